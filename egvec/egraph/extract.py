@@ -9,6 +9,7 @@ from __future__ import annotations
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from egvec.egraph.graph import Graph, Node
 from egvec.egraph.order import acyclic, reachable
@@ -19,13 +20,23 @@ _MAX_STEPS = 3_000_000  # Of local search, over all starts.
 _WORK = 400_000  # Nodes times starts, past which a large graph gets fewer starts.
 
 
+class Extraction(NamedTuple):
+    terms: list[Term]  # One for each root.
+    chosen: dict[int, Node]  # For each class that is used.
+    cost: float
+
+
 def extract(graph: Graph, roots: Sequence[int]) -> list[list[Term]]:
+    return [found.terms for found in extractions(graph, roots)]
+
+
+def extractions(graph: Graph, roots: Sequence[int]) -> list[Extraction]:
     """Distinct forms of the roots, the cheapest first."""
     search = _Search(graph, roots)
     if not all(root in search.forward for root in roots):
         return []
     rng = random.Random(0)
-    found: dict[tuple[Term, ...], float] = {}
+    found: dict[tuple[Term, ...], Extraction] = {}
     size = sum(map(len, search.forward.values()))
     for start in range(max(3, min(_STARTS, _WORK // size))):
         hope = (1.0, 0.0, 0.6)[start] if start < 3 else rng.uniform(0.4, 1.2)
@@ -35,8 +46,9 @@ def extract(graph: Graph, roots: Sequence[int]) -> list[list[Term]]:
         weights = {c: luck[nodes[0].template] / search.share[c] ** hope for c, nodes in search.forward.items()}
         search.choose(weights, overlap=(0.0, 0.0, 1.0, 0.5)[start % 4])
         cost = search.improve()
-        found.setdefault(tuple(search.terms()), cost)
-    return [list(terms) for terms in sorted(found, key=found.__getitem__)]
+        terms, chosen = search.terms(), {c: search.choice[c] for c, users in search.users.items() if users}
+        found.setdefault(tuple(terms), Extraction(terms, chosen, cost))
+    return sorted(found.values(), key=lambda extraction: extraction.cost)
 
 
 class _Search:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ class Node(NamedTuple):
     template: Term
     children: tuple[int, ...]
     cost: float
+    origin: str = ""  # The tactic of synthesis that offered it, if one did.
 
 
 class Graph:
@@ -24,6 +25,7 @@ class Graph:
         # Classes that are needed for their own sake, such as a result's words. They are what work is shared among.
         self.goals: set[int] = set()
         self._single: dict[tuple[Term, tuple[int, ...]], int] = {}
+        self._tactic = ""
 
     def new_class(self, *nodes: Node) -> int:
         self.classes.append(list(nodes))
@@ -50,9 +52,16 @@ class Graph:
         graph.classes = [[node._replace(cost=node.cost * rate_of(node)) for node in nodes] for nodes in self.classes]
         return graph
 
-    def class_of(self, node: Node) -> int:
+    def class_of(self, node: Node, origin: str = "") -> int:
         """The class of just this node."""
         key = (node.template, node.children)
         if key not in self._single:
-            self._single[key] = self.new_class(node)
+            self._single[key] = self.new_class(Node(*key, node.cost, origin or self._tactic))
         return self._single[key]
+
+    def credited(self, tactic: str, offers: Iterable[Node]) -> list[Node]:
+        """Runs a tactic. The nodes that it yields, and those that it adds on the way, get its name as their origin."""
+        outer, self._tactic = self._tactic, tactic
+        nodes = [Node(template, children, cost, tactic) for template, children, cost, _ in offers]
+        self._tactic = outer
+        return nodes

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from types import ModuleType
 
 from egvec.egraph.graph import Node
 from egvec.ir import warp
@@ -72,9 +73,10 @@ class Demand:
         self._filling = False
 
     def _compute(self, group: Group) -> list[Node]:
-        if sums := list(dots.compute(self, group)):
-            return sums
-        return [node for tactic in (native, fields, floats, lookups) for node in tactic.compute(self, group)]
+        def offers(tactic: ModuleType) -> list[Node]:
+            return self.graph.credited(tactic.__name__.rpartition(".")[2], tactic.compute(self, group))
+
+        return offers(dots) or [node for tactic in (native, fields, floats, lookups) for node in offers(tactic)]
 
     def _reclaimed(self, layout: Layout) -> Layout:
         """A cell's result holds its known bits too, so they need not be put there again."""
@@ -107,7 +109,7 @@ class Demand:
         if len(exchanges) == 1 and (exchange := exchanges.pop()) and len(cells) == len(cells_of(layout)):
             sent = {cell: self.circuit.cells[cell].operands[0] for cell in cells}
             word = self.word(tuple(_replaced(wire, sent) for wire in layout))
-            yield self.words.emit(exchange[0], word, params=exchange[1])
+            yield self.graph.class_of(self.words.node(exchange[0], word, params=exchange[1]), "exchange")
 
     def _locate(self, wire: int, homes: dict[int, Group]) -> int:
         """The same bit, as a wire of the register that holds it."""

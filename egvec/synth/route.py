@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 
 from egvec.egraph.graph import Node
 from egvec.ir.circuit import bit_of, split
@@ -48,7 +48,7 @@ class Router:
             reached, eclass = self._open.popleft()
             explored += 1
             tactics = self._tactics(reached) if explored <= breadth else self._plainest(reached)
-            self.words.graph.classes[eclass] += dict.fromkeys(tactics)
+            self.words.graph.classes[eclass] += {node[:2]: node for node in tactics}.values()
         return word
 
     def __call__(self, layout: Layout) -> Word:
@@ -71,25 +71,29 @@ class Router:
         fits = not others and all(want in (ANY, have) for want, have in zip(layout, shifted))
         return self.words.shift(register, left) if fits else None
 
-    def _plainest(self, layout: Layout) -> Iterator[Node]:
-        return self._merge(layout, True) if is_bare(layout) else islice(self._dress(layout), 1)
+    def _plainest(self, layout: Layout) -> list[Node]:
+        if is_bare(layout):
+            return self.words.graph.credited("route.merge", self._merge(layout, True))
+        return self.words.graph.credited("route.mask", islice(self._dress(layout), 1))
 
-    def _tactics(self, layout: Layout) -> Iterator[Node]:
-        extensions, permutes = list(signs.extend(self, layout)), list(bytewise.permute(self, layout))
+    def _tactics(self, layout: Layout) -> list[Node]:
+        credited = self.words.graph.credited
+        extensions = credited("route.extend", signs.extend(self, layout))
+        permutes = credited("route.permute", bytewise.permute(self, layout))
         # Shifts and masks cannot compete where more than two strands come in whole bytes.
         whole_bytes = all(len(strands(byte)) <= 1 for byte in split(layout, 8))
         settled = extensions or (permutes and whole_bytes and len(strands(layout)) > 2)
-        return chain(
-            self._dress(layout),
-            self._field(layout),
-            permutes,
-            extensions,
-            self._shift_last(layout),
-            self._funnel(layout),
-            self._multiply(layout),
-            () if extensions else self._halve(layout),
-            () if settled else self._merge(layout, False),
-        )
+        return [
+            *credited("route.mask", self._dress(layout)),
+            *credited("route.field", self._field(layout)),
+            *permutes,
+            *extensions,
+            *credited("route.shift", self._shift_last(layout)),
+            *credited("route.funnel", self._funnel(layout)),
+            *credited("route.multiply", self._multiply(layout)),
+            *credited("route.stages", () if extensions else self._halve(layout)),
+            *credited("route.merge", () if settled else self._merge(layout, False)),
+        ]
 
     def _dress(self, layout: Layout) -> Iterator[Node]:
         """Move the bits first, and set the constant and inverted ones last."""

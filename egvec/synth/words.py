@@ -64,7 +64,9 @@ class Words:
         return self.graph.class_of(self.node(name, *operands, params=params))
 
     def shift(self, word: Word, left: int) -> Word:
-        return self.emit("shli" if left > 0 else "shrui", word, Const(abs(left))) if left else word
+        if not left:
+            return word
+        return self.graph.class_of(self.node("shli" if left > 0 else "shrui", word, Const(abs(left))), "route.shift")
 
     def alias(self, word: Word) -> Node:
         return Node(_ALIAS, (word,), 0) if isinstance(word, int) else Node(const(word.value, WORD), (), 0)
