@@ -23,7 +23,11 @@ def display_name(path: Path) -> str:
 
 
 def read_text(path: Path) -> str:
-    """The text of a file, or of standard input for `-`, with Unix line ends."""
+    return decode(display_name(path), read_bytes(path))
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of a file, or of standard input for `-`."""
     name = display_name(path)
     if str(path) == "-" and sys.stdin is None:
         raise InputError(f"{name}: it is closed")
@@ -34,6 +38,11 @@ def read_text(path: Path) -> str:
         raise InputError(f"{name}: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{name}: larger than the limit of {MAX_BYTES >> 20} MiB")
+    return data
+
+
+def decode(name: str, data: bytes) -> str:
+    """The text, with Unix line ends."""
     try:
         text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
     except UnicodeDecodeError as error:
@@ -43,15 +52,19 @@ def read_text(path: Path) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: Path, data: bytes) -> None:
     try:
         if path.exists() and not path.is_file():  # A device or a pipe must not be replaced.
-            path.write_bytes(text.encode())
+            path.write_bytes(data)
             return
         target = Path(os.path.realpath(path))
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{target.name}.{os.getpid()}")
         try:
-            draft.write_bytes(text.encode())
+            draft.write_bytes(data)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

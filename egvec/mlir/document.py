@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
+from io import BytesIO
+from pathlib import Path
 
 from iree.compiler import ir
 
 from egvec.errors import InputError, ToolError
-from egvec.mlir import spelling
+from egvec.files import decode, display_name, read_bytes
+from egvec.mlir import logs, spelling
 
 Operation = ir.Operation
 MAX_NESTING = 200
-_SEPARATOR = re.compile(r"(?m)^(// -----(?://.*|[ \t]*)(?:\n|\Z))")
 _NOISE = re.compile(r'"(?:[^"\\\n]|\\.)*"|//[^\n]*|->|>=|<=')
 
 
@@ -26,6 +27,8 @@ class Chunk:
     line: int
     module: ir.Module | None = None
     changed: bool = False
+    lacks: frozenset[str] = frozenset()  # The ops that the MLIR which wrote it does not have.
+    problem: str = ""  # Why it could not be read.
 
     def functions(self) -> Iterator[ir.Operation]:
         if self.module is not None:
@@ -56,33 +59,87 @@ class Chunk:
 class Document:
     name: str
     chunks: list[Chunk] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)  # Why dumps in a pass log could not be read.
+    skipped: list[str] = field(default_factory=list)  # Why chunks and dumps that are passed through could not be read.
+    notes: list[str] = field(default_factory=list)  # What else the user should know, such as which dump was taken.
+    bytecode: bytes | None = None  # The file, where it was not text.
 
     def __str__(self) -> str:
         return "".join(map(str, self.chunks))
 
+    def __bytes__(self) -> bytes:
+        if self.bytecode is None:
+            return str(self).encode()
+        (chunk,) = self.chunks
+        if chunk.module is None or not chunk.changed:
+            return self.bytecode
+        chunk.module.operation.write_bytecode(out := BytesIO())
+        return out.getvalue()
 
-def parse_document(name: str, text: str) -> Document:
+
+def read_document(path: Path, dump: str | None = None) -> Document:
+    """Text or bytecode. `dump` is as for `parse_document`."""
+    name, data = display_name(path), read_bytes(path)
+    if not data.startswith(b"ML\xefR"):
+        return parse_document(name, decode(name, data), dump)
+    try:
+        module = ir.Module.parse(data, _context())
+    except ir.MLIRError as error:
+        raise InputError(_describe(name, Chunk("", 1), error)) from None
+    return Document(name, [Chunk(module.operation.get_asm(enable_debug_info=True), 1, module)], bytecode=data)
+
+
+def parse_document(name: str, text: str, dump: str | None = None) -> Document:
+    """Of a pass log, `dump` chooses the last dump of the pass NAME, its Nth for NAME:N, or `all`; else the last."""
     _check_nesting(name, text)
-    document, context = Document(name), ir.Context()
+    document, context, sections = Document(name), _context(), logs.sections(text)
+    dumps = [part for section in sections for part in section[1:]]
+    if dump is not None and not dumps:
+        raise InputError(f"{name}: --pass needs a pass log, and this file has no 'IR Dump' banner")
+    if dump is not None and dump.lower() != "all":
+        document.chunks = _last_that_parses(document, logs.dumps_of(name, dumps, dump), context)
+        return document
+    for first, *log in sections:
+        if log and dump is None:
+            document.chunks += [Chunk(first.heading, first.line), *_last_that_parses(document, log, context)]
+            continue
+        for part in (first, *log):
+            code = _parse(name, part, context)
+            document.chunks += [Chunk(part.heading, part.line), code, Chunk(part.noise, part.line)]
+    document.chunks = [chunk for chunk in document.chunks if chunk.text]
+    document.skipped = [chunk.problem for chunk in document.chunks if chunk.problem]
+    if document.skipped and not any(chunk.module and logs.has_code(chunk.text) for chunk in document.chunks):
+        raise InputError(document.skipped[0])
+    if dumps and document.skipped:
+        document.notes.append(f"{name}: {len(document.skipped)} of {len(dumps)} dumps do not parse on their own")
+    return document
+
+
+def _last_that_parses(document: Document, dumps: Sequence[logs.Part], context: ir.Context) -> list[Chunk]:
+    problem = ""
+    for dump in reversed(dumps):
+        chunk = _parse(document.name, dump, context)
+        if chunk.module:
+            why = f", as the last does not parse on its own ({problem})" if problem else ""
+            document.notes.append(f"{document.name}:{dump.line}: took the dump of {dump.title}{why}")
+            return [Chunk("// " * (not dump.heading.startswith("//")) + dump.heading, dump.line), chunk]
+        problem = problem or chunk.problem
+    raise InputError(problem)
+
+
+def _context() -> ir.Context:
+    context = ir.Context()
     context.enable_multithreading(False)
     context.allow_unregistered_dialects = True
-    parts = _SEPARATOR.split(text)
-    lines = accumulate((part.count("\n") for part in parts), initial=1)
-    document.chunks = [Chunk(part, line) for part, line in zip(parts, lines)]
-    for index in range(0, len(parts), 2):
-        chunk = document.chunks[index]
-        try:
-            chunk.module = ir.Module.parse(spelling.to_new(chunk.text), context)
-        except ir.MLIRError as error:
-            problem = _describe(name, chunk, error)
-            # A pass may print a function without the globals that it refers to.
-            if index == 0 or "IR Dump" not in parts[index - 1]:
-                raise InputError(problem) from None
-            document.skipped.append(problem)
-    if document.skipped and len(document.skipped) == len(parts) // 2:
-        raise InputError(document.skipped[-1])
-    return document
+    return context
+
+
+def _parse(name: str, part: logs.Part, context: ir.Context) -> Chunk:
+    chunk = Chunk(part.text, part.line + bool(part.heading))
+    try:
+        chunk.module = ir.Module.parse(spelling.to_new(chunk.text), context)
+    except ir.MLIRError as error:
+        chunk.problem = _describe(name, chunk, error)
+    return chunk
 
 
 def check_valid(function: ir.Operation) -> None:

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 
 from egvec.errors import InputError
 from egvec.mlir.document import Document, parse_document
+from egvec.mlir.logs import dumps_in
 from egvec.mlir.verify_outline import printed, without_locations
 from egvec.report.verdicts import Judgement
 from egvec.verify.functions import Function, Settings, verify_function
 
 
 def read_document(name: str, text: str) -> Document:
-    return parse_document(name, without_locations(text))
+    return parse_document(name, without_locations(text), "all" if dumps_in(text) else None)
 
 
 def functions_of(document: Document) -> list[Function]:
@@ -30,7 +31,7 @@ def _by_name(functions: Sequence[Function]) -> dict[tuple[str, int], Function]:
 
 
 def _unread(document: Document) -> list[str]:
-    return [chunk.text.strip() for chunk in document.chunks[::2] if chunk.module is None]
+    return [chunk.text.strip() for chunk in document.chunks if chunk.problem]
 
 
 def verify_documents(before: Document, after: Document, settings: Settings) -> list[Judgement]:

@@ -1,0 +1,103 @@
+"""Cuts a file into its parts: the chunks between `// -----` lines, and the dumps of a pass log."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from egvec.errors import InputError
+
+_SEPARATOR = re.compile(r"(?m)^// -----[ \t]*+(?:\n|\Z)")
+_BANNER = re.compile(r"(?m)^(?:// -----// |(?:// |; |# )?\*\*\* )IR Dump (After|Before) (.*)\n?")
+_PASS = re.compile(r"[^{]*?(?=\{| \('| //-----| \*\*\*|$)")
+# What ends a dump: a line that MLIR would not print at the margin, or the tool's own output after an empty line.
+_NOISE = re.compile(r'(?m)^(?![\s})^#!"%]|//|\{-#|(?:module|return|\w++\.[\w.]++)(?![^\s(<{]))(?=.)')
+_OUTPUT = re.compile(r'(?<=\n\n)(?:[#!].*\n)*+(module\b|"builtin\.module")?')
+_CODE = re.compile(r"(?m)^[ \t]*+(?![#!\n]|//|\Z)")
+
+
+class Part(NamedTuple):
+    """Code, with what stands around it. The parts of a file add up to the file."""
+
+    line: int  # Of the heading.
+    heading: str  # A separator, a banner or nothing.
+    text: str
+    noise: str = ""  # Whatever else the log holds before its next banner.
+
+    @property
+    def is_dump(self) -> bool:
+        return "IR Dump" in self.heading
+
+    @property
+    def is_after(self) -> bool:
+        return "IR Dump After" in self.heading
+
+    @property
+    def title(self) -> str:
+        """The pass, as in `CSE (cse)` or `CSEPass: cse`."""
+        banner = _BANNER.match(self.heading)
+        return found[0].strip() if banner and (found := _PASS.match(banner[2])) else ""
+
+    @property
+    def names(self) -> list[str]:
+        """The flag of the pass first, and then its class with and without a namespace and a suffix."""
+        name, _, flag = re.sub(r" Failed\b", "", self.title).replace(" (", ": ").rstrip(")").rpartition(": ")
+        short = (name or flag).rpartition("::")[2]
+        return [each.lower() for each in (flag, name or flag, short, short.removesuffix("Pass"), short + "Pass")]
+
+
+def has_code(text: str) -> bool:
+    """Whether there is more than comments and aliases."""
+    return _CODE.search(text) is not None
+
+
+def sections(text: str) -> list[list[Part]]:
+    """What lies between separators: one chunk each, or a log, whose first part is what precedes its first banner."""
+    found, line = [], 1
+    for separator, section in _cut(_SEPARATOR, text):
+        (_, first), *dumps = _cut(_BANNER, section)
+        parts = [Part(line, separator, "", first) if dumps else Part(line, separator, first)]
+        line += separator.count("\n") + first.count("\n")
+        for banner, dump in dumps:
+            end = _end_of_dump(dump)
+            parts.append(Part(line, banner, dump[:end], dump[end:]))
+            line += banner.count("\n") + dump.count("\n")
+        found.append(parts)
+    return found
+
+
+def dumps_in(text: str) -> list[Part]:
+    return [part for section in sections(text) for part in section[1:]]
+
+
+def dumps_of(name: str, dumps: Sequence[Part], wanted: str) -> Sequence[Part]:
+    """The dumps of the pass NAME, or only the Nth of them for NAME:N."""
+    found = re.fullmatch(r"-*+(.*?)(?::(\d{1,9}))?", wanted.strip(), re.S)
+    assert found
+    matching = [dump for dump in dumps if found[1].lower() in dump.names]
+    if not matching:
+        known = list(dict.fromkeys(each for dump in dumps for each in dump.names))
+        close = get_close_matches(found[1].lower(), known, 1) or [each for each in known if found[1].lower() in each]
+        hint = f"did you mean '{close[0]}'?" if close else f"the last is of '{dumps[-1].names[0]}'"
+        raise InputError(f"{name}: no dump is of the pass '{found[1]}'; {hint}")
+    if found[2] and not 1 <= int(found[2]) <= len(matching):
+        raise InputError(f"{name}: there is no dump {wanted}; those of '{found[1]}' count from 1 to {len(matching)}")
+    return [matching[int(found[2]) - 1]] if found[2] else matching
+
+
+def _cut(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, str]]:
+    """Each match with the text up to the next, after the text that precedes the first."""
+    heading, start = "", 0
+    for found in pattern.finditer(text):
+        yield heading, text[start : found.start()]
+        heading, start = found[0], found.end()
+    yield heading, text[start:]
+
+
+def _end_of_dump(dump: str) -> int:
+    end = noise.start() if (noise := _NOISE.search(dump)) else len(dump)
+    code = _CODE.search(dump, 0, end)
+    later = _OUTPUT.finditer(dump, code.start() + 1, end) if code else ()
+    return next((output.start() for output in later if output[1]), end)
