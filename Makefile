@@ -8,7 +8,7 @@ demo: $(VENV)/has-test
 	$(VENV)/bin/egvec opt bench/cases/founding/u4_unpack_nonsplat_shift.mlir --target gfx1100
 
 test: $(VENV)/has-test
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4
 
 lint: $(VENV)/has-lint
 	$(VENV)/bin/ruff check .

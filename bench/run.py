@@ -6,7 +6,7 @@ import csv
 import statistics
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,19 +63,21 @@ def cases(suite: str, target: str) -> dict[str, int | None]:
 def optimize(case: str, best: int | None, target: Target) -> Row:
     seconds: Counter[str] = Counter()
 
-    def timed(function: Callable[..., Any]) -> Any:
+    def timed(name: str) -> Any:
+        function = getattr(choose, name)
+
         def call(*args: Any) -> Any:
             start = time.perf_counter()
             try:
                 return function(*args)
             finally:
-                seconds[function.__name__] += time.perf_counter() - start  # type: ignore[assignment]
+                seconds[name] += time.perf_counter() - start  # type: ignore[assignment]
 
-        return patch.object(choose, function.__name__, call)
+        return patch.object(choose, name, call)
 
     text = read_text(CASES / case)
     document = parse_document(case, text)
-    with timed(choose.search), timed(choose.refines):
+    with timed("search"), timed("refines"):
         [file] = optimize_documents([document], target)
     return Row(case, text, str(document), file.functions[-1], seconds, best)
 

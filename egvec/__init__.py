@@ -1,4 +1,4 @@
 """An e-graph superoptimizer for MLIR vector lowerings.
 
-The command line is the public interface. Every module in this package is private.
+The command line and `egvec.api` are the public interface. Every other module in this package is private.
 """

@@ -13,6 +13,7 @@ from egvec.mlir.document import parse_document
 from egvec.mlir.read import OpReader
 
 BENCH = Path(__file__).parent.parent / "bench" / "cases"
+IN_THIS_PROCESS = ("--jobs", "0", "--no-cache")  # For tests that replace a part of egvec.
 
 
 def egvec(*arguments, input=None):

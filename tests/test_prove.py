@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support import BENCH, egvec, programs_in
+from support import BENCH, IN_THIS_PROCESS, egvec, programs_in
 
 from egvec.driver import choose, search
 from egvec.ir import circuit, wires
@@ -36,13 +36,13 @@ def test_a_wrong_candidate_is_reported_and_the_next_best_is_used(monkeypatch):
         return found._replace(forms=[[const(0, root.bits) for root in program.roots], *found.forms])
 
     monkeypatch.setattr(choose, "search", with_a_wrong_form)
-    result = egvec("opt", UNPACK, "-t", "gfx1100")
+    result = egvec("opt", UNPACK, "-t", "gfx1100", *IN_THIS_PROCESS)
     assert "REFUTED" in result.stderr and "bug in egvec" in result.stderr
     assert "amdgcn.perm" in result.stdout
 
 
 def test_no_proof_no_change(monkeypatch):
     monkeypatch.setattr(choose, "refines", lambda *_: Verdict("unknown", "lane 0"))
-    result = egvec("opt", UNPACK, "-t", "gfx1100")
+    result = egvec("opt", UNPACK, "-t", "gfx1100", *IN_THIS_PROCESS)
     assert result.stdout == UNPACK.read_text()
     assert "z3 could not prove lane 0" in result.stderr

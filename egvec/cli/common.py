@@ -1,14 +1,20 @@
-"""What the commands share: their inputs, their target, and the progress bar."""
+"""What the commands share: their options, and the progress bar."""
 
 from __future__ import annotations
 
+import functools
+import math
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
-from egvec.errors import InputError
+from egvec.flags import fast_math_flags
+from egvec.workers.resources import Resources
+
+Command = Callable[..., None]
 
 files_argument = click.argument(
     "files", nargs=-1, required=True, metavar="FILE...", type=click.Path(allow_dash=True, path_type=Path)
@@ -16,49 +22,95 @@ files_argument = click.argument(
 target_option = click.option(
     "--target", "-t", required=True, metavar="T", help="A name from `egvec targets`, or the path of a cost model."
 )
-
-
-_FAST_MATH = ("reassoc", "contract", "nnan", "ninf", "nsz", "arcp", "afn")
-
-
-def _flags(_: click.Context, __: click.Parameter, text: str) -> frozenset[str]:
-    flags = set(text.lower().replace(",", " ").split())
-    if unknown := flags - {*_FAST_MATH, "fast"}:
-        raise click.BadParameter(f"'{min(unknown)}' is none of {', '.join(_FAST_MATH)} and fast")
-    return frozenset(_FAST_MATH if "fast" in flags else flags)
-
-
+portable_option = click.option("--portable", is_flag=True, help="Keep target intrinsics out of the result.")
+pass_option = click.option(
+    "--pass", "dump", metavar="NAME", help="Of a pass log, take this pass's dump, or `all`, and not the last one."
+)
 fast_math_option = click.option(
     "--fast-math",
     default="",
     metavar="FLAGS",
-    callback=_flags,
+    callback=lambda _, __, text: fast_math_flags(text),
     help="Flags, such as reassoc, to assume on every float op.",
+)
+rules_option = click.option(
+    "--rules",
+    "rule_files",
+    multiple=True,
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Prove the rules in this file, and use them too. May be repeated.",
 )
 
 
-class Source(NamedTuple):
-    path: Path
-    relative: Path  # Where its result goes within an output folder.
+def number(text: str) -> float:
+    try:
+        if math.isfinite(value := float(text)):
+            return value
+    except ValueError:
+        pass
+    raise click.BadParameter(f"'{text}' is not a number")
 
 
-def sources(paths: Sequence[Path]) -> list[Source]:
-    """The files themselves, and each folder's .mlir files at any depth."""
-    found = []
-    for path in dict.fromkeys(paths):
-        if str(path) == "-" or not path.is_dir():
-            found.append(Source(path, Path("stdin.mlir" if str(path) == "-" else path.name)))
-            continue
-        inside = [file for file in sorted(path.rglob("*")) if file.suffix.lower() == ".mlir" and file.is_file()]
-        # macOS leaves a ._NAME of metadata beside each file in an archive.
-        if not (inside := [file for file in inside if not file.name.startswith("._")]):
-            raise InputError(f"{path}: this folder holds no .mlir file")
-        found += [Source(file, file.relative_to(path)) for file in inside]
-    return found
+def _settings(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> dict[str, float]:
+    if bad := [text for text in texts if "=" not in text]:
+        raise click.BadParameter(f"'{bad[0]}' is not KEY=VALUE")
+    return {key: number(value) for key, _, value in (text.partition("=") for text in texts)}
+
+
+set_option = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_settings,
+    help="Change a number of the cost model, such as perm.cycles=4 or machine.registers=32. May be repeated.",
+)
+
+
+def resource_options(command: Command) -> Command:
+    """The command gets them as one argument, `resources`."""
+
+    @click.option("--jobs", "-j", type=click.IntRange(0, 1024), metavar="N", help="Workers.  [default: one a core]")
+    @click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+    @click.option(
+        "--timeout",
+        default=str(Resources.timeout),
+        type=number,
+        metavar="SECONDS",
+        show_default=True,
+        help="For one search.",
+    )
+    @click.option("--memory", default=Resources.memory, metavar="MIB", show_default=True, help="For one worker.")
+    @click.option("--cache", metavar="DIR", type=click.Path(path_type=Path), help="Keep proved results in this folder.")
+    @click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
+    @functools.wraps(command)
+    def bundled(
+        jobs: int | None,
+        scheduler: str | None,
+        timeout: float,
+        memory: int,
+        cache: Path | None,
+        no_cache: bool,
+        **rest: Any,
+    ) -> None:
+        folder = False if no_cache else cache or True
+        command(
+            resources=Resources(jobs=jobs, scheduler=scheduler, timeout=timeout, memory=memory, cache=folder), **rest
+        )
+
+    return bundled
 
 
 def progress_bar(unit: str) -> Callable[[Sequence[Any]], Iterable[Any]]:
     """Shows on a terminal only, and only once the work has taken a second."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        return iter
     from tqdm import tqdm
 
-    return lambda items: tqdm(items, unit=unit, delay=1, leave=False, disable=None)
+    return lambda items: tqdm(items, unit=unit, delay=1, leave=False)
+
+
+def echo_report(text: str) -> None:
+    for line in text.splitlines():
+        click.secho(line, err=True, fg="red" if line.startswith("  WARNING") else None)

@@ -5,21 +5,22 @@ from pathlib import Path
 
 import click
 
-from egvec.cli.common import files_argument, sources, target_option
-from egvec.files import display_name, read_text
+from egvec.cli import common
 
 
 @click.command()
-@files_argument
-@target_option
-def cost(files: Sequence[Path], target: str) -> None:
+@common.files_argument
+@common.target_option
+@common.set_option
+@common.pass_option
+def cost(files: Sequence[Path], target: str, settings: dict[str, float], dump: str | None) -> None:
     """Price every function with the target's cost model."""
-    from egvec.cost.load import load_target
-    from egvec.driver.pricing import functions_to_price
-    from egvec.mlir.document import parse_document
+    from egvec.api import load_target
+    from egvec.api.inputs import documents_of
+    from egvec.driver.pricing import price_document
     from egvec.report.text import describe
 
-    model = load_target(target)
-    for document in [parse_document(display_name(path), read_text(path)) for path, _ in sources(files)]:
-        for line in describe(functions_to_price(document, model)[0], optimized=False):
+    model = load_target(target, settings=settings)
+    for document in documents_of(files, dump):
+        for line in describe(price_document(document, model), optimized=False):
             click.echo(line)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
-from egvec.cli.common import files_argument, sources, target_option
+from egvec.cli.common import files_argument, target_option
 from egvec.errors import ToolError
 from egvec.files import display_name, read_text
+from egvec.sources import files_in
 
 
 @click.command()
@@ -21,7 +22,7 @@ def measure(files: Sequence[Path], target: str) -> None:
 
     model = load_target(target)
     backend_of(model)
-    names = [(display_name(path), path) for path, _ in sources(files)]
+    names = [(display_name(path), path) for path, _ in files_in(files)]
     found = [
         (f"{file}: @{name}", function) for file, path in names for name, function in functions_in(file, read_text(path))
     ]

@@ -5,71 +5,66 @@ from pathlib import Path
 
 import click
 
-from egvec.cli.common import Source, fast_math_option, files_argument, progress_bar, sources, target_option
+from egvec.cli import common
 from egvec.errors import InputError
-from egvec.files import display_name, read_text, write_text
+from egvec.files import write_bytes, write_text
+from egvec.sources import File, files_in
+from egvec.workers.resources import Resources
 
 
 @click.command()
-@files_argument
-@target_option
+@common.files_argument
+@common.target_option
 @click.option("--output", "-o", metavar="OUT", help="A file, or a folder where there are several inputs.")
 @click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write a JSON report here.")
-@click.option("--portable", is_flag=True, help="Keep target intrinsics out of the result.")
 @click.option("--measure", is_flag=True, help="Compile the best few proved forms and the input, and keep the winner.")
-@click.option(
-    "--rules",
-    "rule_files",
-    multiple=True,
-    metavar="FILE",
-    type=click.Path(path_type=Path),
-    help="Prove the rules in this file, and use them too. May be repeated.",
-)
-@fast_math_option
+@common.portable_option
+@common.set_option
+@common.rules_option
+@common.fast_math_option
+@common.pass_option
+@common.resource_options
 def opt(
     files: Sequence[Path],
     target: str,
     output: str | None,
     report: Path | None,
-    portable: bool,
     measure: bool,
+    portable: bool,
+    settings: dict[str, float],
     rule_files: Sequence[Path],
     fast_math: frozenset[str],
+    dump: str | None,
+    resources: Resources,
 ) -> None:
     """Optimize every function, and write MLIR.
 
     A FILE may be a folder, or - for standard input. Only changes that z3 has proved are written.
     """
-    from egvec.cost.load import load_target
-    from egvec.driver.measuring import backend_of
-    from egvec.driver.optimize import Options, optimize_documents
-    from egvec.mlir.document import parse_document
-    from egvec.prove.rules import proved_rules
-    from egvec.report.records import to_json
-    from egvec.report.text import describe
+    from egvec import api
 
-    model = load_target(target).without_intrinsics() if portable else load_target(target)
-    if measure:
-        backend_of(model)
-    inputs = sources(files)
+    model, inputs = api.load_target(target, settings=settings, portable=portable), files_in(files)
     destinations = _destinations(inputs, output, several=len(files) > 1 or files[0].is_dir())
-    documents = [parse_document(display_name(path), read_text(path)) for path, _ in inputs]
-    options = Options(measure, fast_math, proved_rules(rule_files))
-    reports = optimize_documents(documents, model, options, progress_bar("step"))
-
-    for line in (line for file in reports for line in describe(file, optimized=True)):
-        click.secho(line, err=True, fg="red" if line.startswith("  WARNING") else None)
+    result = api.optimize(
+        [path for path, _ in inputs],
+        model,
+        measure=measure,
+        fast_math=fast_math,
+        rules=rule_files,
+        dump=dump,
+        resources=resources,
+        progress=common.progress_bar("function"),
+    )
+    common.echo_report(str(result))
     if report:
-        write_text(report, to_json(model.name, reports))
-    for destination, document in zip(destinations, documents):
-        write_text(destination, str(document))
+        write_text(report, result.to_json())
+    for destination, file in zip(destinations, result.files):
+        write_bytes(destination, file.content)
     if not destinations:
-        click.echo(
-            "// -----\n".join(str(document).removesuffix("\n") + "\n" for document in documents).encode(), nl=False
-        )
+        click.echo(result.mlir.encode(), nl=False)
 
 
-def _destinations(inputs: Sequence[Source], output: str | None, several: bool) -> list[Path]:
+def _destinations(inputs: Sequence[File], output: str | None, several: bool) -> list[Path]:
     if output in (None, "-"):
         return []
     assert output is not None

@@ -23,15 +23,14 @@ def prove(files: Sequence[Path], as_json: bool, smt: Path | None) -> None:
     Exits with 0 if all are proved, 1 if one is refuted, 2 for bad input or a rule that can never fire, and 3 if one
     is unknown.
     """
-    from egvec.prove.rules import prove_rule, report
-    from egvec.rules.load import load_files, shipped_rules
+    from egvec import api
+    from egvec.report import rules as report
 
-    rules, verdicts = load_files(files) if files else shipped_rules(), []
-    for number, rule in enumerate(progress_bar("rule")(rules) if as_json else rules):
-        verdicts.append(verdict := prove_rule(rule))
+    proofs = api.prove(files, progress=progress_bar("rule"))
+    for number, verdict in enumerate(proofs.rules):
         if smt:
             report.write_queries(smt, number, verdict)
         if not as_json:
             click.secho(report.describe(verdict), fg=None if verdict.result == "proved" else "red")
-    click.echo(report.to_json(verdicts) if as_json else report.summary(verdicts))
-    click.get_current_context().exit(report.exit_code(verdicts))
+    click.echo(proofs.to_json() if as_json else report.summary(proofs.rules))
+    click.get_current_context().exit(report.EXIT_CODES[proofs.result])

@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 
 from egvec.cli.common import fast_math_option
-from egvec.errors import InputError
-from egvec.files import display_name, read_text, write_text
+from egvec.files import write_text
 
 _FILE = click.Path(allow_dash=True, path_type=Path)
 
@@ -25,22 +24,15 @@ def verify(
 
     Exits with 0 if all are proved, 1 if one is refuted, 2 for bad input, and 3 if any is unknown.
     """
-    from egvec.cost.load import load_target
+    from egvec import api
     from egvec.prove.transcript import recording, standalone
-    from egvec.report.verdicts import EXIT_CODES, judgements_to_json, overall
-    from egvec.verify.files import read_document, verify_documents
-    from egvec.verify.functions import Settings
+    from egvec.report.verdicts import EXIT_CODES
 
-    if str(before) == str(after) == "-":
-        raise InputError("<stdin>: only one of the two files can be standard input")
-    settings = Settings(load_target(target) if target else None, fast_math)
-    old, new = (read_document(display_name(path), read_text(path)) for path in (before, after))
     with recording() as queries:
-        judgements = verify_documents(old, new, settings)
+        found = api.verify(before, after, target=target, fast_math=fast_math)
     if smt:
         for number, (query, answer) in enumerate(queries.items(), 1):
             write_text(smt / f"query-{number:04}.smt2", standalone(query, answer))
         click.echo(f"wrote {len(queries)} queries to {smt}" if queries else "the verdict took no query", err=True)
-    lines = (line for judgement in judgements for line in judgement.lines())
-    click.echo(judgements_to_json(judgements) if as_json else "\n".join(lines))
-    raise SystemExit(EXIT_CODES[overall(judgement.result for judgement in judgements)])
+    click.echo(found.to_json() if as_json else str(found))
+    raise SystemExit(EXIT_CODES[found.result])

@@ -72,6 +72,7 @@ class Issue(_Table):
 class Objective(_Table):
     instructions: Amount
     cycles: Amount
+    registers: Amount = 0  # For each that an island keeps live at once.
 
 
 def check_key(key: str) -> None:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import asdict, dataclass
+from functools import cached_property, lru_cache
+from typing import Any
 
 from egvec.cost.schema import Model, Price
 from egvec.ir.arith import SHIFTS
@@ -55,6 +58,23 @@ class Target:
         self.name, self.legal = model.name, model.legal
         self.register_bits, self.warp_size = model.machine.register_bits, model.machine.warp_size
         self._prices: dict[tuple[Op, tuple[str, ...]], Price] = {}
+
+    def __repr__(self) -> str:
+        return f"<Target {self.name}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _revived, (self._json, self.portable)
+
+    @cached_property
+    def _json(self) -> str:
+        return self.model.model_dump_json(exclude_none=True)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that the choice of an island's form depends on. Models that differ only in the rest share results."""
+        rest: Any = dict.fromkeys(("name", "description", "aliases", "sources", "issue"), True)
+        rest |= {"machine": {"registers", "default_trips", "source"}}
+        return hashlib.sha256(f"{self.portable} {self.model.model_dump_json(exclude=rest)}".encode()).hexdigest()
 
     def without_intrinsics(self) -> Target:
         return Target(self.model, portable=True)
@@ -123,3 +143,9 @@ class Target:
             return all(self.allows(term.data) for term in computed if term.kind == "lanewise")
 
         return all(map(allowed, program.steps))
+
+
+@lru_cache(maxsize=16)
+def _revived(json: str, portable: bool) -> Target:
+    """A worker keeps one object for each target, as what it remembers of prices is keyed by that."""
+    return Target(Model.model_validate_json(json), portable)

@@ -1,103 +1,129 @@
-"""Optimizes every function of a document: its structure first, then its islands, and last what its loops can shed."""
+"""Optimizes functions: their structure first, then their islands, and last what their loops can shed."""
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from egvec.cost.price import price_program
 from egvec.cost.target import Target
-from egvec.driver.choose import choose, real_winner, saving_by_reordering
-from egvec.driver.pricing import Function, functions_to_price, record_after, with_rates
-from egvec.errors import InputError, ToolError
-from egvec.ir.program import with_reordering
-from egvec.mlir.document import Document, check_valid
+from egvec.driver.pricing import Function, rates_of, record_after, surveyed
+from egvec.driver.problem import Form, Problem, Solution
+from egvec.mlir.document import Chunk, Document, Operation, check_valid
+from egvec.mlir.drafts import as_text
 from egvec.mlir.islands import Island, survey
-from egvec.mlir.splice import Draft, splice
-from egvec.report.records import FileReport, IslandReport
-from egvec.rules.load import Rule
+from egvec.mlir.splice import splice
+from egvec.report.records import FileReport, FunctionReport, IslandReport
+from egvec.rules.syntax import Rule
 from egvec.transform import Outcome
 from egvec.transform.carried import repack
 from egvec.transform.distribute import distribute
 from egvec.transform.hoist import hoist
+from egvec.workers.pool import Pool
+from egvec.workers.resources import Resources
+from egvec.workers.sandbox import Crashed, Lost
 
 Progress = Callable[[Sequence[Any]], Iterable[Any]]
 _MEASURED = 4  # Proved forms that are compiled for each island.
+_AHEAD = 1000  # Functions whose islands are handed out before the first of them is waited for.
 
 
 @dataclass(frozen=True)
 class Options:
+    """What decides the result, beside the input and the target."""
+
     measure: bool = False
     fast_math: frozenset[str] = frozenset()
     rules: tuple[Rule, ...] = ()  # The user's own, already proved.
 
 
 def optimize_documents(
-    documents: Sequence[Document], target: Target, options: Options | None = None, progress: Progress = iter
+    documents: Sequence[Document],
+    target: Target,
+    options: Options | None = None,
+    progress: Progress = iter,
+    pool: Pool | None = None,
 ) -> list[FileReport]:
-    """Changes the documents in place."""
-    surveyed = [functions_to_price(document, target) for document in documents]
-    for function in progress([function for _, functions in surveyed for function in functions]):
-        _optimize(function, target, options or Options(), progress)
-    return [report for report, _ in surveyed]
+    """Changes the documents in place. Without a pool, all runs in this process, with no cache."""
+    pool = pool or Pool(Resources(jobs=0, cache=False))
+    files = [FileReport(document.name, [], document.skipped, document.notes) for document in documents]
+    places = [(file, chunk, op) for file, d in zip(files, documents) for chunk in d.chunks for op in chunk.functions()]
+    waiting, started = deque(places), deque[Job]()
+    for file, _, _ in progress(places):
+        while waiting and len(started) < _AHEAD:
+            started.append(Job(*waiting.popleft()[1:], target, options or Options(), pool))
+        file.functions.append(started.popleft().finish())
+    return files
 
 
-def _optimize(function: Function, target: Target, options: Options, progress: Progress) -> None:
-    report, op = function.report, function.op
+class Job:
+    """One function. Its islands are handed out at once, and `finish` waits for them."""
 
-    def took(outcome: Outcome) -> bool:
-        report.notes += outcome.notes
+    def __init__(self, chunk: Chunk, op: Operation, target: Target, options: Options, pool: Pool) -> None:
+        self.function: Function = surveyed(chunk, op, target)
+        self.target, self.options, self.report = target, options, self.function.report
+        self.distributed = self._took(distribute(op, target, options.fast_math))
+        self.changed = self._took(repack(op, target)) or self.distributed
+        self.survey = survey(op, target.warp_size) if self.changed else self.function.survey
+        if self.changed:
+            self.report.islands = [self.function.island_report(island, target) for island in self.survey.islands]
+        self.problems = list(map(self._problem, self.survey.islands))
+        self._waits = [pool.submit_once(problem.key, problem.solve, Solution) for problem in self.problems]
+
+    def _took(self, outcome: Outcome) -> bool:
+        self.report.notes += outcome.notes
         return outcome.changed
 
-    distributed = took(distribute(op, target, options.fast_math))
-    changed = took(repack(op, target))
-    found = survey(op, target.warp_size) if distributed or changed else function.survey
-    report.islands, changes = [], []
-    for island in progress(found.islands):
-        program = with_reordering(island.program) if "reassoc" in options.fast_math else island.program
-        island = with_rates(replace(island, program=program), target)
-        try:
-            if new := _optimize_island(function, island, target, found.reader.warp_size, options):
-                changes.append((island, new))
-        except (InputError, ToolError):
-            raise
-        except Exception as error:  # The search has changed nothing yet, so the rest of the file need not be lost.
-            report.errors.append(f"the search failed{_where(report.islands[-1])}, with {error!r}")
-    splice(changes)
-    changed |= took(hoist(op, target)) or bool(changes)
-
-    if distributed or changed:
-        check_valid(op)
-        function.chunk.changed, report.verdict = True, "distributed" if distributed else "proved"
-        record_after(function, target)
-    elif any(island.unproved or island.refuted for island in report.islands):
-        report.verdict = "unproved"
-
-
-def _optimize_island(
-    function: Function, island: Island, target: Target, threads: int, options: Options
-) -> Draft | None:
-    report, notes = function.island_report(island, target), function.report.notes
-    function.report.islands.append(report)
-    choice = choose(island, target, threads, _MEASURED if options.measure else 1, options.rules)
-    report.stop, report.unproved, report.refuted = choice.stop, choice.unproved, choice.refuted
-    best = next(iter(choice.proved), None)
-    if saved := saving_by_reordering(island, best.cost if best else choice.cost, target, threads):
-        notes.append(f"--fast-math=reassoc would save {saved:g} more instructions{_where(report)}")
-    if options.measure and best:
-        best, report.measured, problem = real_winner(island, choice, target)
-        notes += [problem] if problem else []
-    if best:
-        program = best.draft.program
-        report.after, report.changed, report.legal = (
-            price_program(program, target),
-            True,
-            target.allows_program(program),
+    def _problem(self, island: Island) -> Problem:
+        return Problem(
+            as_text(island),
+            self.target,
+            self.survey.reader.warp_size,
+            island.dialect,
+            maybe_poison=tuple(sorted(island.program.maybe_poison)),
+            rates=rates_of(island, self.target),
+            lacks=tuple(sorted(self.function.chunk.lacks)),
+            reassoc="reassoc" in self.options.fast_math,
+            rules=self.options.rules,
+            wanted=_MEASURED if self.options.measure else 1,
         )
-        report.relied_on = best.relied_on
-    return best.draft if best else None
 
+    def finish(self) -> FunctionReport:
+        function, report = self.function, self.report
+        forms = list(map(self._form, report.islands, self._waits))
+        splice([(island, form.text) for island, form in zip(self.survey.islands, forms) if form])
+        if self._took(hoist(function.op, self.target)) or self.changed or any(forms):
+            check_valid(function.op)
+            function.chunk.changed, report.verdict = True, "distributed" if self.distributed else "proved"
+            record_after(function, self.target)
+        elif report.errors or any(island.lost for island in report.islands):
+            report.verdict = "unfinished"
+        elif any(island.unproved or island.refuted for island in report.islands):
+            report.verdict = "unproved"
+        return report
 
-def _where(report: IslandReport) -> str:
-    return f" at line {report.line}" if report.line else ""
+    def _form(self, report: IslandReport, wait: Callable[[], Solution]) -> Form | None:
+        """What the island is to become, if anything."""
+        where, notes = f" at line {report.line}" if report.line else "", self.report.notes
+        try:
+            solution = wait()
+        except Crashed as error:
+            report.stop = "failed"
+            self.report.errors.append(f"the search failed{where}, with {error}")
+            return None
+        except Lost as error:
+            report.stop, report.lost = "cut short", str(error)
+            return None
+        report.stop, report.unproved, report.refuted = solution.stop, solution.unproved, solution.refuted
+        if saved := solution.saving_by_reordering:
+            notes.append(f"--fast-math=reassoc would save {saved} more instructions{where}")
+        best = next(iter(solution.proved), None)
+        if self.options.measure and best:
+            from egvec.driver.contest import real_winner
+
+            best, report.measured, remark = real_winner(solution, self.target)
+            notes += [remark] if remark else []
+        if best:
+            report.after, report.changed, report.legal, report.relied_on = best.cost, True, best.legal, best.relied_on
+        return best

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from egvec.cost.price import price_program
 from egvec.cost.target import Cost, Target
@@ -34,10 +34,10 @@ def trips(loop: Loop, target: Target) -> int:
     return target.model.machine.default_trips if count is None else count
 
 
-def with_rates(island: Island, target: Target) -> Island:
+def rates_of(island: Island, target: Target) -> tuple[float, ...]:
     """An input from outside a loop changes only once for all of the loop's trips."""
     counts = [max(1, trips(loop, target)) for loop in island.loops]
-    return replace(island, rates=tuple(1 / math.prod(counts[depth:]) for depth in island.input_depths))
+    return tuple(1 / math.prod(counts[depth:]) for depth in island.input_depths)
 
 
 def _totals(
@@ -56,18 +56,19 @@ def _totals(
     return reports, total, weighted, list(loops.values())
 
 
-def functions_to_price(document: Document, target: Target) -> tuple[FileReport, list[Function]]:
-    functions = []
-    for chunk in document.chunks:
-        for op in chunk.functions():
-            report = FunctionReport(name=name_of(op))
-            function = Function(chunk, op, survey(op, target.warp_size), report)
-            report.line, report.unmodelled = function.line(op), dict(function.survey.unmodelled)
-            report.islands, total, weighted, report.loops = _totals(function, function.survey, target)
-            report.add(total, total)
-            report.weighted.add(weighted, weighted)
-            functions.append(function)
-    return FileReport(document.name, [function.report for function in functions], document.skipped), functions
+def surveyed(chunk: Chunk, op: Operation, target: Target) -> Function:
+    report = FunctionReport(name=name_of(op))
+    function = Function(chunk, op, survey(op, target.warp_size), report)
+    report.line, report.unmodelled = function.line(op), dict(function.survey.unmodelled)
+    report.islands, total, weighted, report.loops = _totals(function, function.survey, target)
+    report.add(total, total)
+    report.weighted.add(weighted, weighted)
+    return function
+
+
+def price_document(document: Document, target: Target) -> FileReport:
+    functions = [surveyed(chunk, op, target).report for chunk in document.chunks for op in chunk.functions()]
+    return FileReport(document.name, functions, document.skipped, document.notes)
 
 
 def record_after(function: Function, target: Target) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from egvec.cost.target import Target
@@ -22,6 +23,8 @@ from egvec.synth.offer import offer_words
 from egvec.synth.warps import reductions_rebuilt
 
 _KEPT = 4  # Forms from each extraction.
+# Rules know nothing of targets, so an island that is searched for one target after another is saturated once.
+_saturated = lru_cache(maxsize=8)(saturate)
 
 
 class Found(NamedTuple):
@@ -46,7 +49,7 @@ def search(
     roots = total(program.roots)
     seeds = [roots, shortened(roots, target, _proved_equal), *reductions_rebuilt(roots, target, threads)]
     seeds = [list(seed) for seed in dict.fromkeys(map(tuple, seeds))]
-    saturated = saturate(seeds, shipped_rules() + rules)
+    saturated = _saturated(tuple(map(tuple, seeds)), shipped_rules() + rules)
     graph = priced(saturated, target)
     # The graph prices each op alone, which a back end does not. So the seeds and the best that rules alone
     # give are kept, to be priced whole beside the rest.

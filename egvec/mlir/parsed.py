@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from egvec.flags import FAST_MATH
 from egvec.ir.program import Value
 from egvec.ir.terms import Term
 from egvec.ir.types import Type
 
-_FAST = ("afn", "arcp", "contract", "ninf", "nnan", "nsz", "reassoc")
 _UNIT_FLAGS = {"isExact": "exact", "nonNeg": "nneg", "no_signed_wrap": "nsw", "no_unsigned_wrap": "nuw"}
 
 
@@ -49,7 +49,7 @@ class Parsed:
         flags = {flag for key, flag in _UNIT_FLAGS.items() if self.attributes.pop(key, None)}
         for key in ("fastmath", "overflowFlags"):
             flags |= set(re.findall(r"\w+", self.take(key).partition("<")[2]))
-        return tuple(sorted((flags | set(_FAST) if "fast" in flags else flags) - {"none", "fast"}))
+        return tuple(sorted((flags | set(FAST_MATH) if "fast" in flags else flags) - {"none", "fast"}))
 
     def attribute_text(self) -> str:
         return ", ".join(f"{key} = {value}" for key, value in self.attributes.items())

@@ -39,6 +39,7 @@ class IslandReport(Change):
     unproved: list[str] = field(default_factory=list)
     refuted: list[str] = field(default_factory=list)
     measured: dict[str, int] | None = None  # Real instructions, before and after.
+    lost: str = ""  # Why its search did not finish, so that it stays as it was.
 
 
 @dataclass
@@ -59,6 +60,7 @@ class FileReport:
     path: str
     functions: list[FunctionReport] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def to_json(target: str, files: Sequence[FileReport]) -> str:

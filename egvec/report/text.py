@@ -11,6 +11,7 @@ _VERDICTS = {
     "distributed": "warp regions distributed (a trusted step), all else proved",
     "unchanged": "unchanged, nothing better found",
     "unproved": "unchanged, a better form could not be proved",
+    "unfinished": "unchanged, the search did not finish",
 }
 
 
@@ -29,7 +30,8 @@ def _costs(change: Change, compare: bool) -> str:
 
 def describe(file: FileReport, optimized: bool) -> Iterator[str]:
     for reason in file.skipped:
-        yield printable(f"{reason} (this dump is passed through)")
+        yield printable(f"{reason} (this part is passed through)")
+    yield from map(printable, file.notes)
     if not file.functions:
         yield printable(f"{file.path}: no functions")
     for function in file.functions:
@@ -51,6 +53,8 @@ def _function(path: str, function: FunctionReport, optimized: bool) -> Iterator[
             yield f"  the proof {where} relies on {island.relied_on}"
         if island.measured:
             yield f"  measured {where}: {island.measured['before']} -> {island.measured['after']} instructions"
+        if island.lost:
+            yield f"  WARNING: kept the ops {where}: {island.lost}"
         if not island.legal:
             yield f"  not legal on this target: the ops {where}"
         if island.unproved and not island.changed:

@@ -19,7 +19,7 @@ from egvec.rules.kinds import Kinds
 from egvec.rules.named import type_letters, typing_of
 from egvec.rules.syntax import NODES, Call, Expression, Rule
 
-__all__ = ["FORMAT", "Rule", "load_files", "load_rules", "parse_rules", "shipped_rules"]
+__all__ = ["FORMAT", "Rule", "load_rules", "parse_files", "parse_rules", "shipped_rules"]
 
 FORMAT = 1
 _MAX_DEPTH = 16
@@ -33,9 +33,9 @@ def shipped_rules() -> tuple[Rule, ...]:
     return _distinct(rule for path in paths for rule in parse_rules(read_text(path), f"rules/{path.name}"))
 
 
-def load_files(paths: Sequence[Path], beside: Sequence[Rule] = ()) -> tuple[Rule, ...]:
-    """The rules of the files, whose names must differ from each other and from those `beside` them."""
-    return _distinct([*beside, *(rule for path in dict.fromkeys(paths) for rule in load_rules(path))])[len(beside) :]
+def parse_files(files: Iterable[tuple[str, str]], beside: Sequence[Rule] = ()) -> tuple[Rule, ...]:
+    """The rules of each (name, text). Their names must differ from each other and from those `beside` them."""
+    return _distinct([*beside, *(rule for name, text in files for rule in parse_rules(text, name))])[len(beside) :]
 
 
 def load_rules(path: Path) -> tuple[Rule, ...]:

@@ -8,17 +8,20 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from egvec.files import write_text
-from egvec.prove.rules.verdict import RuleVerdict
+
+if TYPE_CHECKING:
+    from egvec.prove.rules.verdict import RuleVerdict
 
 FORMAT = 1
-_EXIT_CODES = {"vacuous": 2, "refuted": 1, "unknown": 3, "proved": 0}  # The gravest first.
+EXIT_CODES = {"vacuous": 2, "refuted": 1, "unknown": 3, "proved": 0}  # The gravest first.
 
 
-def exit_code(verdicts: Sequence[RuleVerdict]) -> int:
+def gravest(verdicts: Sequence[RuleVerdict]) -> str:
     results = {verdict.result for verdict in verdicts}
-    return next(code for result, code in _EXIT_CODES.items() if result in results)
+    return next(result for result in EXIT_CODES if result in results)
 
 
 def describe(verdict: RuleVerdict) -> str:

@@ -1,0 +1,23 @@
+"""egvec's Python interface. These names are public, and all others in the package are private. See docs/python.md."""
+
+from egvec.api.optimizing import Optimized, OptimizedFile, optimize
+from egvec.api.proving import RuleProofs, Verification, prove, verify
+from egvec.api.targets import load_target
+from egvec.cost.target import Target
+from egvec.errors import InputError, ToolError
+from egvec.workers.resources import Resources
+
+__all__ = [
+    "InputError",
+    "Optimized",
+    "OptimizedFile",
+    "Resources",
+    "RuleProofs",
+    "Target",
+    "ToolError",
+    "Verification",
+    "load_target",
+    "optimize",
+    "prove",
+    "verify",
+]

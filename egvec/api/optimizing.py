@@ -1,0 +1,73 @@
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from egvec.api.inputs import documents_of, options_of
+from egvec.api.targets import TargetLike, load_target
+from egvec.driver.optimize import Progress, optimize_documents
+from egvec.report.notebook import Shown
+from egvec.report.records import FileReport, FunctionReport, to_json
+from egvec.report.text import describe, printable
+from egvec.sources import Source
+from egvec.workers.pool import Pool
+from egvec.workers.resources import Resources
+
+
+@dataclass(frozen=True)
+class OptimizedFile:
+    report: FileReport
+    before: str
+    mlir: str
+    content: bytes  # What to save: the text, or bytecode where the input was.
+
+
+@dataclass(frozen=True, repr=False)
+class Optimized(Shown):
+    target: str
+    files: list[OptimizedFile]
+    notes: list[str]  # On the run, and not on any one file.
+
+    @property
+    def mlir(self) -> str:
+        """All the results, with `// -----` between them."""
+        return "// -----\n".join(file.mlir.removesuffix("\n") + "\n" for file in self.files)
+
+    @property
+    def functions(self) -> list[FunctionReport]:
+        return [function for file in self.files for function in file.report.functions]
+
+    def to_json(self) -> str:
+        return to_json(self.target, [file.report for file in self.files])
+
+    def __str__(self) -> str:
+        lines = [line for file in self.files for line in describe(file.report, optimized=True)]
+        return "\n".join([*lines, *map(printable, self.notes)])
+
+    def _pairs(self) -> list[tuple[str, str]]:
+        return [(file.before, file.mlir) for file in self.files if file.before != file.mlir]
+
+
+def optimize(
+    sources: Source | Iterable[Source],
+    target: TargetLike,
+    *,
+    measure: bool = False,
+    fast_math: str | Iterable[str] = (),
+    rules: Source | Iterable[Source] = (),
+    dump: str | None = None,
+    resources: Resources | None = None,
+    progress: Progress = iter,
+) -> Optimized:
+    """Optimizes every function, as `egvec opt` does. `dump` is its `--pass`."""
+    model = load_target(target)
+    if measure:
+        from egvec.driver.measuring import backend_of
+
+        backend_of(model)
+    documents, options = documents_of(sources, dump), options_of(measure, fast_math, rules)
+    before = list(map(str, documents))
+    with Pool(resources or Resources()) as pool:
+        reports = optimize_documents(documents, model, options, progress, pool)
+    files = [OptimizedFile(report, old, str(new), bytes(new)) for report, old, new in zip(reports, before, documents)]
+    return Optimized(model.name, files, pool.notes())

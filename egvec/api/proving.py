@@ -1,0 +1,78 @@
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from egvec.api.inputs import named_text
+from egvec.api.targets import TargetLike, load_target
+from egvec.driver.optimize import Progress
+from egvec.errors import InputError
+from egvec.flags import fast_math_flags
+from egvec.report import rules as rule_report
+from egvec.report.notebook import Shown
+from egvec.report.verdicts import Judgement, Result, judgements_to_json, overall
+from egvec.sources import Source, listed
+
+if TYPE_CHECKING:
+    from egvec.prove.rules import RuleVerdict
+
+
+@dataclass(frozen=True, repr=False)
+class Verification(Shown):
+    functions: list[Judgement]
+
+    @property
+    def result(self) -> Result:
+        return overall(judgement.result for judgement in self.functions)
+
+    def __bool__(self) -> bool:
+        return self.result == "proved"
+
+    def to_json(self) -> str:
+        return judgements_to_json(self.functions)
+
+    def __str__(self) -> str:
+        return "\n".join(line for judgement in self.functions for line in judgement.lines())
+
+
+def verify(
+    before: Source, after: Source, *, target: TargetLike | None = None, fast_math: str | Iterable[str] = ()
+) -> Verification:
+    """Checks that each function in `after` refines the one in `before`, as `egvec verify` does."""
+    from egvec.verify.files import read_document, verify_documents
+    from egvec.verify.functions import Settings
+
+    if str(before) == str(after) == "-":
+        raise InputError("<stdin>: only one of the two files can be standard input")
+    settings = Settings(load_target(target) if target else None, fast_math_flags(fast_math))
+    old, new = (read_document(*named_text(source)) for source in (before, after))
+    return Verification(verify_documents(old, new, settings))
+
+
+@dataclass(frozen=True, repr=False)
+class RuleProofs(Shown):
+    rules: list[RuleVerdict]
+
+    @property
+    def result(self) -> str:
+        """The gravest verdict."""
+        return rule_report.gravest(self.rules)
+
+    def __bool__(self) -> bool:
+        return self.result == "proved"
+
+    def to_json(self) -> str:
+        return rule_report.to_json(self.rules)
+
+    def __str__(self) -> str:
+        return "\n".join([*map(rule_report.describe, self.rules), rule_report.summary(self.rules)])
+
+
+def prove(rules: Source | Iterable[Source] = (), *, progress: Progress = iter) -> RuleProofs:
+    """Proves rewrite rules, or with none the shipped ones, as `egvec prove` does."""
+    from egvec.prove.rules import prove_rule
+    from egvec.rules.load import parse_files, shipped_rules
+
+    found = parse_files(map(named_text, dict.fromkeys(listed(rules)))) or shipped_rules()
+    return RuleProofs(list(map(prove_rule, progress(found))))

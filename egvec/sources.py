@@ -1,0 +1,46 @@
+"""What users give as input: files, folders, standard input, or from Python the text itself."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from egvec.errors import InputError
+
+Source = str | Path
+TEXT_NAME = "<text>"
+_SUFFIXES = (".mlir", ".mlirbc")
+
+
+class File(NamedTuple):
+    path: Path
+    relative: Path  # Where its result goes within an output folder.
+
+
+def listed(sources: Source | Iterable[Source]) -> list[Source]:
+    return [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+
+
+def path_of(source: Source) -> Path | None:
+    """None for text. Code has a line break, a bracket or a `%` in it, and a string that names a file rarely does."""
+    if isinstance(source, str) and (not source or re.search(r"[\n({%]", source)) and not os.path.isfile(source):
+        return None
+    return Path(source)
+
+
+def files_in(paths: Iterable[Path]) -> list[File]:
+    """The files themselves, and each folder's MLIR files at any depth."""
+    found = []
+    for path in dict.fromkeys(paths):
+        if str(path) == "-" or not path.is_dir():
+            found.append(File(path, Path("stdin.mlir" if str(path) == "-" else path.name)))
+            continue
+        inside = [file for file in sorted(path.rglob("*")) if file.suffix.lower() in _SUFFIXES and file.is_file()]
+        # macOS leaves a ._NAME of metadata beside each file in an archive.
+        if not (inside := [file for file in inside if not file.name.startswith("._")]):
+            raise InputError(f"{path}: this folder holds no .mlir file")
+        found += [File(file, file.relative_to(path)) for file in inside]
+    return found

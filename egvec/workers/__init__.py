@@ -1,0 +1,1 @@
+"""Where searches run, and where their results are kept: processes that can be killed, a cluster, and the cache."""
