@@ -45,7 +45,7 @@ def test_files_as_windows_saves_them(encoding):
 
 def test_a_dump_that_does_not_parse_alone_is_passed_through():
     broken = "func.func @f() { call @elsewhere() : () -> () return }\n"
-    result = egvec("opt", "-", "-t", "generic", input=BANNER + broken + BANNER + ZIP)
+    result = egvec("opt", "-", "-t", "generic", "--pass", "all", input=BANNER + broken + BANNER + ZIP)
     assert result.exit_code == 0 and "<stdin>:2:" in result.stderr
     assert result.stdout.startswith(BANNER + broken + BANNER) and "vector.interleave" in result.stdout
 
@@ -53,10 +53,7 @@ def test_a_dump_that_does_not_parse_alone_is_passed_through():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (
-            ZIP + "// -----\nfunc.func @f() {\n  %0 = arith.nonsense\n}\n",
-            "bad.mlir:8:8: custom op 'arith.nonsense' is unknown",
-        ),
+        ("func.func @f() {\n  %0 = arith.nonsense\n}\n", "bad.mlir:2:8: custom op 'arith.nonsense' is unknown"),
         ("func.func @f() -> i32 {\n  return\n}\n", "bad.mlir:2:3: 'func.return' op has 0 operands"),
         ("\n" + "module {" * 5000, "bad.mlir:2: nested deeper than the limit"),
         (b"// ok\n\xff\xfe\xfa", "bad.mlir:2: not UTF-8 text"),

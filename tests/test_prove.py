@@ -33,7 +33,7 @@ def test_z3_checks_the_bit_tracking(monkeypatch):
 def test_a_wrong_candidate_is_reported_and_the_next_best_is_used(monkeypatch):
     def with_a_wrong_form(program, *rest):
         found = search.search(program, *rest)
-        return found._replace(forms=[[const(0, root.bits) for root in program.roots], *found.forms])
+        return found._replace(forms={tuple(const(0, root.bits) for root in program.roots): None} | found.forms)
 
     monkeypatch.setattr(choose, "search", with_a_wrong_form)
     result = egvec("opt", UNPACK, "-t", "gfx1100", *IN_THIS_PROCESS)

@@ -43,7 +43,7 @@ def choose(problem: Problem) -> Solution:
     program = problem.program()
     found = search(program, problem.target, problem.threads, problem.rates, problem.rules)
     own = candidate(Draft(problem.text, program), problem)
-    solution, best = Solution(own.as_form(problem), found.stop), own.cost
+    solution, best = Solution(own.as_form(problem), found.saturated.stop), own.cost
     for new in contenders(own, found.forms, problem):
         verdict = refines(program, new.draft.program, problem.threads)
         if verdict.result == "proved":

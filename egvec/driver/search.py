@@ -7,10 +7,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from egvec.cost.target import Target
-from egvec.egraph.extract import extract
-from egvec.egraph.graph import Node
+from egvec.egraph.extract import Extraction, extractions
+from egvec.egraph.graph import Graph, Node
 from egvec.egraph.priced import priced
-from egvec.egraph.saturate import saturate
+from egvec.egraph.saturate import Saturated, saturate
 from egvec.ir.ops import total
 from egvec.ir.program import Program, Value
 from egvec.ir.terms import Term, variable, walk
@@ -27,9 +27,19 @@ _KEPT = 4  # Forms from each extraction.
 _saturated = lru_cache(maxsize=8)(saturate)
 
 
+class Lead(NamedTuple):
+    """Where a form came from."""
+
+    stage: str
+    extraction: Extraction | None = None  # None for a seed.
+
+
 class Found(NamedTuple):
-    forms: list[list[Term]]  # Legalized, and not yet proved.
-    stop: str
+    """All but the forms is for `explain`, and for exact extraction."""
+
+    forms: dict[tuple[Term, ...], Lead]  # Legalized, and not yet proved.
+    saturated: Saturated
+    graph: Graph  # The classes of `saturated`, priced, and those that synthesis added.
 
 
 def _proved_equal(a: Term, b: Term, element: Element) -> bool:
@@ -46,14 +56,22 @@ def search(
     program: Program, target: Target, threads: int, rates: Sequence[float] = (), rules: tuple[Rule, ...] = ()
 ) -> Found:
     """`rates` says how often each input changes, where the island is in a loop. `rules` are the user's own."""
-    roots = total(program.roots)
-    seeds = [roots, shortened(roots, target, _proved_equal), *reductions_rebuilt(roots, target, threads)]
-    seeds = [list(seed) for seed in dict.fromkeys(map(tuple, seeds))]
-    saturated = _saturated(tuple(map(tuple, seeds)), shipped_rules() + rules)
+    roots = tuple(total(program.roots))
+    leads = {roots: Lead("input")}
+    leads.setdefault(tuple(shortened(roots, target, _proved_equal)), Lead("enumerate"))
+    for rebuilt in reductions_rebuilt(roots, target, threads):
+        leads.setdefault(tuple(rebuilt), Lead("warps"))
+    seeds = tuple(leads)
+    saturated = _saturated(seeds, shipped_rules() + rules)
     graph = priced(saturated, target)
+
+    def take(stage: str, wanted: Sequence[int]) -> None:
+        for found in extractions(graph.discounted(rates), wanted)[:_KEPT]:
+            leads.setdefault(tuple(found.terms), Lead(stage, found))
+
     # The graph prices each op alone, which a back end does not. So the seeds and the best that rules alone
     # give are kept, to be priced whole beside the rest.
-    forms = [*seeds, *extract(graph.discounted(rates), saturated.roots)[:_KEPT]]
+    take("rules", saturated.roots)
     offers = [offer_words(graph, _as_outputs(seed, program), program.maybe_poison, target) for seed in seeds]
     if offers := [offer for offer in offers if offer]:
         aliases = [[Node(variable(0, root.bits), (c,), 0) for c in classes] for root, *classes in zip(roots, *offers)]
@@ -62,7 +80,8 @@ def search(
             graph.classes[eclass] += nodes
         # All on words, and, where there are several results, each as suits it.
         for wanted in [on_words] + [saturated.roots] * (len(roots) > 1):
-            forms += extract(graph.discounted(rates), wanted)[:_KEPT]
-    return Found(
-        [list(form) for form in dict.fromkeys(tuple(legalize(form, target)) for form in forms)], saturated.stop
-    )
+            take("words", wanted)
+    forms: dict[tuple[Term, ...], Lead] = {}
+    for form, lead in leads.items():
+        forms.setdefault(tuple(legalize(form, target)), lead)
+    return Found(forms, saturated, graph)

@@ -11,6 +11,10 @@
 // LACKS: Shift.*vector
 // LACKS: = (arith|vector)\.
 // -----
+// CASE: founding/u4_unpack_spirv.mlir on generic --set shrui=0.5
+// SAYS: 5 -> 4 instructions
+// COUNT 1: ShiftRightLogical
+// -----
 // CASE: founding/u4_unpack_nonsplat_shift.mlir on gfx1100
 // AT MOST 10
 // -----
