@@ -1,0 +1,67 @@
+"""One function as text, for those who optimize it again and again, or in another process."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from egvec.cost.target import Target
+from egvec.driver.optimize import Job, Options
+from egvec.errors import InputError
+from egvec.mlir.document import Chunk, Document, Operation, line_of, name_of, parse_document
+from egvec.report.records import FunctionReport
+from egvec.workers.pool import Pool
+
+
+@dataclass(frozen=True)
+class Subject:
+    path: str
+    name: str
+    text: str  # The function alone, or its whole chunk where it does not parse alone.
+    number: int = 0  # Among the functions of the text.
+    line: int = 1  # Of the text, in its file.
+    lacks: frozenset[str] = frozenset()
+
+    def parsed(self) -> tuple[Chunk, Operation]:
+        """A fresh copy, which lives as long as its chunk does."""
+        chunks = parse_document(self.path, self.text).chunks
+        chunk, op = [(chunk, op) for chunk in chunks for op in chunk.functions()][self.number]
+        chunk.line, chunk.lacks = self.line + chunk.line - 1, self.lacks
+        return chunk, op
+
+    def optimized(self, target: Target, options: Options, pool: Pool) -> tuple[FunctionReport, str]:
+        chunk, op = self.parsed()
+        return Job(chunk, op, target, options, pool).finish(), str(chunk)
+
+    def written_as(self, text: str) -> Subject:
+        return replace(self, text=text)
+
+
+def subjects_of(document: Document) -> Iterator[Subject]:
+    for chunk in document.chunks:
+        functions, lines = list(chunk.functions()), chunk.text.splitlines(keepends=True)
+        aliases = [line for line in lines if line.startswith(("#", "!"))]
+        for number, op in enumerate(functions):
+            whole = Subject(document.name, name_of(op), chunk.text, number, chunk.line, chunk.lacks)
+            yield (len(functions) > 1 and _alone(whole, op, lines, aliases)) or whole
+
+
+def _alone(whole: Subject, op: Operation, lines: list[str], aliases: list[str]) -> Subject | None:
+    """The function's own lines, which keep the user's names, if they parse to the same function."""
+    if not (first := line_of(op)):
+        return None
+    closing = re.sub(r"(?s)\S.*", "}", lines[first - 1])
+    last = next((at for at in range(first, len(lines)) if lines[at].startswith(closing)), first - 1)
+    own = [line.removeprefix(closing[:-1]) for line in lines[first - 1 : last + 1]]
+    alone = replace(whole, text="".join(aliases + own), number=0, line=whole.line + first - 1 - len(aliases))
+    with suppress(InputError, IndexError):
+        chunk, copy = alone.parsed()
+        if len(list(chunk.functions())) == 1 and _printed(copy) == _printed(op):
+            return alone
+    return None
+
+
+def _printed(op: Operation) -> str:
+    return str(op.get_asm(use_local_scope=True))
