@@ -33,6 +33,13 @@ fast_math_option = click.option(
     callback=lambda _, __, text: fast_math_flags(text),
     help="Flags, such as reassoc, to assume on every float op.",
 )
+assume_option = click.option(
+    "--assume",
+    multiple=True,
+    metavar="NAME=LO:HI",
+    help="A range for every lane of a value; NAME=order:0,4,... for an order in which its lanes are stored; or "
+    "`input` for the ranges of util.assume.int. May be repeated.",
+)
 rules_option = click.option(
     "--rules",
     "rule_files",
