@@ -49,16 +49,22 @@ def price_program(program: Program, target: Target, rates: Sequence[float] = ())
     return price(transform(program.roots, as_seen) if scales else program.roots, target, rates)
 
 
+def rates_of(roots: Sequence[Term], rates: Sequence[float]) -> dict[Term, float]:
+    """How often each term changes, given how often each input does; nothing if that is not given."""
+    rate: dict[Term, float] = {}
+    for term in walk(roots) if rates else ():
+        rate[term] = rates[term.data] if term.kind == "input" else max(map(rate.__getitem__, term.args), default=0)
+        rate[term] = 1 if must_stay(term) else rate[term]
+    return rate
+
+
 def price(roots: Sequence[Term], target: Target, rates: Sequence[float] = ()) -> Cost:
     """`rates` says how often each input changes. Work is needed only as often as what it reads changes."""
     steps = _Steps(target)
     registers = [bits for root in steps.lower(roots) for bits in split_bits(root, target.register_bits)]
     uses = Counter(registers) + Counter(arg for term in walk(registers) for arg in term.args)
 
-    rate: dict[Term, float] = {}
-    for term in walk(registers) if rates else ():
-        rate[term] = rates[term.data] if term.kind == "input" else max(map(rate.__getitem__, term.args), default=0)
-        rate[term] = 1 if must_stay(term) else rate[term]
+    rate = rates_of(registers, rates)
 
     total, seen, pending = Cost(), set(), registers
     while pending:

@@ -22,7 +22,7 @@ _WORK = 400_000  # Nodes times starts, past which a large graph gets fewer start
 
 class Extraction(NamedTuple):
     terms: list[Term]  # One for each root.
-    chosen: dict[int, Node]  # For each class that is used.
+    chosen: dict[int, Node]  # For each class that is used, children first.
     cost: float
 
 
@@ -30,13 +30,15 @@ def extract(graph: Graph, roots: Sequence[int]) -> list[list[Term]]:
     return [found.terms for found in extractions(graph, roots)]
 
 
-def extractions(graph: Graph, roots: Sequence[int]) -> list[Extraction]:
-    """Distinct forms of the roots, the cheapest first."""
-    search = _Search(graph, roots)
+def extractions(graph: Graph, roots: Sequence[int], rates: Sequence[float] = ()) -> list[Extraction]:
+    """Distinct forms of the roots, the cheapest first. `rates` says how often each input changes."""
+    charged = graph.discounted(rates)
+    search = _Search(charged, roots)
     if not all(root in search.forward for root in roots):
         return []
     rng = random.Random(0)
     found: dict[tuple[Term, ...], Extraction] = {}
+    tried: list[dict[int, Node]] = []
     size = sum(map(len, search.forward.values()))
     for start in range(max(3, min(_STARTS, _WORK // size))):
         hope = (1.0, 0.0, 0.6)[start] if start < 3 else rng.uniform(0.4, 1.2)
@@ -46,9 +48,20 @@ def extractions(graph: Graph, roots: Sequence[int]) -> list[Extraction]:
         weights = {c: luck[nodes[0].template] / search.share[c] ** hope for c, nodes in search.forward.items()}
         search.choose(weights, overlap=(0.0, 0.0, 1.0, 0.5)[start % 4])
         cost = search.improve()
-        terms, chosen = search.terms(), {c: search.choice[c] for c, users in search.users.items() if users}
-        found.setdefault(tuple(terms), Extraction(terms, chosen, cost))
+        if (chosen := search.chosen()) not in tried:
+            tried.append(chosen)
+            if charged is not graph:
+                chosen = {c: graph.classes[c][charged.classes[c].index(node)] for c, node in chosen.items()}
+            terms = _terms(chosen, roots)
+            found.setdefault(tuple(terms), Extraction(terms, chosen, cost))
     return sorted(found.values(), key=lambda extraction: extraction.cost)
+
+
+def _terms(chosen: dict[int, Node], roots: Sequence[int]) -> list[Term]:
+    built: dict[int, Term] = {}
+    for c, (template, children, *_) in chosen.items():
+        built[c] = substitute(template, [built[child] for child in children]) if children else template
+    return [built[root] for root in roots]
 
 
 class _Search:
@@ -149,15 +162,13 @@ class _Search:
                 pending += self.choice[c].children
         return goal in seen
 
-    def terms(self) -> list[Term]:
-        built: dict[int, Term] = {}
+    def chosen(self) -> dict[int, Node]:
+        found: dict[int, Node] = {}
         pending = list(self.roots)
         while pending:
             node = self.choice[pending[-1]]
-            if missing := [child for child in node.children if child not in built]:
+            if missing := [child for child in node.children if child not in found]:
                 pending += missing
-            elif not node.children:
-                built[pending.pop()] = node.template
             else:
-                built[pending.pop()] = substitute(node.template, [built[child] for child in node.children])
-        return [built[root] for root in self.roots]
+                found[pending.pop()] = node
+        return found

@@ -6,12 +6,16 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
-from typing import Any, ClassVar, Literal, NamedTuple
-from weakref import WeakValueDictionary
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from weakref import ref
 
 from egvec.ir.types import Element, Type, ones
 
+if TYPE_CHECKING:
+    from egvec.ir.folds import Fold
+
 Kind = Literal["input", "const", "poison", "gather", "concat", "lanewise", "composite"]
+_MOVES, _LITERALS = ("gather", "concat"), ("const", "poison")
 
 
 class Op(NamedTuple):
@@ -32,11 +36,13 @@ class Map(NamedTuple):
     @staticmethod
     def of_runs(runs: Iterable[tuple[int, int]]) -> Map:
         joined: list[tuple[int, int]] = []
+        end = -1
         for start, length in runs:
-            if joined and sum(joined[-1]) == start:
+            if start == end:
                 joined[-1] = (joined[-1][0], joined[-1][1] + length)
             else:
                 joined.append((start, length))
+            end = start + length
         return Map(tuple(joined))
 
     @staticmethod
@@ -60,7 +66,7 @@ class Map(NamedTuple):
 
     def then(self, outer: Map) -> Map:
         """The map of a gather by `outer` from a gather by this one."""
-        cuts = _cut([length for _, length in self.runs], outer.runs)
+        cuts = _cut(list(accumulate((length for _, length in self.runs), initial=0)), outer.runs)
         return Map.of_runs((self.runs[index][0] + start, length) for index, start, length in cuts)
 
 
@@ -72,25 +78,44 @@ class Composite(NamedTuple):
     operands: tuple[Type, ...]
     result: Type
     body: Term
+    fold: Fold
+
+
+class _Entry(ref["Term"]):
+    """The table of terms holds each only as long as something else does."""
+
+    __slots__ = ("key",)
+    key: tuple[Any, ...]
+
+
+_terms: dict[tuple[Any, ...], _Entry] = {}
+
+
+def _forget(entry: _Entry, terms: dict[tuple[Any, ...], _Entry] = _terms) -> None:
+    if terms.get(entry.key) is entry:
+        del terms[entry.key]
 
 
 class Term:
     """Equal terms are one object. Build them with the functions below."""
 
-    __slots__ = ("__weakref__", "args", "bits", "data", "kind")
-    _all: ClassVar[WeakValueDictionary[tuple[Any, ...], Term]] = WeakValueDictionary()
+    __slots__ = ("__weakref__", "args", "bits", "data", "kind", "layout")
 
     kind: Kind
     data: Any  # An input's number, a constant's value, a Map, an Op or a Composite.
     args: tuple[Term, ...]
     bits: int
+    layout: tuple[Sequence[Piece], list[int]] | None  # Of data movement, once asked for: its pieces, and their starts.
 
     def __new__(cls, kind: Kind, data: Any, args: tuple[Term, ...], bits: int) -> Term:
         key = (kind, data, args, bits)
-        term = cls._all.get(key)
-        if term is None:
-            term = cls._all[key] = super().__new__(cls)
+        entry = _terms.get(key)
+        if entry is None or (term := entry()) is None:
+            term = object.__new__(cls)
             term.kind, term.data, term.args, term.bits = key
+            term.layout = None
+            entry = _terms[key] = _Entry(term, _forget)
+            entry.key = key
         return term
 
     def __repr__(self) -> str:
@@ -158,6 +183,10 @@ def concat(*parts: Term) -> Term:
 
 def split_bits(term: Term, size: int) -> list[Term]:
     """The term in parts of `size` bits, the lowest first. The last may be shorter."""
+    return [term] if term.bits <= size else [join(part) for part in split_pieces(term, size)]
+
+
+def split_pieces(term: Term, size: int) -> list[list[Piece]]:
     runs = [(low, min(size, term.bits - low)) for low in range(0, term.bits, size)]
     parts: list[list[Piece]] = []
     filled = 0
@@ -166,28 +195,55 @@ def split_bits(term: Term, size: int) -> list[Term]:
             parts.append([])
         parts[-1].append(piece)
         filled += piece[2]
-    return [join(part) for part in parts]
+    return parts
 
 
 def split_lanes(term: Term, lanes: int) -> list[Term]:
     """A lanewise term as ops of at most that many lanes."""
+    if term.lanes <= lanes:
+        return [term]
     operands = [split_bits(arg, lanes * element.width) for arg, element in zip(term.args, term.data.operands)]
     return [lanewise(term.data, *args) for args in zip(*operands)]
 
 
-def pieces(term: Term) -> list[Piece]:
+def pieces(term: Term) -> Sequence[Piece]:
     """A term as pieces of terms that are not themselves data movement."""
-    if term.kind == "gather":
-        return list(_cut_term(term.args[0], term.data.runs))
-    if term.kind == "concat":
-        return [piece for arg in term.args for piece in pieces(arg)]
-    return [(term, 0, term.bits)]
+    return _layout(term)[0] if term.kind in _MOVES else [(term, 0, term.bits)]
+
+
+def _layout(moved: Term) -> tuple[Sequence[Piece], list[int]]:
+    if moved.layout is None:
+        if moved.kind == "gather":
+            parts = _cut_term(moved.args[0], moved.data.runs)
+        else:
+            parts = [piece for arg in moved.args for piece in pieces(arg)]
+        moved.layout = parts, list(accumulate([length for _, _, length in parts], initial=0))
+    return moved.layout
 
 
 def join(parts: Iterable[Piece]) -> Term:
     """The normal form of data movement: at most one gather, from one concat of distinct sources in order of use."""
     parts = list(parts)
-    # All constant pieces become one source, and so do all poison pieces.
+    if len(parts) == 1:
+        source, start, length = parts[0]
+        if source.kind not in _LITERALS:
+            return source if length == source.bits else Term("gather", Map(((start, length),)), (source,), length)
+        return const(source.data >> start, length) if source.kind == "const" else poison(length)
+    if any(source.kind in _LITERALS for source, _, _ in parts):
+        parts = _with_literals_merged(parts)
+    offsets: dict[Term, int] = {}
+    bits = 0
+    for source, _, _ in parts:
+        if source not in offsets:
+            offsets[source] = bits
+            bits += source.bits
+    whole = parts[0][0] if len(offsets) == 1 else Term("concat", None, tuple(offsets), bits)
+    moves = Map.of_runs([(offsets[source] + start, length) for source, start, length in parts])
+    return whole if moves.runs == ((0, bits),) else Term("gather", moves, (whole,), moves.bits)
+
+
+def _with_literals_merged(parts: Sequence[Piece]) -> list[Piece]:
+    """All constant pieces become one source, and so do all poison pieces."""
     sizes, value, placed = {"const": 0, "poison": 0}, 0, []
     for source, start, length in parts:
         if source.kind in sizes:
@@ -197,18 +253,11 @@ def join(parts: Iterable[Piece]) -> Term:
             sizes[source.kind] += length
         placed.append((source, start, length))
     merged = {"const": const(value, sizes["const"]), "poison": poison(sizes["poison"])}
-    parts = [(merged.get(source.kind, source), start, length) for source, start, length in placed]
-
-    sources = tuple(dict.fromkeys(source for source, _, _ in parts))
-    offsets = dict(zip(sources, accumulate((source.bits for source in sources), initial=0)))
-    whole = sources[0] if len(sources) == 1 else Term("concat", None, sources, sum(s.bits for s in sources))
-    moves = Map.of_runs((offsets[source] + start, length) for source, start, length in parts)
-    return whole if moves.runs == ((0, whole.bits),) else Term("gather", moves, (whole,), moves.bits)
+    return [(merged.get(source.kind, source), start, length) for source, start, length in placed]
 
 
-def _cut(lengths: Sequence[int], runs: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int, int]]:
+def _cut(starts: Sequence[int], runs: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int, int]]:
     """Runs over blocks laid end to end, as (block, first bit within it, length)."""
-    starts = list(accumulate(lengths, initial=0))
     for start, length in runs:
         index = bisect_right(starts, start) - 1
         while length:
@@ -217,10 +266,11 @@ def _cut(lengths: Sequence[int], runs: Iterable[tuple[int, int]]) -> Iterator[tu
             index, start, length = index + 1, start + taken, length - taken
 
 
-def _cut_term(term: Term, runs: Iterable[tuple[int, int]]) -> Iterator[Piece]:
-    blocks = pieces(term)
-    for index, start, length in _cut([length for _, _, length in blocks], runs):
-        yield blocks[index][0], blocks[index][1] + start, length
+def _cut_term(term: Term, runs: Iterable[tuple[int, int]]) -> list[Piece]:
+    if term.kind not in _MOVES:
+        return [(term, start, length) for start, length in runs]
+    blocks, starts = _layout(term)
+    return [(blocks[index][0], blocks[index][1] + start, length) for index, start, length in _cut(starts, runs)]
 
 
 def rebuild(term: Term, args: Sequence[Term]) -> Term:
@@ -230,7 +280,7 @@ def rebuild(term: Term, args: Sequence[Term]) -> Term:
     return concat(*args) if term.kind == "concat" else Term(term.kind, term.data, tuple(args), term.bits)
 
 
-def walk(roots: Iterable[Term], stop: Callable[[Term], bool] = lambda _: False) -> list[Term]:
+def walk(roots: Iterable[Term], stop: Callable[[Term], bool] | None = None) -> list[Term]:
     """Every term under the roots, once, with arguments before their users. It does not look under `stop`."""
     order: dict[Term, None] = {}
     stack = [(root, False) for root in reversed(list(roots))]
@@ -238,11 +288,12 @@ def walk(roots: Iterable[Term], stop: Callable[[Term], bool] = lambda _: False) 
         term, ready = stack.pop()
         if term in order:
             continue
-        if ready or stop(term):
+        if ready or (stop and stop(term)) or not term.args:
             order[term] = None
         else:
             stack.append((term, True))
-            stack.extend((arg, False) for arg in reversed(term.args))
+            for arg in reversed(term.args):
+                stack.append((arg, False))
     return list(order)
 
 

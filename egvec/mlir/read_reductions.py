@@ -7,10 +7,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from egvec.ir.folds import Fold
 from egvec.ir.numbers import Array
-from egvec.ir.ops import definition, op_on
+from egvec.ir.ops import op_on
 from egvec.ir.program import Value
-from egvec.ir.terms import Composite, Op, Term, composite, lanewise, split_bits, take, variable
+from egvec.ir.terms import Composite, Op, Term, composite, lanewise, take, variable
 from egvec.mlir.names import combiner
 from egvec.mlir.parsed import NotModelled, Parsed
 
@@ -24,16 +25,6 @@ def _combiner(op: Parsed, *flags: str) -> Op:
     return op_on(name, element)._replace(flags=allowed if element.is_float else ())
 
 
-def _fold(combine: Op, rows: Term, bits: int, start: list[Term]) -> Term:
-    """Combines rows of `bits` each: in order, or, where the order cannot matter, by halves as back ends do."""
-    while definition(combine).associative and rows.bits % (2 * bits) == 0:
-        rows = lanewise(combine, *split_bits(rows, rows.bits // 2))
-    total, *rest = start + split_bits(rows, bits)
-    for row in rest:
-        total = lanewise(combine, total, row)
-    return total
-
-
 def _numbered(value: Value) -> Array:
     return np.arange(value.type.lanes).reshape(value.type.shape or ())
 
@@ -42,18 +33,18 @@ def _lanes(value: Value, lanes: Array) -> Term:
     return take(value.term, lanes.ravel().tolist(), value.type.element.width)
 
 
-def _reduction(op: Parsed) -> Term:
-    return _fold(_combiner(op), op.terms[0], op.result.bits, op.terms[1:])
+def _reduction(op: Parsed) -> Fold:
+    return Fold(_combiner(op), op.terms[0], tuple(op.terms[1:]))
 
 
-def _multi_reduction(op: Parsed) -> Term:
+def _multi_reduction(op: Parsed) -> Fold:
     reduced = op.take_numbers("reduction_dims")
     lanes = np.moveaxis(_numbered(op.operands[0]), reduced, range(len(reduced)))
     # The lowering picks the order, so the definition leaves it open.
-    return _fold(_combiner(op, "reassoc"), _lanes(op.operands[0], lanes), op.result.bits, op.terms[1:])
+    return Fold(_combiner(op, "reassoc"), _lanes(op.operands[0], lanes), tuple(op.terms[1:]))
 
 
-def _contract(op: Parsed) -> Term:
+def _contract(op: Parsed) -> Fold:
     op.take("iterator_types")
     maps = [re.findall(r"[^,\s]+", dims) for dims in re.findall(r"-> \((.*?)\)>", op.take("indexing_maps"))]
     if not all(re.fullmatch(r"d\d+", dim) for dims in maps for dim in dims):
@@ -74,10 +65,10 @@ def _contract(op: Parsed) -> Term:
         factors.append(factor)
     combine = _combiner(op, "contract", "reassoc")
     multiply = combine._replace(name=combiner("mul", element.is_float))
-    return _fold(combine, lanewise(multiply, *factors), op.result.bits, op.terms[2:])
+    return Fold(combine, lanewise(multiply, *factors), tuple(op.terms[2:]))
 
 
-REDUCTIONS: dict[str, Callable[[Parsed], Term]] = {
+REDUCTIONS: dict[str, Callable[[Parsed], Fold]] = {
     "vector.reduction": _reduction,
     "vector.multi_reduction": _multi_reduction,
     "vector.contract": _contract,
@@ -87,7 +78,8 @@ REDUCTIONS: dict[str, Callable[[Parsed], Term]] = {
 def read_reduction(op: Parsed) -> list[Term]:
     types, args, attributes = tuple(type for _, type in op.operands), op.terms, op.attribute_text()
     op.operands = [Value(variable(number, type.bits), type) for number, type in enumerate(types)]
-    return [composite(Composite(op.name, attributes, types, op.result, REDUCTIONS[op.name](op)), *args)]
+    fold = REDUCTIONS[op.name](op)
+    return [composite(Composite(op.name, attributes, types, op.result, fold.total(op.result.bits), fold), *args)]
 
 
 def read_outer_product(op: Parsed) -> list[Term]:

@@ -23,10 +23,10 @@ Group = tuple[int | None, ...]  # The cell in each slot of a register. All have 
 
 
 class Demand:
-    def __init__(self, circuit: TabulatedCircuit, words: Words, any_nan: bool) -> None:
+    def __init__(self, circuit: TabulatedCircuit, words: Words, any_nan: bool, hurried: bool) -> None:
         self.circuit, self.words, self.target, self.graph = circuit, words, words.target, words.graph
         self.any_nan = any_nan  # Whether any NaN will do for another.
-        self.router = Router(words)
+        self.router = Router(words, hurried)
         self.registers: dict[int, int] = {}  # The class that holds each free cell.
         self._origin: dict[int, object] = {}
         self._variants: dict[str, dict[int, Wires]] = defaultdict(dict)

@@ -10,35 +10,44 @@ from egvec.egraph.priced import node_cost
 from egvec.ir import warp
 from egvec.ir.arith import SIGN_OPS
 from egvec.ir.circuit import cell_of, cells_of, split
-from egvec.ir.moves import is_splat
-from egvec.ir.ops import crosses_threads, definition, expanded, may_be_poison, regroup
+from egvec.ir.ops import crosses_threads, definition, may_be_poison, regroup
 from egvec.ir.program import Value
-from egvec.ir.terms import Op, Term, concat, lanewise, part, pieces, substitute, transform, variable, walk
+from egvec.ir.terms import Op, Term, concat, lanewise, part, pieces, variable, walk
 from egvec.ir.types import I32, WORD, integer
 from egvec.synth.demand import Demand
 from egvec.synth.layout import padded
+from egvec.synth.repeat import Problem, Repeater
 from egvec.synth.tables import TabulatedCircuit
+from egvec.synth.values import Values, is_off_limits
+from egvec.synth.windows import opened
 from egvec.synth.words import Words, operand_terms
 
-MAX_BITS = 1 << 18  # Of all the terms of an island together.
+MAX_BITS = 1 << 22  # Of all the terms of an island together.
 
 
-def offer_words(graph: Graph, outputs: Sequence[Value], maybe_poison: Collection[int], target: Target) -> list[int]:
+def offer_words(
+    graph: Graph, outputs: Sequence[Value], maybe_poison: Collection[int], target: Target, rates: Sequence[float] = ()
+) -> list[int]:
     """A new class for each output; none at all where words have nothing to offer."""
-
-    def open_up(term: Term) -> Term:
-        on_integers = term.kind == "composite" and not term.data.result.element.is_float
-        return (
-            expanded([term])[0] if on_integers or (term.kind == "lanewise" and definition(term.data).expand) else term
-        )
-
-    roots = transform([output.term for output in outputs], open_up)
-    if target.register_bits != WORD or sum(term.bits for term in walk(roots)) > MAX_BITS:
+    if target.register_bits != WORD:
+        return []
+    roots, totals = opened([output.term for output in outputs])
+    if sum(term.bits for term in walk(roots)) > MAX_BITS:
         return []
     any_nan = not _sees_nan_bits(
         roots, [output.type.element.is_float and output.type.element.width for output in outputs]
     )
-    return _Offer(Words(graph, target), roots, may_be_poison(roots, maybe_poison), any_nan).classes()
+
+    def synthesis(graph: Graph, problem: Problem, hurried: bool) -> list[int]:
+        return _Offer(Words(graph, target), problem, any_nan, hurried).classes()
+
+    whole, size = Problem(tuple(roots), frozenset(maybe_poison), tuple(rates)), len(graph.classes)
+    repeater = Repeater(target, whole, may_be_poison(roots, maybe_poison), totals, graph)
+    if repeater.pays():
+        return repeater.classes(synthesis)
+    del graph.classes[size:]
+    offer = _Offer(Words(graph, target), whole, any_nan, hurried=False)
+    return offer.classes() if offer.has_work() else []
 
 
 def _sees_nan_bits(roots: Sequence[Term], float_widths: Sequence[int]) -> bool:
@@ -60,32 +69,32 @@ def _sees_nan_bits(roots: Sequence[Term], float_widths: Sequence[int]) -> bool:
     return any(shows(root, width or -1) for root, width in zip(roots, float_widths))
 
 
-class _Offer:
-    def __init__(self, words: Words, roots: Sequence[Term], tainted: set[Term], any_nan: bool) -> None:
-        self.words, self.graph, self.roots, self.tainted = words, words.graph, roots, tainted
-        self.circuit = TabulatedCircuit()
-        self.demand = Demand(self.circuit, words, any_nan)
-        self.kept: dict[Term, int] = {}  # The class of each term that is not taken apart.
-        self.values: dict[Term, int] = {}
-
-    def classes(self) -> list[int]:
+class _Offer(Values):
+    def __init__(self, words: Words, problem: Problem, any_nan: bool, hurried: bool) -> None:
+        super().__init__(words.graph, words.target)
+        self.roots, self.circuit = problem.roots, TabulatedCircuit()
+        self.demand = Demand(self.circuit, words, any_nan, hurried)
+        tainted = may_be_poison(self.roots, problem.maybe_poison)
         for term in walk(self.roots):
             first = len(self.circuit.cells)
-            if term.kind == "input" or term.kind == "composite" or self.is_off_limits(term):
+            if term.kind == "input" or is_off_limits(term, tainted):
                 self.keep(term)
                 continue
             self.circuit.expand([term])
             self.demand.made_by(term, range(first, len(self.circuit.cells)))
             if term.kind == "lanewise" and self.is_better_whole(term):
                 self.keep(term)
-        if not any(
-            self.is_worth_building(term) for term in [*self.roots, *(a for kept in self.kept for a in kept.args)]
-        ):
-            return []
+
+    def has_work(self) -> bool:
+        return any(map(self.is_worth_building, [*self.roots, *(arg for kept in self.kept for arg in kept.args)]))
+
+    def classes(self) -> list[int]:
         self.demand.prepare()
         for term, eclass in self.kept.items():
             self.graph.classes[eclass].append(self.whole_node(term))
         classes = [self.value(root) for root in self.roots]
+        for term in self.wanted:
+            self.graph.classes[self.value(term)].append(self.by_words(term))
         self.pack_narrow_results()
         return classes
 
@@ -101,19 +110,8 @@ class _Offer:
                 for slot, root in enumerate(together):
                     template = part(term, slot * size, size)
                     self.graph.classes[self.value(root)].append(
-                        Node(template, children, node_cost(template, self.words.target))
+                        Node(template, children, node_cost(template, self.target))
                     )
-
-    def is_off_limits(self, term: Term) -> bool:
-        """Lanes that may be poison are never packed, for one would spoil the word."""
-        if term.kind == "gather":
-            return term in self.tainted and term.data.width % WORD != 0
-        if term.kind == "concat":
-            return term in self.tainted and any(arg.bits % WORD for arg in term.args)
-        if term.kind != "lanewise":
-            return False
-        narrow = any(element.width != WORD for element in (*term.data.operands, term.data.result))
-        return term in self.tainted and (narrow or term.data.name not in ("addi", "muli"))
 
     def is_better_whole(self, term: Term) -> bool:
         """Ops on wide floats or 64 bits, and those that egvec cannot improve, stay vector ops."""
@@ -147,49 +145,6 @@ class _Offer:
             self.demand.registers[cell_of(wires[low])] = self.graph.class_of(
                 Node(regroup(word, I32), (eclass,), size < WORD)
             )
-
-    def is_worth_building(self, term: Term) -> bool:
-        """Whether the term is more than whole words of kept terms, or a splat or mask that its user needs to see."""
-        if term in self.kept or term.kind == "const":
-            return False
-        parts = pieces(term)
-        if not all(source in self.kept or source.kind == "const" for source, _, _ in parts):
-            return True
-        return any(number % WORD for _, start, size in parts for number in (start, size)) and term.bits >= 16
-
-    def whole_node(self, term: Term) -> Node:
-        """The term's own op, on the best forms of its operands."""
-        if term.kind == "input":
-            return Node(term, (), 0)
-        args: list[Term] = []
-        children: list[int] = []
-        for arg in term.args:
-            # The price of an op may depend on its seeing a constant or a splat.
-            source = pieces(arg)[0]
-            repeated = (
-                term.kind == "lanewise" and len(pieces(arg)) > 1 and is_splat(arg, source[2]) and source[2] >= WORD
-            )
-            child = part(*source) if repeated else arg
-            stand_in = variable(len(children), child.bits)
-            args.append(arg if arg.kind == "const" else concat(*[stand_in] * (arg.bits // child.bits)))
-            children += [self.value(child)] * (arg.kind != "const")
-        template = substitute(
-            Term(term.kind, term.data, tuple(variable(n, a.bits) for n, a in enumerate(args)), term.bits), args
-        )
-        return Node(template, tuple(children), node_cost(template, self.words.target))
-
-    def value(self, term: Term) -> int:
-        if term in self.kept:
-            return self.kept[term]
-        if term not in self.values:
-            nodes = self.graph.classes[self.values.setdefault(term, self.graph.new_class())]
-            if term.kind == "const":
-                nodes.append(Node(term, (), 0))
-            elif all(source in self.kept or source.kind == "const" for source, _, _ in pieces(term)):
-                nodes.append(self.whole_node(term))
-            if self.is_worth_building(term):
-                nodes.append(self.by_words(term))
-        return self.values[term]
 
     def by_words(self, term: Term) -> Node:
         wires = self.circuit.expand([term])[0]

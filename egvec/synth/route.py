@@ -35,15 +35,15 @@ _MANY_STRANDS = 8
 
 
 class Router:
-    def __init__(self, words: Words) -> None:
-        self.words, self.target = words, words.target
+    def __init__(self, words: Words, hurried: bool) -> None:
+        self.words, self.target, self.hurried = words, words.target, hurried
         self._routed: dict[Layout, Word] = {}
         self._open: deque[tuple[Layout, int]] = deque()
 
     def route(self, layout: Layout) -> Word:
         """Breadth first, so that what is left for the plainest tactics is the furthest from the request."""
         word, explored = self(layout), 0
-        breadth = _BREADTH if len(self._routed) < _MANY_LAYOUTS else _NARROW_BREADTH
+        breadth = _NARROW_BREADTH if self.hurried or len(self._routed) > _MANY_LAYOUTS else _BREADTH
         while self._open:
             reached, eclass = self._open.popleft()
             explored += 1

@@ -1,0 +1,66 @@
+"""Cuts a deep program into windows, each shallow enough for synthesis. What crosses a cut is built in plain words."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from egvec.ir.ops import definition, expanded, is_op
+from egvec.ir.terms import Term, pieces, split_bits, substitute, transform, walk
+
+_WINDOW = 64  # Lanes of all its ops, where no op counts for more than `_WIDE`.
+_WIDE = 8
+_DEEP = 3 * _WINDOW  # A program that nowhere goes deeper is left whole.
+_ROWS = 32  # Of a long reduction, for each window.
+
+
+def opened(roots: Sequence[Term]) -> tuple[list[Term], set[Term]]:
+    """The roots with each integer reduction as its steps, and the running totals at which to cut the long ones."""
+    totals: set[Term] = set()
+
+    def open_up(term: Term) -> Term:
+        if term.kind == "lanewise":
+            return expanded([term])[0] if definition(term.data).expand else term
+        if term.kind != "composite" or term.data.result.element.is_float:
+            return term
+        fold = term.data.fold
+        if fold.rows.bits <= 2 * _ROWS * term.bits:
+            return substitute(term.data.body, term.args)
+        start = tuple(substitute(first, term.args) for first in fold.start)
+        for rows in split_bits(substitute(fold.rows, term.args), _ROWS * term.bits):
+            totals.update(total for total in start if total.kind == "lanewise")
+            start = (fold._replace(rows=rows, start=start).total(term.bits),)
+        return start[0]
+
+    return transform(roots, open_up), totals
+
+
+def cuts(roots: Sequence[Term], given: Collection[Term]) -> set[Term]:
+    """Where to cut, beside the terms that are `given` whole."""
+    ops = [term for term in walk(roots) if term.kind == "lanewise" and term not in given]
+    reads = {op: list(dict.fromkeys(source for arg in op.args for source, _, _ in pieces(arg))) for op in ops}
+    found: set[Term] = set()
+
+    def window(last: Term) -> list[Term]:
+        inside = {last: None}
+        pending = [last]
+        while pending:
+            for source in reads[pending.pop()]:
+                if source in reads and source not in found and source not in inside:
+                    inside[source] = None
+                    pending.append(source)
+        return list(inside)
+
+    def depth(last: Term) -> int:
+        return sum(min(op.lanes, _WIDE) for op in window(last))
+
+    if all(depth(op) <= _DEEP for op in ops):
+        return found
+    for op in ops:
+        while depth(op) > _WINDOW:
+            # The narrowest value that takes a good part of the window with it. An extension is only wiring.
+            depths = {inner: depth(inner) for inner in window(op)[1:]}
+            deep = [inner for inner in depths if depths[inner] > _WINDOW // 2]
+            if not deep:
+                break
+            found.add(min(deep, key=lambda inner: (is_op(inner, "extui", "extsi"), inner.bits, -depths[inner])))
+    return found
