@@ -1,0 +1,1 @@
+"""egvec as a stage of iree-compile."""

@@ -1,0 +1,77 @@
+"""From the files that iree-compile dumps to the counts of each kernel: as they are for ROCm, else through a driver."""
+
+from __future__ import annotations
+
+import re
+import struct
+import sys
+from pathlib import Path
+
+from egvec.errors import ToolError
+from egvec.iree import counts, pipelines
+from egvec.iree.counts import Counts
+from egvec.iree.workshop import Workshop
+from egvec.measure import radv, tools, vulkan
+
+_OLDEST_SM = 75  # That ptxas 13 knows. It takes the PTX of older chips.
+_ENTRY_POINT = 15  # SPIR-V's opcode.
+_RADV_CHIP = "gfx1100"
+
+
+def installed(backend: str) -> list[Path]:
+    """The files of what compiles this back end's kernels after IREE. A `ToolError` names a missing one's package."""
+    if backend == "cuda":
+        return [Path(tools.find(tool)) for tool in ("ptxas", "nvdisasm")]
+    return [radv._manifest()] if backend == "vulkan-spirv" else []
+
+
+def compiler_of(backend: str) -> str:
+    return {"rocm": "IREE's LLVM", "cuda": "ptxas", "vulkan-spirv": f"RADV for {_RADV_CHIP}"}[backend]
+
+
+def count_dumps(folder: Path, shop: Workshop, wave: int = 32) -> dict[str, Counts]:
+    """Every kernel in the folder, by name. `wave` is the subgroup size for RADV."""
+    found: dict[str, Counts] = {}
+    for path in sorted(folder.glob("*.rocmasm")):
+        found |= counts.of_rocm(path.read_text(encoding="utf-8"))
+    for path in sorted(folder.glob("*.ptx")):
+        found |= _through_ptxas(path, shop)
+    if shaders := sorted(folder.glob("*.spv")):
+        found |= _through_radv(shaders, shop, wave)
+    return found
+
+
+def _through_ptxas(ptx: Path, shop: Workshop) -> dict[str, Counts]:
+    stated = re.search(r"(?m)^\.target (sm_(\d+)\w?)", ptx.read_text(encoding="utf-8"))
+    chip = stated[1] if stated and int(stated[2]) >= _OLDEST_SM else f"sm_{_OLDEST_SM}"
+    binary = shop.new_folder() / "kernels.cubin"
+    shop.run("ptxas", [tools.find("ptxas"), f"--gpu-name={chip}", f"--output-file={binary}", ptx])
+    listing = shop.run("nvdisasm", [tools.find("nvdisasm"), "--print-code", "--no-dataflow", binary])
+    return counts.of_nvidia(listing.output.decode())
+
+
+def _entry_points(code: bytes) -> list[str]:
+    names, offset = [], 20
+    while offset < len(code):
+        opcode, words = struct.unpack_from("<HH", code, offset)
+        if opcode == _ENTRY_POINT:
+            names.append(code[offset + 12 : offset + 4 * words].partition(b"\0")[0].decode())
+        offset += 4 * max(1, words)
+    return names
+
+
+def _through_radv(shaders: list[Path], shop: Workshop, wave: int) -> dict[str, Counts]:
+    entries = [(path, name) for path in shaders for name in _entry_points(path.read_bytes())]
+    command = [sys.executable, "-IS", pipelines.__file__, vulkan.__file__, *(part for e in entries for part in e)]
+    environment = {
+        "VK_DRIVER_FILES": str(radv._manifest()),
+        "VK_ICD_FILENAMES": str(radv._manifest()),
+        "RADV_FORCE_FAMILY": radv._family(_RADV_CHIP),
+        "RADV_DEBUG": "shaders,nocache",
+        "RADV_PERFTEST": "" if wave == 64 else "cswave32",
+    }
+    _, *dumps = shop.run("RADV", command, environment).errors.decode(errors="replace").split(vulkan.SEPARATOR)
+    listings = [dump.partition("\ndisasm:\n")[2] for dump in dumps]
+    if not all("s_endpgm" in listing for listing in listings):
+        raise ToolError("RADV printed no assembly")
+    return {name: counts.of_radv(listing) for (_, name), listing in zip(entries, listings)}

@@ -1,0 +1,120 @@
+"""A temporary folder and the compilers that run in it. None of either outlives the build, however that ends."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+from typing import Any, NamedTuple
+
+from egvec.errors import ToolError
+
+
+class Finished(NamedTuple):
+    status: int  # As a shell would give it.
+    output: bytes
+    errors: bytes
+
+
+class Workshop:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._running: list[subprocess.Popen[bytes]] = []
+        self._lock, self._closed = threading.Lock(), False
+
+    def new_folder(self) -> Path:
+        return Path(mkdtemp(dir=self.folder))
+
+    def start(
+        self, command: Iterable[str | Path], environment: Mapping[str, str] | None = None, **streams: Any
+    ) -> subprocess.Popen[bytes]:
+        # What a killed tool leaves in its own temporary folder goes with ours.
+        environment = {**os.environ, **(environment or {}), "TMPDIR": str(self.folder)}
+        with self._lock:
+            if self._closed:
+                raise ToolError("the build was interrupted")
+            self._running.append(subprocess.Popen(list(command), env=environment, **streams))
+            return self._running[-1]
+
+    @contextmanager
+    def beside(self, command: Iterable[str | Path], **options: Any) -> Iterator[list[Finished]]:
+        """Runs the command while the block does. After the block, the list holds how it ended."""
+        folder, ended = self.new_folder(), list[Finished]()
+        with (folder / "out").open("wb") as output, (folder / "err").open("wb") as errors:
+            process = self.start(command, stdout=output, stderr=errors, **options)
+        yield ended
+        ended.append(Finished(status_of(process), (folder / "out").read_bytes(), (folder / "err").read_bytes()))
+
+    def run(self, name: str, command: Iterable[str | Path], environment: Mapping[str, str] | None = None) -> Finished:
+        """Runs a tool on egvec's own files, to a successful end."""
+        with self.beside(command, environment=environment, stdin=subprocess.DEVNULL) as ended:
+            pass
+        if ended[0].status:
+            lines = ended[0].errors.decode(errors="replace").splitlines() or ["no message"]
+            cause = next((line.split("error:", 1)[1] for line in lines if "error:" in line), lines[0])
+            raise ToolError(f"{name} failed: {cause.strip()[:200]}")
+        return ended[0]
+
+    def stop(self) -> None:
+        """Ends every tool, with any that it has started."""
+        with self._lock:
+            self._closed = True
+        for process in self._running:
+            if process.poll() is None:
+                _kill_family(process)
+
+
+def _kill_family(process: subprocess.Popen[bytes]) -> None:
+    import psutil
+
+    try:
+        for child in psutil.Process(process.pid).children(recursive=True):
+            child.kill()
+    except psutil.Error:  # It ended by itself.
+        pass
+    process.kill()
+    process.wait()
+
+
+def status_of(process: subprocess.Popen[bytes]) -> int:
+    status = process.wait()
+    return status if status >= 0 else 128 - status
+
+
+def iree_tool(name: str) -> str:
+    """The program itself, of the same build as the bindings. The script of that name would start Python again."""
+    from iree.compiler.tools.binaries import find_tool
+
+    return str(find_tool(name))
+
+
+@contextmanager
+def workshop() -> Iterator[Workshop]:
+    with TemporaryDirectory(prefix="egvec-") as folder, _unwinding_on(signal.SIGTERM):
+        shop = Workshop(Path(folder))
+        try:
+            yield shop
+        finally:
+            shop.stop()
+
+
+@contextmanager
+def _unwinding_on(number: signal.Signals) -> Iterator[None]:
+    """A build system ends its jobs by a signal, on which Python would leave without cleaning up."""
+
+    def leave(*_: object) -> None:
+        raise SystemExit(128 + number)
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(number, leave)
+    try:
+        yield
+    finally:
+        signal.signal(number, previous)

@@ -1,0 +1,118 @@
+"""An IREE program whose executables have been translated, and the variants that hold their kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from iree.compiler import ir
+
+from egvec.errors import ToolError
+from egvec.mlir.document import blocks, name_of, operations
+
+
+def _children(op: ir.Operation, name: str) -> list[ir.Operation]:
+    return [child for block in blocks(op) for child in operations(block) if child.name == name]
+
+
+def _text(op: ir.Operation, locations: bool = True) -> str:
+    return str(op.get_asm(enable_debug_info=locations, use_local_scope=True, assume_verified=True))
+
+
+def _parse(text: str, context: ir.Context) -> ir.Module:
+    try:
+        return ir.Module.parse(text, context)
+    except ir.MLIRError as error:
+        cause = error.error_diagnostics[0].message if error.error_diagnostics else error
+        raise ToolError(f"MLIR cannot read it back: {cause}") from None
+
+
+def _put_in_place(new: ir.Operation, old: ir.Operation) -> None:
+    new.clone(ip=ir.InsertionPoint(old))
+    old.erase()
+
+
+class Variant:
+    """One executable, for one target."""
+
+    def __init__(self, op: ir.Operation) -> None:
+        self.op, self.executable, self.name = op, name_of(op.parent), name_of(op)
+        self.target = str(op.attributes["target"])
+        self.links_objects = "objects" in op.attributes
+        self.subgroup_sizes = {  # Of each export.
+            name_of(export): ir.IntegerAttr(export.attributes["subgroup_size"]).value
+            if "subgroup_size" in export.attributes
+            else None
+            for export in _children(op, "hal.executable.export")
+        }
+
+    @property
+    def _module(self) -> ir.Operation:
+        return _children(self.op, "builtin.module")[0]
+
+    def module(self, locations: bool = True) -> str:
+        return _text(self._module, locations)
+
+    def set_module(self, text: str) -> None:
+        _put_in_place(_parse(text, self.op.context).operation, self._module)
+
+    def set_binary(self, name: str, data: bytes) -> None:
+        """Makes the variant external, so that a compile from any phase takes the binary as it is."""
+        content = f'dense<"0x{data.hex()}"> : vector<{len(data)}xi8>'
+        objects = f'[#hal.executable.object<{{path = "{name}", data = {content}}}>]'
+        self.op.attributes["objects"] = ir.Attribute.parse(objects, self.op.context)
+        self._module.erase()
+
+    def replace_with(self, other: Variant) -> None:
+        """Takes the exports and the module of the same variant in another program of this context."""
+        new = other.op.clone(ip=ir.InsertionPoint(self.op)).operation
+        self.op.erase()
+        self.op = new
+
+    def alone(self, executable: str, module: str | None = None) -> str:
+        """As an executable of that name, which is public so that nothing prunes it; with another module, if given."""
+        holder = _parse(f"hal.executable public @{executable} {{}}", self.op.context)
+        (parent,) = operations(holder.body)
+        copy = Variant(self.op.clone(ip=ir.InsertionPoint.at_block_begin(blocks(parent)[0])).operation)
+        if module is not None:
+            copy.set_module(module)
+        return _text(parent)
+
+
+class Program:
+    def __init__(self, path: Path, beside: Program | None = None) -> None:
+        context = beside.module.context if beside else ir.Context()
+        context.enable_multithreading(False)
+        context.allow_unregistered_dialects = True
+        try:
+            self.module: ir.Module = ir.Module.parseFile(str(path), context)
+        except ir.MLIRError as error:
+            raise ToolError(f"MLIR cannot read what iree-compile wrote: {error}") from None
+        root = self.module.operation
+        self.name = name_of(root) if "sym_name" in root.attributes else "module"
+        self.variants = [Variant(op) for op in _variants(root)]
+
+    def write_bytecode(self, path: Path) -> None:
+        with path.open("wb") as file:
+            self.module.operation.write_bytecode(file)
+
+    def __str__(self) -> str:
+        return str(self.module)
+
+
+def _variants(module: ir.Operation) -> Iterator[ir.Operation]:
+    for executable in _children(module, "hal.executable"):
+        yield from _children(executable, "hal.executable.variant")
+    for inner in _children(module, "builtin.module"):
+        yield from _variants(inner)
+
+
+def with_functions_of(original: str, changed: str, names: Collection[str]) -> str:
+    """The changed module, but with the original's functions of those names."""
+    context = ir.Context()
+    context.enable_multithreading(False)
+    modules: Sequence[ir.Module] = [_parse(text, context) for text in (original, changed)]
+    for old, new in zip(*(_children(module.operation, "func.func") for module in modules)):
+        if name_of(old) in names:
+            _put_in_place(old, new)
+    return _text(modules[1].operation)
