@@ -1,13 +1,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from egvec.cli.common import progress_bar
+from egvec.cli import common
 from egvec.files import display_name, write_text
+from egvec.workers.resources import Resources
 
 if TYPE_CHECKING:
     from egvec.iree.improve import Settings
@@ -16,36 +18,57 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("program", type=click.Path(allow_dash=True, path_type=Path))
 @click.argument("flags", nargs=-1, metavar="[-- IREE_COMPILE_FLAGS...]")
-@click.option("--output", "-o", metavar="OUT", help="Where iree-compile's output goes. By default, standard output.")
+@click.option("--output", "-o", metavar="OUT", help="For iree-compile's output.  [default: standard output]")
 @click.option("--target", "-t", metavar="T", help="A cost model, in place of the one that follows from the flags.")
 @click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write a JSON report here.")
 @click.option(
     "--measure/--no-measure",
     default=None,
-    help="Check CUDA's kernels with ptxas and Vulkan's with RADV. By default, if they are installed.",
+    help="Check CUDA's kernels with ptxas, and Vulkan's with RADV.  [default: if they are installed]",
 )
+@common.portable_option
+@common.set_option
+@common.rules_option
+@common.fast_math_option
+@common.resource_options
 def iree(
-    program: Path, flags: Sequence[str], output: str | None, target: str | None, report: Path | None, measure: bool | None
+    program: Path,
+    flags: Sequence[str],
+    output: str | None,
+    target: str | None,
+    report: Path | None,
+    measure: bool | None,
+    portable: bool,
+    settings: dict[str, float],
+    rule_files: Sequence[Path],
+    fast_math: frozenset[str],
+    resources: Resources,
 ) -> None:
     """Compile as iree-compile would, with each dispatch optimized.
 
-    A dispatch keeps its stock form if egvec's comes out longer, or needs more registers.
+    A kernel keeps its stock form if egvec's comes out longer, or needs more registers.
     """
     from egvec.iree.build import build
     from egvec.iree.flags import Flags
 
-    def settings() -> Settings:
+    def prepare() -> Settings:
+        from egvec.api.inputs import options_of
         from egvec.iree.improve import Settings
+        from egvec.workers.pool import Pool
 
-        return Settings(target=target, measure=measure, progress=progress_bar("step"))
+        options, progress = options_of(False, fast_math, rule_files), common.progress_bar("kernel")
+        ready = Settings(pools.enter_context(Pool(resources)), options, target, settings, portable, measure, progress)
+        if target:  # A wrong name is an error even where no kernel needs the model.
+            ready.load(target)
+        return ready
 
-    result = build(program, output, Flags.parse(flags), settings)
+    with ExitStack() as pools:
+        result = build(program, output, Flags.parse(flags), prepare)
+    if result.status:
+        raise SystemExit(result.status)
 
     from egvec.iree.report import describe, to_json
 
-    if not result.status:
-        for line in [*describe(result.dispatches), *result.notes]:
-            click.secho(line, err=True, fg="red" if line.startswith("  WARNING") else None)
-        if report:
-            write_text(report, to_json(display_name(program), result.dispatches, result.notes))
-    raise SystemExit(result.status)
+    common.echo_report("\n".join([*describe(result.dispatches), *result.notes]))
+    if report:
+        write_text(report, to_json(display_name(program), result.dispatches, result.notes))

@@ -89,16 +89,18 @@ class _Build:
 
         program = Program(translated)
         dispatches = improve(program, captured, self.flags, self.shop, settings)
-        changed = [dispatch for dispatch in dispatches if dispatch.translated]
+        changed = [dispatch for dispatch in dispatches if dispatch.outcome.translated]
         _show(Finished(0, b"", dumps.conversion_log(changed, self.flags, self.shop)))
         for dispatch in changed:
-            dispatch.variant.set_module(dispatch.translated)
+            dispatch.variant.set_module(dispatch.outcome.translated)
         if changed:  # The old file may be mapped into memory, so it is replaced and not written over.
             program.write_bytecode(new := translated.with_suffix(".new"))
             new.replace(translated)
         dumps.write_sources(changed, self.flags)
         notes = list(dumps.update_benchmarks(changed, program, self.flags, self.shop))
-        return Result(0, [dispatch.report for dispatch in dispatches], notes or ["no dispatches"] * (not dispatches))
+        return Result(
+            0, [dispatch.outcome.report for dispatch in dispatches], notes or ["no dispatches"] * (not dispatches)
+        )
 
     def _second_half(self, translated: Path, early: Path) -> int:
         # iree-compile cannot go from a phase to itself.

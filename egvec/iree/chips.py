@@ -6,7 +6,8 @@ import re
 from typing import NamedTuple
 
 from egvec.cost.target import Target
-from egvec.iree.kernels import Kernel, LeftAlone
+from egvec.iree.kernels import SPIRV, Kernel, LeftAlone
+from egvec.mlir.iree_edits import element_types
 
 
 class Family(NamedTuple):
@@ -24,10 +25,13 @@ _FAMILIES = (
     Family("cuda", r"sm_8\d", "sm_80", False),
     Family("cuda", r"sm_(9\d|1[0-2]\d)[af]?", "sm_90", False),
     Family("cuda", r"sm_[67]\d", "sm_80", True),
-    Family("vulkan-spirv", r".*", "spirv-rdna3", True),  # Plain SPIR-V, which any driver takes.
+    Family(SPIRV, r".*", "spirv-rdna3", True),  # Plain SPIR-V, which any driver takes.
 )
-_SPIRV_TYPES = {"i8": "int8", "i16": "int16", "i64": "int64", "f16": "fp16", "f64": "fp64"}
-_CROSSES_THREADS = r"\b(gpu\.(shuffle|subgroup_reduce|lane_id)|amdgpu\.dpp|rocdl\.|nvvm\.)"
+# The types that a target may lack: IREE's name for each, and its capability.
+_SPIRV_TYPES = {
+    **{f"i{bits}": (f"int{bits}", f"Int{bits}") for bits in (8, 16, 64)},
+    **{f"f{bits}": (f"fp{bits}", f"Float{bits}") for bits in (16, 64)},
+}
 
 
 def family_of(kernel: Kernel) -> Family:
@@ -41,42 +45,37 @@ def family_of(kernel: Kernel) -> Family:
 def fitted(target: Target, kernel: Kernel) -> Target:
     """The target, held to what is true of this kernel. A proof depends on the warp's size, and on subnormals."""
     legal = target.legal
-    # IREE has lowered these by now, and its conversion does not take them.
-    changes: dict[str, object] = {}
-    if kernel.backend == "vulkan-spirv":
-        changes = _spirv_limits(target, kernel)
-    else:
+    changes: dict[str, object]
+    if kernel.backend == SPIRV:
+        elements = [e for e in _spirv_elements(kernel) if e in (legal.elements or [e])]
+        changes = {"elements": elements, "max_lanes": min(4, legal.max_lanes or 4), "exact_floats": False}
+    else:  # IREE has lowered this op by now, and its conversion does not take it.
         changes = {"forbidden": [*legal.forbidden, "gpu.subgroup_reduce"]}
     if re.search(r'denormal_fp_math<"(preserve-sign|positive-zero)', kernel.variant.target + kernel.source):
         changes["exact_floats"] = False
-    machine = target.model.machine.model_copy(update={"warp_size": _warp_size(kernel) or target.warp_size})
+    machine = target.model.machine.model_copy(update={"warp_size": warp_size(kernel) or target.warp_size})
     model = target.model.model_copy(update={"legal": legal.model_copy(update=changes), "machine": machine})
-    return Target(model, target.portable or kernel.backend == "vulkan-spirv")
+    return Target(model, target.portable or kernel.backend == SPIRV)
 
 
-def _spirv_limits(target: Target, kernel: Kernel) -> dict[str, object]:
+def warp_size(kernel: Kernel) -> int | None:
+    """None unless it is one known number. A Vulkan driver may pick its own."""
+    first, _, _ = kernel.field("subgroup_size_choices").partition(",")  # What LLVM takes where an export names none.
+    sizes = {size or int(first or 0) for size in kernel.variant.subgroup_sizes.values()}
+    return sizes.pop() if kernel.backend != SPIRV and sizes in ({32}, {64}) else None
+
+
+def _spirv_elements(kernel: Kernel) -> list[str]:
     has = kernel.field("compute").split("|")
-    lacks = {element for element, name in _SPIRV_TYPES.items() if name not in has}
-    # The conversion widens such a type, so that its ops no longer mean what egvec would prove of them.
-    for element in sorted(lacks):
-        if re.search(rf"(?m)^\s*%.* = (?!arith\.constant).*(: |to |<|\dx){element}\b", _bodies(kernel.source)):
-            raise LeftAlone(f"its target emulates {element}")
-    elements = [e for e in ("i1", "i32", "f32", *_SPIRV_TYPES) if e not in lacks and e in (target.legal.elements or [e])]
-    return {"elements": elements, "max_lanes": min(4, target.legal.max_lanes or 4), "exact_floats": False}
+    return ["i1", "i32", "f32", *(element for element, (name, _) in _SPIRV_TYPES.items() if name in has)]
 
 
-def _bodies(source: str) -> str:
-    return re.sub(r" loc\(.*|\{[^{}\n]*\}", "", source)
-
-
-def _warp_size(kernel: Kernel) -> int | None:
-    """None where it does not matter."""
-    choices = [int(size) for size in re.findall(r"\d+", kernel.field("subgroup_size_choices"))]
-    # Where an export names no size, LLVM takes the first, and a Vulkan driver any.
-    default = choices[0] if choices and (len(choices) == 1 or kernel.backend != "vulkan-spirv") else None
-    sizes = {size or default for size in kernel.variant.subgroup_sizes.values()}
-    if len(sizes) == 1 and sizes <= {1, 2, 4, 8, 16, 32, 64}:
-        return sizes.pop()
-    if re.search(_CROSSES_THREADS, kernel.source):
-        raise LeftAlone("it exchanges values between threads, and the size of its subgroups is not one known number")
-    return None
+def capabilities(kernel: Kernel, source: str) -> list[str]:
+    """Those of SPIR-V that the types in a form of the kernel need."""
+    if kernel.backend != SPIRV:
+        return []
+    used = sorted(element_types(source, kernel.variant.op.context) & _SPIRV_TYPES.keys())
+    # The conversion widens such a type, and its ops then no longer mean what egvec proves of them.
+    if emulated := [element for element in used if element not in _spirv_elements(kernel)]:
+        raise LeftAlone(f"its target has no {emulated[0]}, which IREE would emulate")
+    return [_SPIRV_TYPES[element][1] for element in used]

@@ -17,10 +17,11 @@ class Counts:
     transfers: int  # Loads, stores, spills and exchanges through shared memory.
     weighted: int  # Both kinds, each as often as the loops around it are taken to run.
     traffic: int  # The bytes that its loads and stores of global memory move, each counted once.
+    traffic_in_loops: int
     registers: int
 
     def fault_against(self, stock: Counts) -> str:
-        """How this is worse than the stock kernel, or nothing.
+        """How this fails to improve on the stock kernel, or nothing.
 
         egvec changes no load or store. So if the two differ in traffic, the back end has unrolled them differently,
         their loops cannot be compared, and the one that is unrolled less stands for more than its length.
@@ -34,7 +35,11 @@ class Counts:
             return "is longer for the memory that it moves"
         if self.traffic == stock.traffic and (self.weighted > stock.weighted or self.in_loops > stock.in_loops):
             return "is longer in its loops"
-        return ""
+        return "is no shorter" if self == stock else ""
+
+    def unrolling_to_match(self, stock: Counts) -> int:
+        """How many times this kernel's rolled loops must be unrolled to move the memory that the stock one does."""
+        return 1 + round((stock.traffic - self.traffic) / self.traffic_in_loops) if self.traffic_in_loops else 1
 
     @property
     def _length(self) -> int:
@@ -90,14 +95,23 @@ def _counts(listing: str, syntax: _Syntax, registers: int) -> Counts:
         elif (taken := re.search(syntax.branch, line)) and taken[1] in labels:
             loops[labels[taken[1]]] = number
 
+    def depth(number: int) -> int:
+        return sum(start < number < end for start, end in loops.items())
+
     def depths(pattern: str) -> list[int]:
-        numbers = (number for number, line in enumerate(lines) if re.match(pattern, line))
-        return [sum(start < number < end for start, end in loops.items()) for number in numbers]
+        return [depth(number) for number, line in enumerate(lines) if re.match(pattern, line)]
 
     instructions, transfers = depths(syntax.instruction), depths(syntax.transfer)
-    weighted = sum(_TRIPS**depth for depth in instructions + transfers)
-    traffic = sum(map(syntax.traffic, lines))
-    return Counts(len(instructions), sum(map(bool, instructions)), len(transfers), weighted, traffic, registers)
+    traffic = [(syntax.traffic(line), depth(number)) for number, line in enumerate(lines)]
+    return Counts(
+        instructions=len(instructions),
+        in_loops=sum(map(bool, instructions)),
+        transfers=len(transfers),
+        weighted=sum(_TRIPS**depth for depth in instructions + transfers),
+        traffic=sum(size for size, _ in traffic),
+        traffic_in_loops=sum(size for size, depth in traffic if depth),
+        registers=registers,
+    )
 
 
 def of_rocm(assembly: str) -> dict[str, Counts]:

@@ -28,7 +28,7 @@ def write_sources(changed: Sequence[Dispatch], flags: Flags) -> None:
     """Among the intermediates goes each kernel as egvec wrote it."""
     if (folder := flags.dump_folder("intermediates")) not in ("", "-"):
         for dispatch in changed:
-            write_text(Path(folder, f"{_stem(dispatch)}.egvec.mlir"), dispatch.source)
+            write_text(Path(folder, f"{_stem(dispatch)}.egvec.mlir"), dispatch.outcome.source)
 
 
 def conversion_log(changed: Sequence[Dispatch], flags: Flags, shop: Workshop) -> bytes:
@@ -37,7 +37,7 @@ def conversion_log(changed: Sequence[Dispatch], flags: Flags, shop: Workshop) ->
         return b""
     printing = [*flags.only(PRINTING).without("mlir-print-ir-tree-dir"), "--mlir-disable-threading"]
     return b"".join(
-        translate([dispatch.variant.alone("NAME", dispatch.source)], dispatch.kernel.pipeline, shop, *printing)[1]
+        translate([dispatch.variant.alone(dispatch.outcome.source)], dispatch.kernel.pipeline, shop, *printing)[1]
         for dispatch in changed
         if dispatch.kernel
     )
@@ -64,7 +64,7 @@ def update_benchmarks(changed: Sequence[Dispatch], program: Program, flags: Flag
 
 
 def _update_benchmark(path: Path, dispatch: Dispatch, program: Program, flags: Flags, shop: Workshop) -> None:
-    folder = serialize([dispatch.variant.alone("NAME")], flags, shop)
+    folder = serialize([dispatch.variant.alone()], flags, shop)
     binaries = [file for file in folder.iterdir() if file.suffix in _BINARIES]
     if len(binaries) != 1:
         raise ToolError("its kernels are not one binary")

@@ -11,15 +11,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from egvec.mlir.iree_program import Variant
 
+SPIRV = "vulkan-spirv"
 # For each of IREE's back ends: its conversion, and the passes that it runs on the module after that.
 _ROUTES = {
     "rocm": ("iree-convert-to-rocdl", ",llvm.func(iree-rocdl-annotate-kernel-for-translation)"),
     "cuda": ("iree-convert-to-nvvm", ""),
-    "vulkan-spirv": (
-        "iree-convert-to-spirv",
-        ",spirv.module(spirv-lower-abi-attrs,canonicalize,cse,spirv-rewrite-inserts,spirv-canonicalize-gl,"
-        "spirv-update-vce)",
-    ),
+    # Three more follow there, which iree-opt does not offer. Two tidy up, and `Variant.require` stands for the third.
+    SPIRV: ("iree-convert-to-spirv", ",spirv.module(spirv-lower-abi-attrs,canonicalize,cse)"),
 }
 
 
@@ -69,5 +67,7 @@ def kernel_of(variant: Variant, folder: Path) -> Kernel:
     banner, _, source = dumps[0].read_text(encoding="utf-8").partition("\n")
     if "dense_resource<" in source:
         raise LeftAlone("it holds a resource, whose data a dump leaves out")
+    if re.search(r"spirv\.target_env<.*\]>, Apple", source):
+        raise LeftAlone("Apple's Vulkan needs a pass that iree-opt does not offer")
     conversion = re.search(rf"{_ROUTES[backend][0]}(\{{.*?\}})?", banner)
     return Kernel(variant, backend, source, conversion[0] if conversion else _ROUTES[backend][0])

@@ -10,6 +10,7 @@ from pathlib import Path
 from egvec.errors import ToolError
 from egvec.iree import counts, pipelines
 from egvec.iree.counts import Counts
+from egvec.iree.kernels import SPIRV
 from egvec.iree.workshop import Workshop
 from egvec.measure import radv, tools, vulkan
 
@@ -22,11 +23,11 @@ def installed(backend: str) -> list[Path]:
     """The files of what compiles this back end's kernels after IREE. A `ToolError` names a missing one's package."""
     if backend == "cuda":
         return [Path(tools.find(tool)) for tool in ("ptxas", "nvdisasm")]
-    return [radv._manifest()] if backend == "vulkan-spirv" else []
+    return [radv._manifest()] if backend == SPIRV else []
 
 
 def compiler_of(backend: str) -> str:
-    return {"rocm": "IREE's LLVM", "cuda": "ptxas", "vulkan-spirv": f"RADV for {_RADV_CHIP}"}[backend]
+    return {"rocm": "IREE's LLVM", "cuda": "ptxas", SPIRV: f"RADV for {_RADV_CHIP}"}[backend]
 
 
 def count_dumps(folder: Path, shop: Workshop, wave: int = 32) -> dict[str, Counts]:

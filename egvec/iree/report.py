@@ -19,7 +19,7 @@ class DispatchReport:
 
     executable: str
     variant: str
-    verdict: str = "unchanged"  # Or optimized, rejected, or skipped.
+    verdict: str = "unchanged"  # Or optimized; or skipped, rejected or failed, which are compiled as usual.
     reason: str = ""
     chip: str = ""
     target: str = ""
@@ -27,6 +27,29 @@ class DispatchReport:
     kernels: list[Record] = field(default_factory=list)  # Of each measured export: name, before, after, kept.
     search: Record | None = None  # As `opt` reports a file.
     remarks: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Outcome:
+    """`source` and `translated` are the variant's module before and after IREE's conversion, if egvec changed it."""
+
+    report: DispatchReport
+    source: str = ""
+    translated: str = ""
+
+    def take(self, source: str, translated: str) -> None:
+        self.report.verdict, self.source, self.translated = "optimized", source, translated
+
+    def give_up(self, verdict: str, reason: str) -> None:
+        self.report.verdict, self.report.reason, self.source, self.translated = verdict, reason, "", ""
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @staticmethod
+    def from_json(text: str) -> Outcome:
+        fields = json.loads(text)
+        return Outcome(**fields | {"report": DispatchReport(**fields["report"])})
 
 
 def _figures(kernel: Record) -> str:

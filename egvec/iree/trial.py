@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from egvec.errors import ToolError
+from egvec.iree.chips import capabilities
 from egvec.iree.counts import Counts
 from egvec.iree.flags import DUMPING, LOGGING, TRANSLATED, Flags
-from egvec.iree.kernels import Kernel
+from egvec.iree.kernels import SPIRV, Kernel
 from egvec.iree.machine_code import count_dumps
 from egvec.iree.workshop import Workshop, iree_tool
 from egvec.mlir.iree_program import Program
@@ -21,19 +22,25 @@ _BATCH = 8  # Enough kernels to hide the time that the tools take to start, and 
 
 
 @dataclass
-class Trial:
-    kernel: Kernel
-    source: str  # What egvec made of the kernel's.
-    measure: bool
-    translated: str = ""
-    counts: dict[str, tuple[Counts, Counts]] = field(default_factory=dict)  # Of each export: stock's, and egvec's.
-    failure: str = ""
+class Form:
+    """One way to write a variant's module."""
 
-    def __post_init__(self) -> None:
-        # All is printed here, so that no other thread touches the program.
-        variant = self.kernel.variant
-        self.stock, self.stock_module = variant.alone("NAME"), variant.module(locations=False)
-        self.inputs = [variant.alone("NAME", source) for source in (self.kernel.source, self.source)]
+    source: str
+    translated: str = ""
+    counts: dict[str, Counts] = field(default_factory=dict)  # Of each export.
+
+
+class Trial:
+    """All is printed as it is made, so that no other thread touches the program."""
+
+    def __init__(self, kernel: Kernel, forms: Sequence[Form], stock: Form, measure: bool) -> None:
+        self.kernel, self.forms, self.stock, self.measure, self.failure = kernel, forms, stock, measure, ""
+        variant = kernel.variant
+        self.exports, self.executable = list(variant.subgroup_sizes), variant.alone()
+        self.stock_module = variant.module(locations=False)
+        self.inputs = [variant.alone(form.source) for form in (stock, *forms)]
+        self.capabilities = capabilities(kernel, forms[0].source)
+        self.wave = 64 if kernel.backend == SPIRV and 64 in variant.subgroup_sizes.values() else 32
 
 
 def kernel_flags(flags: Flags) -> Flags:
@@ -41,15 +48,14 @@ def kernel_flags(flags: Flags) -> Flags:
     return flags.without(LOGGING, DUMPING, "o|compile-(to|from)|output-format|emit-mlir-.*|iree-cuda-use-ptxas.*")
 
 
-def _named(executable: str, name: str) -> str:
-    return executable.replace("@NAME", f"@{name}", 1)
+def _one_module(executables: Sequence[str]) -> str:
+    return "\n".join(text.replace("@kernel", f"@kernel{n}", 1) for n, text in enumerate(executables))
 
 
 def translate(executables: Sequence[str], pipeline: str, shop: Workshop, *flags: str) -> tuple[Program, bytes]:
     """The executables after the last passes of translation, and what those passes printed."""
     folder = shop.new_folder()
-    text = "\n".join(_named(executable, f"kernel{n}") for n, executable in enumerate(executables))
-    (folder / "in.mlir").write_text(text, encoding="utf-8")
+    (folder / "in.mlir").write_text(_one_module(executables), encoding="utf-8")
     command = [iree_tool("iree-opt"), folder / "in.mlir", f"--pass-pipeline={pipeline}", "--emit-bytecode", *flags]
     log = shop.run("IREE's conversion", [*command, "-o", folder / "out.mlirbc"]).errors
     return Program(folder / "out.mlirbc"), log
@@ -58,8 +64,7 @@ def translate(executables: Sequence[str], pipeline: str, shop: Workshop, *flags:
 def serialize(executables: Sequence[str], flags: Flags, shop: Workshop, link: bool = False) -> Path:
     """A folder with the binaries and the assembly of translated executables."""
     folder = shop.new_folder()
-    text = "\n".join(_named(executable, f"kernel{n}") for n, executable in enumerate(executables))
-    (folder / "kernels.mlir").write_text(text, encoding="utf-8")
+    (folder / "kernels.mlir").write_text(_one_module(executables), encoding="utf-8")
     command = [
         *(iree_tool("iree-compile"), folder / "kernels.mlir", "-o", folder / "kernels.out", "--emit-mlir-bytecode"),
         *kernel_flags(flags).without("iree-hal-link-executables"),
@@ -77,29 +82,31 @@ def _with_numbered_exports(executable: str, exports: Sequence[str], prefix: str)
     return executable
 
 
-def _wave(trial: Trial) -> int:
-    return 64 if trial.kernel.backend == "vulkan-spirv" and 64 in trial.kernel.variant.subgroup_sizes.values() else 32
-
-
 def _try_together(trials: Sequence[Trial], flags: Flags, shop: Workshop) -> None:
     first = trials[0]
     program, _ = translate([text for trial in trials for text in trial.inputs], first.kernel.pipeline, shop)
-    executables = []
-    for n, (trial, unchanged, changed) in enumerate(zip(trials, program.variants[::2], program.variants[1::2])):
-        if unchanged.module(locations=False) != trial.stock_module:
+    variants = iter(program.variants)
+    compiled: list[tuple[Trial, Form, str]] = []
+    for trial in trials:
+        # What the same passes make of the unchanged kernel shows whether they are still the ones that IREE runs.
+        if next(variants).module(locations=False) != trial.stock_module and trial.kernel.backend != SPIRV:
             raise ToolError("IREE's last passes are not those that egvec knows")
-        trial.translated, exports = changed.module(), list(changed.subgroup_sizes)
-        executables.append(_with_numbered_exports(changed.alone("NAME"), exports, f"new{n}"))
-        executables += [_with_numbered_exports(trial.stock, exports, f"stock{n}")] * trial.measure
+        for form, variant in zip(trial.forms, variants):
+            if trial.kernel.backend == SPIRV:
+                variant.require(trial.capabilities, like=trial.stock_module)
+            form.translated = variant.module()
+            compiled.append((trial, form, variant.alone()))
+        if trial.measure and not trial.stock.counts:
+            compiled.append((trial, trial.stock, trial.executable))
+    executables = [_with_numbered_exports(text, t.exports, f"form{n}") for n, (t, _, text) in enumerate(compiled)]
     # Linked, CUDA's kernels go through nvdisasm at once, which is slow to start.
     folder = serialize(executables, flags, shop, link=first.kernel.backend == "cuda")
-    if first.measure:
-        found = count_dumps(folder, shop, _wave(first))
-        for n, trial in enumerate(trials):
-            for number, name in enumerate(trial.kernel.variant.subgroup_sizes):
-                if not {f"stock{n}_{number}", f"new{n}_{number}"} <= found.keys():
-                    raise ToolError("IREE dumped no machine code to count")
-                trial.counts[name] = found[f"stock{n}_{number}"], found[f"new{n}_{number}"]
+    found = count_dumps(folder, shop, first.wave) if first.measure else {}
+    for n, (trial, form, _) in enumerate(compiled if first.measure else ()):
+        try:
+            form.counts = {name: found[f"form{n}_{number}"] for number, name in enumerate(trial.exports)}
+        except KeyError:
+            raise ToolError("IREE dumped no machine code to count") from None
 
 
 def run_trials(trials: Sequence[Trial], flags: Flags, shop: Workshop, jobs: int) -> None:
@@ -117,7 +124,7 @@ def run_trials(trials: Sequence[Trial], flags: Flags, shop: Workshop, jobs: int)
 
     alike = defaultdict(list)
     for trial in trials:
-        alike[trial.kernel.pipeline, trial.kernel.variant.target, trial.measure, _wave(trial)].append(trial)
+        alike[trial.kernel.pipeline, trial.kernel.variant.target, trial.measure, trial.wave].append(trial)
     batches = [group[start : start + _BATCH] for group in alike.values() for start in range(0, len(group), _BATCH)]
     with ThreadPoolExecutor(jobs) as pool:
         try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
 import subprocess
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -95,26 +94,9 @@ def iree_tool(name: str) -> str:
 
 @contextmanager
 def workshop() -> Iterator[Workshop]:
-    with TemporaryDirectory(prefix="egvec-") as folder, _unwinding_on(signal.SIGTERM):
+    with TemporaryDirectory(prefix="egvec-") as folder:
         shop = Workshop(Path(folder))
         try:
             yield shop
         finally:
             shop.stop()
-
-
-@contextmanager
-def _unwinding_on(number: signal.Signals) -> Iterator[None]:
-    """A build system ends its jobs by a signal, on which Python would leave without cleaning up."""
-
-    def leave(*_: object) -> None:
-        raise SystemExit(128 + number)
-
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(number, leave)
-    try:
-        yield
-    finally:
-        signal.signal(number, previous)

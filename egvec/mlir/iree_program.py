@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from iree.compiler import ir
@@ -11,15 +12,15 @@ from egvec.errors import ToolError
 from egvec.mlir.document import blocks, name_of, operations
 
 
-def _children(op: ir.Operation, name: str) -> list[ir.Operation]:
+def children(op: ir.Operation, name: str) -> list[ir.Operation]:
     return [child for block in blocks(op) for child in operations(block) if child.name == name]
 
 
-def _text(op: ir.Operation, locations: bool = True) -> str:
+def text_of(op: ir.Operation, locations: bool = True) -> str:
     return str(op.get_asm(enable_debug_info=locations, use_local_scope=True, assume_verified=True))
 
 
-def _parse(text: str, context: ir.Context) -> ir.Module:
+def parse(text: str, context: ir.Context) -> ir.Module:
     try:
         return ir.Module.parse(text, context)
     except ir.MLIRError as error:
@@ -27,7 +28,7 @@ def _parse(text: str, context: ir.Context) -> ir.Module:
         raise ToolError(f"MLIR cannot read it back: {cause}") from None
 
 
-def _put_in_place(new: ir.Operation, old: ir.Operation) -> None:
+def put_in_place(new: ir.Operation, old: ir.Operation) -> None:
     new.clone(ip=ir.InsertionPoint(old))
     old.erase()
 
@@ -43,18 +44,27 @@ class Variant:
             name_of(export): ir.IntegerAttr(export.attributes["subgroup_size"]).value
             if "subgroup_size" in export.attributes
             else None
-            for export in _children(op, "hal.executable.export")
+            for export in children(op, "hal.executable.export")
         }
 
     @property
     def _module(self) -> ir.Operation:
-        return _children(self.op, "builtin.module")[0]
+        return children(self.op, "builtin.module")[0]
 
     def module(self, locations: bool = True) -> str:
-        return _text(self._module, locations)
+        return text_of(self._module, locations)
 
     def set_module(self, text: str) -> None:
-        _put_in_place(_parse(text, self.op.context).operation, self._module)
+        put_in_place(parse(text, self.op.context).operation, self._module)
+
+    def require(self, capabilities: Collection[str], like: str) -> None:
+        """Gives a SPIR-V module the requirements that are in the text of another, and these capabilities too."""
+        (module,) = children(self._module, "spirv.module")
+        found = re.search(r"requires (#spirv\.vce<v[\d.]+, \[)([^\]]*)(\].*?>)", like)
+        if not found:
+            raise ToolError("the stock kernel states no requirements")
+        wanted = ", ".join(dict.fromkeys([*found[2].split(", "), *capabilities]))
+        module.attributes["vce_triple"] = ir.Attribute.parse(found[1] + wanted + found[3], self.op.context)
 
     def set_binary(self, name: str, data: bytes) -> None:
         """Makes the variant external, so that a compile from any phase takes the binary as it is."""
@@ -69,14 +79,14 @@ class Variant:
         self.op.erase()
         self.op = new
 
-    def alone(self, executable: str, module: str | None = None) -> str:
-        """As an executable of that name, which is public so that nothing prunes it; with another module, if given."""
-        holder = _parse(f"hal.executable public @{executable} {{}}", self.op.context)
+    def alone(self, module: str | None = None) -> str:
+        """As the executable @kernel, which is public so that nothing prunes it; with another module, if given."""
+        holder = parse("hal.executable public @kernel {}", self.op.context)
         (parent,) = operations(holder.body)
         copy = Variant(self.op.clone(ip=ir.InsertionPoint.at_block_begin(blocks(parent)[0])).operation)
         if module is not None:
             copy.set_module(module)
-        return _text(parent)
+        return text_of(parent)
 
 
 class Program:
@@ -101,18 +111,7 @@ class Program:
 
 
 def _variants(module: ir.Operation) -> Iterator[ir.Operation]:
-    for executable in _children(module, "hal.executable"):
-        yield from _children(executable, "hal.executable.variant")
-    for inner in _children(module, "builtin.module"):
+    for executable in children(module, "hal.executable"):
+        yield from children(executable, "hal.executable.variant")
+    for inner in children(module, "builtin.module"):
         yield from _variants(inner)
-
-
-def with_functions_of(original: str, changed: str, names: Collection[str]) -> str:
-    """The changed module, but with the original's functions of those names."""
-    context = ir.Context()
-    context.enable_multithreading(False)
-    modules: Sequence[ir.Module] = [_parse(text, context) for text in (original, changed)]
-    for old, new in zip(*(_children(module.operation, "func.func") for module in modules)):
-        if name_of(old) in names:
-            _put_in_place(old, new)
-    return _text(modules[1].operation)

@@ -1,0 +1,111 @@
+"""Builds each program of bench/kernels with iree-compile and with `egvec iree`, and compares the machine code.
+
+    python bench/iree.py [--backend NAME]... [--times] [PROGRAM...]
+
+The counts are read from what each build dumps, and not from egvec's report. It exits with 1 if any kernel is worse.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from egvec.errors import ToolError
+from egvec.iree.counts import Counts
+from egvec.iree.machine_code import count_dumps
+from egvec.iree.workshop import workshop
+
+KERNELS = Path(__file__).parent / "kernels"
+BACKENDS = {
+    "gfx1100": ["--iree-hal-target-device=hip", "--iree-rocm-target=gfx1100"],
+    "gfx942": ["--iree-hal-target-device=hip", "--iree-rocm-target=gfx942"],
+    "sm_80": ["--iree-hal-target-device=cuda", "--iree-cuda-target=sm_80"],
+    "vulkan": ["--iree-hal-target-device=vulkan", "--iree-vulkan-target=rdna3"],
+}
+TIMED = ("matvec_u4", "dequantize_u4", "matvec_s8")
+REPEATS = 3
+
+
+def stock(program: Path, flags: list[str]) -> list[str | Path]:
+    return [Path(sys.executable).with_name("iree-compile"), program, "-o", os.devnull, *flags]
+
+
+def with_egvec(program: Path, flags: list[str], *options: str) -> list[str | Path]:
+    return [sys.executable, "-m", "egvec", "iree", program, "-o", os.devnull, *options, "--", *flags]
+
+
+def counts_of(command: list[str | Path]) -> dict[str, Counts]:
+    with workshop() as shop:
+        folder = shop.new_folder()
+        shop.run("the build", [*command, f"--iree-hal-dump-executable-files-to={folder}"])
+        return count_dumps(folder, shop)
+
+
+def compare(program: Path, flags: list[str]) -> tuple[str, bool]:
+    """The figures of the program's kernels together, and whether none of them is worse."""
+    try:
+        old = counts_of(stock(program, flags))
+    except ToolError:
+        return "n/a", True  # IREE or the driver cannot compile it.
+    new = counts_of(with_egvec(program, flags))
+
+    def figure(field: str, combine=sum) -> str:
+        before, after = (combine(getattr(counts, field) for counts in build.values()) for build in (old, new))
+        return f"{before} → {after}" if old != new else str(before)
+
+    sound = all(new[name] == old[name] or not new[name].fault_against(old[name]) for name in old)
+    loops = f"; {figure('in_loops')}" if any(counts.in_loops for counts in old.values()) else ""
+    return f"{figure('instructions')}{loops} ({figure('registers', max)}){'' if sound else ' WORSE'}", sound
+
+
+def print_counts(programs: list[Path], backends: list[str]) -> bool:
+    print("Vector instructions; those in loops (registers). A single figure is a kernel that stays stock.\n")
+    print(f"| Program | {' | '.join(backends)} |\n|{'---|' * (len(backends) + 1)}")
+    sound = True
+    for program in programs:
+        cells = [compare(program, BACKENDS[backend]) for backend in backends]
+        print(f"| `{program.stem}` | {' | '.join(text for text, _ in cells)} |", flush=True)
+        sound &= all(good for _, good in cells)
+    return sound
+
+
+def seconds(command: list[str | Path]) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def print_times(programs: list[Path], backends: list[str]) -> None:
+    print(f"Wall time, as the median of {REPEATS} runs in turn.\n")
+    print("| Program | Back end | `iree-compile` | Cold cache | Warm cache |\n|---|---|---|---|---|")
+    for program, backend in ((program, backend) for backend in backends for program in programs):
+        flags, rounds = BACKENDS[backend], []
+        for _ in range(REPEATS):
+            with tempfile.TemporaryDirectory() as cache:
+                ours = with_egvec(program, flags, f"--cache={cache}")
+                rounds.append([seconds(command) for command in (stock(program, flags), ours, ours)])
+        base, cold, warm = map(statistics.median, zip(*rounds))
+        print(f"| `{program.stem}` | {backend} | {base:.2f} s | {cold / base:.1f}x | {warm / base:.1f}x |", flush=True)
+
+
+def main() -> bool:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("programs", nargs="*", type=Path)
+    parser.add_argument("--backend", action="append", choices=BACKENDS)
+    parser.add_argument("--times", action="store_true", help="time the builds instead")
+    arguments = parser.parse_args()
+    backends = arguments.backend or list(BACKENDS)
+    if arguments.times:
+        print_times(arguments.programs or [KERNELS / f"{name}.mlir" for name in TIMED], backends)
+        return True
+    return print_counts(arguments.programs or sorted(KERNELS.glob("*.mlir")), backends)
+
+
+if __name__ == "__main__":
+    raise SystemExit(not main())
