@@ -38,7 +38,7 @@ def _cheapest_trees(nodes: dict[int, list[Node]]) -> list[int]:
     return list(costs)
 
 
-def _components(children: Mapping[int, Iterable[int]], parents: Mapping[int, Iterable[int]]) -> dict[int, int]:
+def components(children: Mapping[int, Iterable[int]], parents: Mapping[int, Iterable[int]]) -> dict[int, int]:
     """Numbers the strongly connected components, children first, by Kosaraju's method."""
     finished, seen, stack = [], set(), [(c, False) for c in children]
     while stack:
@@ -68,7 +68,7 @@ def acyclic(nodes: dict[int, list[Node]]) -> dict[int, list[Node]]:
         for child in needs[c]:
             parents[child].append(c)
     forward: dict[int, list[Node]] = {}
-    for ready in ([c] for c in sorted(finite, key=_components(needs, parents).__getitem__)):
+    for ready in ([c] for c in sorted(finite, key=components(needs, parents).__getitem__)):
         while ready:
             if (c := ready.pop()) in forward:
                 continue
