@@ -1,5 +1,6 @@
 """egvec's Python interface. These names are public, and all others in the package are private. See docs/python.md."""
 
+from egvec.api.exploring import Exploration, explore
 from egvec.api.optimizing import Optimized, OptimizedFile, optimize
 from egvec.api.proving import RuleProofs, Verification, prove, verify
 from egvec.api.targets import load_target
@@ -8,6 +9,7 @@ from egvec.errors import InputError, ToolError
 from egvec.workers.resources import Resources
 
 __all__ = [
+    "Exploration",
     "InputError",
     "Optimized",
     "OptimizedFile",
@@ -16,6 +18,7 @@ __all__ = [
     "Target",
     "ToolError",
     "Verification",
+    "explore",
     "load_target",
     "optimize",
     "prove",

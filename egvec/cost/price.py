@@ -33,6 +33,7 @@ from egvec.ir.terms import (
 from egvec.ir.types import WORD
 from egvec.ir.wires import Wires, constant_value
 
+_FLOAT_ARITHMETIC = ("addf", "subf", "mulf", "divf", "fma")
 _NARROWED = ("addf", "subf", "mulf", "addi", "subi", "muli", "andi", "ori", "xori")
 
 
@@ -133,7 +134,9 @@ class _Steps:
             low = shift.args[1].data
             if shift.lanes == 1 and low % step.bits == 0 and low + step.bits <= shift.bits:
                 return part(shift.args[0], low, step.bits)
-        if row.value is None:
+        # Float arithmetic on unknown operands gives unknown bits, and on wide registers that is slow to find out.
+        opaque = step.lanes > 4 and is_op(step, *_FLOAT_ARITHMETIC) and all(arg.kind != "const" for arg in step.args)
+        if row.value is None or opaque:
             self.circuit.wires.setdefault(step, self.circuit.free(step.bits))
             return step
         *operands, wires = self.circuit.expand([*step.args, step])

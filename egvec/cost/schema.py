@@ -13,6 +13,7 @@ from egvec.ir.types import parse_element
 
 FORMAT = 1
 MOVES = ("unpack", "pack", "permute", "gather", "broadcast")
+_WIDE_LANES = ("i128", "i256", "i512", "i1024")  # No type is this wide, but a part of a register can be.
 VARIANTS = ("splat", "const", "const2", "wide", "computed")
 
 Amount = Annotated[float, Field(ge=0, le=1e9, allow_inf_nan=False)]
@@ -82,6 +83,8 @@ def check_key(key: str) -> None:
     if name not in known:
         raise ValueError(f"'{name}' is not an op{suggestion(name, known)}")
     for part in rest:
+        if name in MOVES and part in _WIDE_LANES:
+            continue
         if part not in VARIANTS and (name != "subgroup_reduce" or part not in OPS) and parse_element(part) is None:
             raise ValueError(f"'{part}' is neither an element type nor a variant{suggestion(part, VARIANTS)}")
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import fnmatch
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from egvec.cost.schema import Model, check_key, suggestion
+from egvec.cost.schema import Model, Price, check_key, suggestion
 from egvec.cost.target import Target
 from egvec.errors import InputError
 from egvec.ir.ops import OPS
@@ -24,7 +24,7 @@ _SOURCE = "set"
 
 
 class NotOnTarget(InputError):
-    """The key is an instruction that this target lacks, though another may have it."""
+    """The key names an instruction, or matches entries, that this target lacks and another may have."""
 
 
 class Number(NamedTuple):
@@ -64,8 +64,10 @@ def _entries(pattern: str, target: Target) -> list[str]:
     if found := [key for key in ops if fnmatch.fnmatchcase(key.lower(), pattern.lower())]:
         return found
     name = pattern.partition("-")[0]
-    if (row := OPS.get(name.rstrip("*"))) and (row.intrinsic or row.pattern) and name not in ops:
-        raise NotOnTarget(f"the target '{target.name}' has no instruction '{row.name}'")
+    if (row := OPS.get(name)) and (row.intrinsic or row.pattern) and name not in ops:
+        raise NotOnTarget(f"the target '{target.name}' has no instruction '{name}'")
+    if "*" in pattern:
+        raise NotOnTarget(f"no entry of the model '{target.name}' matches '{pattern}'")
     with suppress(ValueError):
         check_key(pattern)
         return [pattern]
@@ -113,3 +115,19 @@ def _with_setting(target: Target, key: str, value: float) -> Target:
         return Target(Model.model_validate(tables), target.portable)
     except ValidationError as invalid:
         raise InputError(f"{key}={value:g}: {invalid.errors()[0]['msg']}") from None
+
+
+def entries_used(target: Target, work: Callable[[Target], object]) -> list[str]:
+    """The entries of `[ops]` that are read while the work is done with the target."""
+    used = set()
+
+    class Spy(dict[str, Price]):
+        def __getitem__(self, key: str) -> Price:
+            used.add(key)
+            return super().__getitem__(key)
+
+        def get(self, key: str, default: Any = None) -> Any:
+            return self[key] if key in self else default  # noqa: SIM401
+
+    work(Target(target.model.model_copy(update={"ops": Spy(target.model.ops)}), target.portable))
+    return sorted(used)

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from egvec.report.whatifs import WhatIf
+
 FORMAT = 1
 INPUT = "input"  # The name of the form that the user gave.
+PARTS = ("front", "optimality", "what-if")  # Those that can be left out.
 
 
 @dataclass(frozen=True)
@@ -17,11 +20,11 @@ class Price:
     registers: int  # Live at once; an estimate.
     score: float  # By the target's objective.
     legal: bool
+    objection: str = ""  # Why it is not legal.
 
 
 @dataclass
 class Form:
-    name: str
     mlir: str
     verdict: str  # `proved` or `distributed`, as for `opt`; `unchanged` for the input.
     summary: str  # Its ops, in a line.
@@ -67,9 +70,11 @@ class FunctionExploration:
     line: int | None = None
     forms: dict[str, Form] = field(default_factory=dict)
     winners: dict[str, str] = field(default_factory=dict)  # For each target, a form.
+    portable: str | None = None  # With several targets, the form that is legal on all and loses least on its worst.
     matrix: dict[str, dict[str, Price]] = field(default_factory=dict)  # The input and each winner, on each target.
     sweeps: list[Sweep] = field(
         default_factory=list
     )  # One for each target; with two keys, one for each row of its map.
     fronts: dict[str, list[Point]] = field(default_factory=dict)  # For each target, by rising registers.
+    what_ifs: list[WhatIf] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

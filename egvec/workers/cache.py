@@ -35,12 +35,12 @@ class Cache:
     def __init__(self, folder: bool | str | Path) -> None:
         if folder is True:
             folder = os.environ.get("EGVEC_CACHE_DIR") or user_cache_path("egvec")
-        self.folder = Path(folder, f"v{FORMAT}").absolute() if folder else None
+        self.root = Path(folder).absolute() if folder else None
         self.trouble = ""  # Why a result could not be kept. That slows the next run, and no more.
 
     def _path(self, key: str) -> Path | None:
-        name = digest(build(), key) if self.folder else ""
-        return self.folder and self.folder / name[:2] / name[2:]
+        name = digest(build(), key) if self.root else ""
+        return self.root and self.root / f"v{FORMAT}" / name[:2] / name[2:]
 
     def get(self, key: str) -> str | None:
         # A pipe or a device in an entry's place would never end.

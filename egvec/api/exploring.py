@@ -1,0 +1,140 @@
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+from egvec.api.inputs import documents_of, options_of
+from egvec.api.targets import TargetLike, load_target
+from egvec.cost.settings import NotOnTarget, numbers_named
+from egvec.cost.target import Target
+from egvec.driver.optimize import Progress
+from egvec.driver.subject import subjects_of
+from egvec.errors import InputError
+from egvec.explore.ranges import Range
+from egvec.report.exploration import FORMAT, PARTS, FunctionExploration
+from egvec.report.exploration_text import describe
+from egvec.report.notebook import Shown
+from egvec.report.text import printable
+from egvec.sources import Source
+from egvec.workers.pool import Pool
+from egvec.workers.resources import Resources
+from egvec.workers.sandbox import Lost
+
+
+@dataclass(frozen=True, repr=False)
+class Exploration(Shown):
+    targets: list[str]
+    settings: dict[str, float]
+    functions: list[FunctionExploration]
+    notes: list[str]
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT, **asdict(self)}, indent=2) + "\n"
+
+    def form_files(self) -> dict[str, str]:
+        """The MLIR of every form, under a name that is safe for a file."""
+        files: dict[str, str] = {}
+        seen = Counter[str]()
+        for function in self.functions:
+            stem = re.sub(r"[^\w-]", "_", function.name, flags=re.ASCII)[:80]
+            seen[stem.lower()] += 1
+            stem += f".{seen[stem.lower()]}" * (seen[stem.lower()] > 1)
+            files |= {f"{stem}.{name}.mlir": form.mlir for name, form in function.forms.items()}
+        return files
+
+    def __str__(self) -> str:
+        blocks = ["\n".join(map(printable, describe(function))) for function in self.functions]
+        return "\n\n".join(filter(None, ["\n".join(map(printable, self.notes)), *blocks]))
+
+
+def explore(
+    sources: Source | Iterable[Source],
+    targets: TargetLike | Iterable[TargetLike],
+    *,
+    sweep: Mapping[str, tuple[float, float]] | None = None,
+    settings: Mapping[str, float] | None = None,
+    parts: Iterable[str] | None = None,
+    assume: Iterable[str] = (),
+    portable: bool = False,
+    fast_math: str | Iterable[str] = (),
+    rules: Source | Iterable[Source] = (),
+    dump: str | None = None,
+    resources: Resources | None = None,
+    progress: Progress = iter,
+) -> Exploration:
+    """Compares each function's best forms across targets and costs, as `egvec explore` does."""
+    from egvec.explore.plan import Plan
+
+    models = _models(targets, settings or {}, portable)
+    ranges = _ranges(sweep or {}, models)
+    assumptions = (assume,) if isinstance(assume, str) else tuple(assume)
+    wanted = _parts(parts, bool(ranges), bool(assumptions))
+    documents, options = documents_of(sources, dump), options_of(False, fast_math, rules)
+    subjects = [subject for document in documents for subject in subjects_of(document)]
+    notes = [note for document in documents for note in (*document.skipped, *document.notes)]
+
+    with Pool(resources or Resources()) as pool:
+        inner = Resources(jobs=0, cache=pool.cache.root or False)
+        plan = Plan(models, options, ranges, wanted, assumptions, inner)
+        waits, functions = [pool.submit(partial(plan, subject)) for subject in subjects], []
+        for subject, wait in progress(list(zip(subjects, waits))):
+            try:
+                functions.append(wait())
+            except Lost as reason:
+                functions.append(
+                    FunctionExploration(subject.path, subject.name, notes=[f"WARNING: not explored: {reason}"])
+                )
+    names = [model.name for model in models]
+    return Exploration(names, dict(settings or {}), functions, notes + ["no functions"] * (not functions))
+
+
+def _models(targets: Any, settings: Mapping[str, float], portable: bool) -> tuple[Target, ...]:
+    if isinstance(targets, TargetLike):
+        targets = filter(None, map(str.strip, targets.split(","))) if isinstance(targets, str) else [targets]
+    models = [load_target(target, portable=portable) for target in dict.fromkeys(targets)]
+    if not models:
+        raise InputError("name at least one target")
+    if twice := [name for name, count in Counter(model.name for model in models).items() if count > 1]:
+        raise InputError(f"two of the targets are named '{twice[0]}'")
+    for key, value in settings.items():
+        having = _having(partial(numbers_named, key), models)
+        models = [load_target(model, settings={key: value}) if model in having else model for model in models]
+    return tuple(models)
+
+
+def _having(check: Callable[[Target], object], models: Iterable[Target]) -> list[Target]:
+    """An instruction's key is good if any of the targets has that instruction."""
+    having, reasons = [], []
+    for model in models:
+        try:
+            check(model)
+            having.append(model)
+        except NotOnTarget as reason:
+            reasons.append(reason)
+    if not having:
+        raise reasons[0]
+    return having
+
+
+def _ranges(sweep: Mapping[str, tuple[float, float]], models: Iterable[Target]) -> tuple[Range, ...]:
+    if len(sweep) > 2:
+        raise InputError("at most two keys can be swept at once")
+    ranges = tuple(Range(key, low, high) for key, (low, high) in sweep.items())
+    for each in ranges:
+        _having(each.check, models)
+    return ranges
+
+
+def _parts(parts: Iterable[str] | None, sweeps: bool, assumes: bool) -> frozenset[str]:
+    """A sweep leaves out the slow parts, unless they are asked for."""
+    if parts is None:
+        parts = ["front"] if sweeps else PARTS
+    names = set((parts if isinstance(parts, str) else ",".join(parts)).lower().replace(",", " ").split())
+    if unknown := names - {*PARTS, "all", "none"}:
+        raise InputError(f"--parts: '{min(unknown)}' is none of {', '.join(PARTS)}, all and none")
+    return frozenset(PARTS if "all" in names else names | ({"what-if"} if assumes else set()))

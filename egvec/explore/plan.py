@@ -1,0 +1,73 @@
+"""All that is asked about one function. It is one task, so that what its searches have in common is done once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from egvec.cost.settings import NotOnTarget
+from egvec.cost.target import Target
+from egvec.driver.optimize import Options
+from egvec.driver.subject import Subject
+from egvec.explore.front import front
+from egvec.explore.lettering import letter
+from egvec.explore.ranges import Range
+from egvec.explore.study import Study
+from egvec.explore.sweep import sweep
+from egvec.mlir.document import line_of
+from egvec.report.exploration import INPUT, FunctionExploration, Sweep
+from egvec.whatif import what_ifs
+from egvec.workers.pool import Pool
+from egvec.workers.resources import Resources
+
+
+@dataclass(frozen=True)
+class Plan:
+    targets: tuple[Target, ...]
+    options: Options
+    ranges: tuple[Range, ...]
+    parts: frozenset[str]
+    assume: tuple[str, ...]
+    resources: Resources  # For the task's own use: this process, and the cache.
+
+    def __call__(self, subject: Subject) -> FunctionExploration:
+        study = Study(subject, self.options, Pool(self.resources))
+        original = study.appraisals[INPUT]
+        line = line_of(original.op)
+        found = FunctionExploration(subject.path, subject.name, line and original.chunk.line + line - 1, study.forms)
+        self._compare(study, found)
+        for target in self.targets:
+            try:
+                found.sweeps += self._sweeps(study, target)
+            except NotOnTarget as reason:
+                found.notes.append(f"no sweep, as {reason}")
+            if "front" in self.parts:
+                found.fronts[target.name] = front(study, target)
+            if "what-if" in self.parts:
+                found.what_ifs += what_ifs(subject, target, self.options, study.pool, self.assume)
+        letter(found)
+        found.notes += [f"WARNING: {error}. This is a bug in egvec." for error in study.errors]
+        return found
+
+    def _compare(self, study: Study, found: FunctionExploration) -> None:
+        def is_portable(form: str) -> bool:
+            return all(study.price(form, target).legal for target in self.targets)
+
+        def worst_ratio(form: str) -> float:
+            own = (study.price(found.winners[target.name], target).score for target in self.targets)
+            return max((study.price(form, t).score + 1) / (best + 1) for t, best in zip(self.targets, own))
+
+        found.winners = {target.name: study.winner(target) for target in self.targets}
+        forms = list(dict.fromkeys([INPUT, *found.winners.values()]))
+        if len(self.targets) > 1:
+            # A winner with intrinsics is of no use elsewhere, so the best form without them is looked for too.
+            bound = [t for t in self.targets if not (t.portable or is_portable(found.winners[t.name]))]
+            plain = [study.winner(target.without_intrinsics()) for target in bound]
+            found.portable = min(filter(is_portable, forms + plain), key=worst_ratio, default=None)
+            forms += [found.portable] if found.portable else []
+        found.matrix = {form: {target.name: study.price(form, target) for target in self.targets} for form in forms}
+
+    def _sweeps(self, study: Study, target: Target) -> list[Sweep]:
+        if len(self.ranges) < 2:
+            return [sweep(study, target, over) for over in self.ranges]
+        across, down = self.ranges
+        return [sweep(study, target, across, {down.key: value}) for value in down.rows(target)]

@@ -1,0 +1,53 @@
+"""The forms of one function that have been found so far, under their names."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cache
+
+from egvec.cost.settings import with_settings
+from egvec.cost.target import Target
+from egvec.driver.optimize import Options
+from egvec.driver.subject import Subject
+from egvec.explore.appraisal import Appraisal
+from egvec.report.exploration import INPUT, Form, Price
+from egvec.workers.pool import Pool
+
+Settings = Mapping[str, float]
+
+
+class Study:
+    def __init__(self, subject: Subject, options: Options, pool: Pool) -> None:
+        self.subject, self.options, self.pool = subject, options, pool
+        self.forms: dict[str, Form] = {}
+        self.appraisals = {INPUT: Appraisal(subject)}
+        self.runs: dict[tuple[Target, tuple[tuple[str, float], ...]], str] = {}  # The winner of each `opt` so far.
+        self.errors: dict[str, None] = {}
+        self._names = {subject.text: INPUT}
+        self._variant = cache(lambda target, items: with_settings(target, dict(items)))
+        self._price = cache(lambda name, target: self.appraisals[name].price(target))
+
+    def variant(self, target: Target, settings: Settings) -> Target:
+        return self._variant(target, tuple(settings.items()))
+
+    def price(self, name: str, target: Target, settings: Settings | None = None) -> Price:
+        return self._price(name, self.variant(target, settings or {}))
+
+    def winner(self, target: Target, settings: Settings | None = None) -> str:
+        """The form that `opt` gives with these as `--set`."""
+        if (key := (target, tuple((settings or {}).items()))) not in self.runs:
+            self.runs[key] = self._optimize(self._variant(*key))
+        return self.runs[key]
+
+    def _optimize(self, target: Target) -> str:
+        report, text = self.subject.optimized(target, self.options, self.pool)
+        refuted = (f"a candidate was refuted, and not used: {why}" for each in report.islands for why in each.refuted)
+        self.errors |= dict.fromkeys([*report.errors, *refuted])
+        if (name := self._names.setdefault(text, str(len(self._names)))) not in self.appraisals:
+            self.appraisals[name] = Appraisal(self.subject.written_as(text), self.appraisals[INPUT])
+        self.appraisals[name].proved_for.append(target)
+        if INPUT not in self.forms:
+            self.forms[INPUT] = Form(self.subject.text, "unchanged", self.appraisals[INPUT].summary(target))
+        if name not in self.forms:
+            self.forms[name] = Form(text, report.verdict, self.appraisals[name].summary(target), report.notes)
+        return name
