@@ -9,9 +9,8 @@ from functools import cache
 from itertools import cycle
 from typing import Any, NamedTuple
 
-from egglog import bindings
-
 from egvec.egraph.compile import CONSTRUCTORS, OP_NUMBERS, phase, program
+from egvec.egraph.engine import bindings
 from egvec.ir.terms import Kind, Op, Term, walk
 from egvec.rules.instance import instantiate
 from egvec.rules.syntax import Rule, nodes
@@ -40,8 +39,13 @@ class Saturated:
 @cache
 def _engine(rules: tuple[Rule, ...]) -> Any:
     engine = bindings.EGraph()
-    engine.run_program(*engine.parse_program(program(rules)))
+    _execute(engine, program(rules).splitlines())
     return engine
+
+
+def _execute(engine: Any, lines: Sequence[str]) -> Any:
+    """Each line is parsed alone, as every part of a parsed command holds a copy of the whole text."""
+    return engine.run_program(*(command for line in lines for command in engine.parse_program(line)))
 
 
 def saturate(forms: Sequence[Sequence[Term]], rules: tuple[Rule, ...], max_nodes: int = MAX_NODES) -> Saturated:
@@ -64,8 +68,8 @@ class _Run:
         self.fired: Counter[str] = Counter()
 
     def execute(self, *commands: str) -> Any:
-        text, self.commands = "\n".join([*self.commands, *commands]), []
-        return self.engine.run_program(*self.engine.parse_program(text))
+        lines, self.commands = [*self.commands, *commands], []
+        return _execute(self.engine, lines)
 
     def number(self, datum: Any) -> int:
         if (type(datum), datum) not in self.numbers:

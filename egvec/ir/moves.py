@@ -31,7 +31,7 @@ def _whole(source: Term, width: int) -> list[Lane]:
 def pattern(lanes: list[Lane], width: int) -> str | None:
     """identity, broadcast, interleave, deinterleave or insert; None where only a general shuffle will do."""
     first = lanes[0][0]
-    whole = _whole(first, width)
+    whole = _whole(first, width) if first.bits <= 2 * len(lanes) * width else []  # No pattern takes less than half.
     if lanes == whole:
         return "identity"
     if len(set(lanes)) == 1:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -132,6 +133,22 @@ def _holds(op: Modelled, test: Callable[[Term], bool]) -> bool:
     return any(map(test, walk(value.term for value in op.results.values())))
 
 
+def _joinable(near: list[_Group], waits: list[tuple[int, _Group | None]], ready: int) -> dict[_Group, None]:
+    """Those groups that can become one with an op. `waits` has, for each operand, when it exists and who makes it."""
+    outside: dict[_Group | None, int] = {}  # The latest first.
+    for position, group in sorted(waits, key=lambda wait: -wait[0]):
+        outside.setdefault(group, position)
+    joined: dict[_Group, None] = {}
+    deadline, size = math.inf, 0
+    for other in dict.fromkeys(near):
+        wait = next((position for group, position in outside.items() if group is not other), -1)
+        if max(wait, ready, other.ready) < min(deadline, other.deadline) and size + len(other.positions) < MAX_OPS:
+            ready, deadline, size = max(ready, other.ready), min(deadline, other.deadline), size + len(other.positions)
+            joined[other] = None
+            outside.pop(other, None)
+    return joined
+
+
 def _groups(ops: list[ir.Operation], modelled: dict[int, Modelled], reader: OpReader) -> list[_Group]:
     defined_at = {result: position for position, op in enumerate(ops) for result in op.results}
     group_at: dict[int, _Group] = {}
@@ -148,28 +165,22 @@ def _groups(ops: list[ir.Operation], modelled: dict[int, Modelled], reader: OpRe
 
     for position, op in enumerate(ops):
         used = [value for value in dict.fromkeys(_uses(op)) if not reader.literal(value)]
-        joined: list[_Group] = []
+        joined: dict[_Group, None] = {}
         if position in modelled:
             # Ops that read the same value may come to share work, so they are neighbours too.
             near = [producer(value) for value in used] + [group_at.get(last_reader.get(value, -1)) for value in used]
             if exchanges := _holds(modelled[position], crosses_threads):  # Narrow values may come to share a shuffle.
                 near.append(group_at.get(last_exchange))
             last_exchange = position if exchanges else last_exchange
-            for other in dict.fromkeys(group for group in near if group and group.dialect == _dialect(op)):
-                trial = [*joined, other]
-                outside = [value for value in used if producer(value) not in trial]
-                # A producer that is left out will be finished by this position, as its user is here.
-                needs = [min(available(value), position) for value in outside]
-                needs += [position - 1] * _holds(modelled[position], must_stay)
-                fits = max([*needs, *(group.ready for group in trial)]) < min(group.deadline for group in trial)
-                if fits and sum(len(group.positions) for group in trial) < MAX_OPS:
-                    joined = trial
+            # A producer that is left out will be finished by this position, as its user is here.
+            waits = [(min(available(value), position), producer(value)) for value in used]
+            earliest = position - 1 if _holds(modelled[position], must_stay) else -1
+            joined = _joinable([group for group in near if group and group.dialect == _dialect(op)], waits, earliest)
         for value in used:
             if (group := producer(value)) and group not in joined:
                 group.deadline = min(group.deadline, position)
         if position in modelled:
             needs = [available(value) for value in used if producer(value) not in joined]
-            needs += [position - 1] * _holds(modelled[position], must_stay)
             group = max(joined, key=lambda group: len(group.positions), default=None)
             group = group or _Group([], _dialect(op), -1, len(ops) - 1)
             for other in joined:
@@ -177,7 +188,7 @@ def _groups(ops: list[ir.Operation], modelled: dict[int, Modelled], reader: OpRe
                 if other is not group:
                     group.positions += other.positions
                     group_at.update(dict.fromkeys(other.positions, group))
-            group.ready = max([group.ready, *needs])
+            group.ready = max(group.ready, earliest, *needs)
             group.positions.append(position)
             group_at[position] = group
             last_reader.update(dict.fromkeys(used, position))

@@ -65,12 +65,12 @@ def poison_values(
         flows += _flows(op)
         values += [*op.results, *(argument for block in blocks(op) for argument in block.arguments)]
         pending += [child for block in blocks(op) for child in operations(block)]
-    for inputs, outputs, program in islands:
+    for island, (inputs, outputs, program) in enumerate(islands):
         made = may_be_poison(program.roots, ())
-        for value, root in zip(outputs, program.roots):
-            flows.append(
-                (value, (None,) if root in made else [inputs[t.data] for t in walk([root]) if t.kind == "input"])
-            )
+        for term in walk(program.roots):  # Equal terms of two islands are different values.
+            sources = [inputs[term.data]] if term.kind == "input" else [(island, arg) for arg in term.args]
+            flows.append(((island, term), sources))
+        flows += [(value, [None if root in made else (island, root)]) for value, root in zip(outputs, program.roots)]
 
     # None stands for poison itself. It is the source of every value about which nothing is known.
     explained, users = {value for value, _ in flows}, defaultdict(list)
@@ -83,4 +83,4 @@ def poison_values(
         if (value := reached.pop()) not in tainted:
             tainted.add(value)
             reached += users[value]
-    return tainted
+    return tainted.intersection(values)

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from iree.compiler import ir
 
 from egvec.ir.program import Program, Step, Value
-from egvec.ir.terms import Term, poison, substitute, variable
+from egvec.ir.terms import Term, pieces, poison, substitute, variable
 from egvec.ir.types import Type, parse_type
 from egvec.mlir.constants import read_constant
 from egvec.mlir.document import operations
 from egvec.mlir.parsed import NotModelled, Parsed
+from egvec.mlir.read_inserts import INSERTS, LONG, Chain
 from egvec.mlir.read_lanewise import read_lanewise
 from egvec.mlir.read_moves import MOVES, read_mask, read_move, read_step
 from egvec.mlir.read_reductions import REDUCTIONS, read_outer_product, read_reduction
@@ -83,6 +84,12 @@ class OpReader:
     def __init__(self, warp_size: int) -> None:
         self.warp_size = warp_size
         self._literals: dict[ir.Value, Value | None] = {}
+        self._types: dict[ir.Type, Type] = {}
+
+    def type_of(self, value: ir.Value) -> Type:
+        if (key := value.type) not in self._types:
+            self._types[key] = type_of(value)
+        return self._types[key]
 
     def is_literal(self, op: ir.Operation) -> bool:
         """A thread's number counts as one too, once it is an i32."""
@@ -107,11 +114,11 @@ class OpReader:
         # Unlike a shuffle, this op is defined for any set of active threads.
         if op.name == "gpu.subgroup_reduce" and "uniform" not in op.attributes and _is_under_a_branch(op):
             raise NotModelled("some threads may be inactive")
-        types = [type_of(result) for result in op.results]
+        types = [self.type_of(result) for result in op.results]
         if op.name.startswith("arith.index_cast") and self.is_literal(op):
             return Modelled(op, {op.results[0]: Value(lane_id(), types[0])})
         operands = [
-            self.literal(value) or Value(variable(number, type_of(value).bits), type_of(value))
+            self.literal(value) or Value(variable(number, (type := self.type_of(value)).bits), type)
             for number, value in enumerate(op.operands)
         ]
         parsed = Parsed(
@@ -127,11 +134,26 @@ class OpReader:
     def program(self, ops: Sequence[Modelled], inputs: Sequence[ir.Value], outputs: Sequence[ir.Value]) -> Program:
         types = tuple(map(type_of, inputs))
         values = {value: Value(variable(n, type.bits), type) for n, (value, type) in enumerate(zip(inputs, types))}
-        steps = []
+        steps, chains = [], dict[ir.Value, Chain]()
+        inserts, shown = {op for op, _ in ops if op.name in INSERTS}, set(outputs)
+
+        def is_link(value: ir.Value) -> bool:
+            """Whether the next insert is all that sees the value. Its step then shows the chain's first vector."""
+            use, *others = [*value.uses] or [None]
+            if use is None or others or value in shown:
+                return False
+            return use.operand_number == 1 and use.owner.operation in inserts
+
         for op, results in ops:
             operands = tuple(self.literal(value) or values[value] for value in op.operands)
+            terms = [operand.term for operand in operands]
             for result, (term, type) in results.items():
-                values[result] = Value(substitute(term, [operand.term for operand in operands]), type)
+                if op in inserts and len(pieces(terms[1])) > LONG:
+                    chain = chains[result] = chains.pop(op.operands[1], None) or Chain(operands[1])
+                    chain.insert(term, terms)
+                    values[result] = operands[1] if is_link(result) else Value(chains.pop(result).term(), type)
+                else:
+                    values[result] = Value(substitute(term, terms), type)
             computes = op.name not in MOVES and "bitcast" not in op.name.lower()
             steps.append(Step(op.name, operands, tuple(values[result] for result in results), computes))
         return Program(types, tuple(self.literal(value) or values[value] for value in outputs), tuple(steps))

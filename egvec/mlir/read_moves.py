@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from egvec.ir.numbers import Array
-from egvec.ir.terms import Term, concat, const_lanes, poison, take
+from egvec.ir.terms import Map, Term, concat, const_lanes, gather, poison
 from egvec.mlir.parsed import NotModelled, Parsed
 
 POISON = -1
@@ -79,7 +80,13 @@ def read_move(op: Parsed) -> list[Term]:
         count += type.lanes
     lanes = np.ravel(MOVES[op.name](op, *numbered))
     source = concat(*op.terms, poison(width))
-    return [take(source, part.tolist(), width) for part in np.split(lanes % (count + 1), len(op.results))]
+    return [gather(source, _map(part, width)) for part in (lanes % (count + 1)).reshape(len(op.results), -1)]
+
+
+def _map(lanes: Array, width: int) -> Map:
+    """In time that follows the runs rather than the lanes, as an insert into a long vector has few."""
+    starts = [0, *(np.flatnonzero(lanes[1:] != lanes[:-1] + 1) + 1).tolist(), len(lanes)]
+    return Map(tuple((int(lanes[start]) * width, (end - start) * width) for start, end in pairwise(starts)))
 
 
 def read_step(op: Parsed) -> list[Term]:

@@ -5,8 +5,6 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-import z3
-
 WORK_LIMIT = 8_000_000
 
 
@@ -27,6 +25,8 @@ def solve(script: str) -> Answer:
 
 @lru_cache(maxsize=1 << 12)
 def answer_to(script: str) -> Answer:
+    import z3  # Only a process that proves something pays for loading it.
+
     context = z3.Context()
     solver = z3.Then("simplify", "fpa2bv", "qfbv", ctx=context).solver()
     solver.set("rlimit", WORK_LIMIT)

@@ -9,8 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from egglog import bindings
-
+from egvec.egraph.engine import bindings
 from egvec.errors import InputError
 from egvec.files import display_name, read_text, shipped
 from egvec.ir.types import parse_element
