@@ -190,23 +190,24 @@ def variants(demand: Demand, cell: int) -> Iterator[tuple[str, Wires]]:
             yield "rounded", _rounded_to_bf16(demand, circuit.cells[cell].operands[0])
         return
     line = _line(table.values.tobytes(), op.result)
-    if line is None or op.result == F16 or line.step != 1 or _negative_zero(table, op.result):
+    if line is None or line.step != 1 or _negative_zero(table, op.result):
         return
-    # A bf16 that is exact is the top half of the f32.
+    # A bf16 that is exact is the top half of the f32. An f16 is best made in its mantissa, where that is legal.
+    result, sources = F32, [("byte", I8), ("word", I32)]
+    if op.result == F16:
+        result, sources = F16, [("half", I16)] * (not demand.target.legal.exact_floats)
     field = _resolved(line.field, table.support)
     conversions = []
-    if line.base == 0 and len(field) <= 8:
-        conversions.append(("byte", Op("uitofp", (I8,), F32), field + (0,) * (8 - len(field))))
-    elif line.base == -(1 << len(field) - 1):
-        for name, wide in (("byte", I8), ("word", I32)):
-            if len(field) <= wide.width:
-                conversions.append(
-                    (name, Op("sitofp", (wide,), F32), field[:-1] + (field[-1] ^ 1,) * (wide.width + 1 - len(field)))
-                )
+    for name, wide in sources:
+        spare = wide.width - len(field)
+        if line.base == 0 and spare >= 0 and name == sources[0][0]:
+            conversions.append((name, Op("uitofp", (wide,), result), field + (0,) * spare))
+        elif line.base == -(1 << len(field) - 1) and spare >= 0:
+            conversions.append((name, Op("sitofp", (wide,), result), field[:-1] + (field[-1] ^ 1,) * (spare + 1)))
     for name, conversion, operand in conversions:
         wires = circuit.variant(conversion, operand)
         if cell_of(wires[0]) != cell:
-            wide_table = table.values << np.uint64(WORD - op.result.width)
+            wide_table = table.values << np.uint64(result.width - op.result.width)
             circuit.tables.setdefault(cell_of(wires[0]), Table(table.support, wide_table, wide_table))
             yield f"from a {name}", wires[-op.result.width :]
 
