@@ -1,18 +1,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from egvec.cli import common
 from egvec.files import display_name, write_text
 from egvec.workers.resources import Resources
-
-if TYPE_CHECKING:
-    from egvec.iree.improve import Settings
 
 
 @click.command()
@@ -50,20 +45,19 @@ def iree(
     """
     from egvec.iree.build import build
     from egvec.iree.flags import Flags
+    from egvec.iree.settings import Settings
 
-    def prepare() -> Settings:
-        from egvec.api.inputs import options_of
-        from egvec.iree.improve import Settings
-        from egvec.workers.pool import Pool
-
-        options, progress = options_of(False, fast_math, rule_files), common.progress_bar("kernel")
-        ready = Settings(pools.enter_context(Pool(resources)), options, target, settings, portable, measure, progress)
-        if target:  # A wrong name is an error even where no kernel needs the model.
-            ready.load(target)
-        return ready
-
-    with ExitStack() as pools:
-        result = build(program, output, Flags.parse(flags), prepare)
+    wishes = Settings(
+        target=target,
+        numbers=settings,
+        portable=portable,
+        fast_math=fast_math,
+        rule_files=rule_files,
+        measure=measure,
+        resources=resources,
+        progress=common.progress_bar("kernel"),
+    )
+    result = build(program, output, Flags.parse(flags), wishes)
     if result.status:
         raise SystemExit(result.status)
 

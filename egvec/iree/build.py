@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import importlib
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,13 +15,16 @@ from egvec.errors import InputError
 from egvec.files import write_bytes
 from egvec.iree.flags import PHASES, PRINTING, TRANSLATED, Flags
 from egvec.iree.kernels import capturing
-from egvec.iree.workshop import Finished, Workshop, iree_tool, workshop
+from egvec.iree.settings import Settings
+from egvec.iree.workshop import Command, Finished, Workshop, iree_tool, workshop
 
 if TYPE_CHECKING:
-    from egvec.iree.improve import Settings
+    from egvec.iree.improve import Improver
     from egvec.iree.report import DispatchReport
+    from egvec.workers.pool import Pool
 
 _PHASE_DUMPS = "dump-compilation-phases-to"
+_EARLY_WORKERS = 2  # Started before it is known how much work there is.
 
 
 @dataclass
@@ -31,8 +34,7 @@ class Result:
     notes: list[str] = field(default_factory=list)
 
 
-def build(program: Path, output: str | None, flags: Flags, settings: Callable[[], Settings]) -> Result:
-    """`settings` is called while iree-compile runs, so that the two share the time of egvec's imports."""
+def build(program: Path, output: str | None, flags: Flags, settings: Settings) -> Result:
     if output is not None and flags.only("o"):
         raise InputError("-o is given twice: to egvec, and among iree-compile's flags")
     with workshop() as shop, ExitStack() as files:
@@ -53,16 +55,17 @@ class _Build:
     def _input(self) -> Any:
         return self.files.enter_context(self.piped.open("rb")) if self.piped else subprocess.DEVNULL
 
-    def run(self, settings: Callable[[], Settings]) -> Result:
+    def run(self, settings: Settings) -> Result:
         if obstacle := self.flags.obstacle():
-            settings()  # Bad options are errors here too.
+            self._improver(settings)  # Bad options are errors here too.
             return self._as_usual(obstacle)
         translated, captured = self.shop.folder / "program.mlirbc", self.shop.new_folder()
         first_half = [self.compiler, self.program, f"--compile-to={TRANSLATED}", "--emit-mlir-bytecode"]
         flags = self.flags.without("compile-to|emit-mlir-.*", _PHASE_DUMPS)
         command = [*first_half, "-o", str(translated), *flags.without(PRINTING), *capturing(captured)]
         with self.shop.beside(command, stdin=self._input()) as first:
-            ready = settings()
+            # egvec's imports take as long as this half does.
+            improver = self._improver(settings, self.piped or Path(self.program))
         if first[0].status or not translated.exists():
             # If the fault is the user's, iree-compile now says so in its own way.
             return self._as_usual("iree-compile did not stop with translated kernels")
@@ -73,7 +76,7 @@ class _Build:
             with self.shop.beside(command, stdin=self._input()) as first:
                 pass
         _show(first[0])
-        result = self._optimize(translated, captured, ready)
+        result = self._optimize(translated, captured, improver)
         result.status = self._second_half(translated, phases)
         return result
 
@@ -81,30 +84,40 @@ class _Build:
         status = self._finish([self.compiler, self.program, *self.flags])
         return Result(status, notes=[] if status else [f"compiled as usual, as {reason}"])
 
-    def _optimize(self, translated: Path, captured: Path, settings: Settings) -> Result:
+    def _improver(self, settings: Settings, program: Path | None = None) -> Improver:
+        from egvec.workers.pool import Pool
+
+        pool = self.files.enter_context(Pool(settings.resources))
+        if program and _is_new(program, self.flags, pool):
+            if settings.resources.jobs != 0 and not settings.resources.scheduler:
+                for _ in range(min(_EARLY_WORKERS, settings.resources.jobs or _EARLY_WORKERS)):
+                    pool.submit(int)
+            importlib.import_module("egvec.iree.search")
+
+        from egvec.iree.improve import Improver
+
+        return Improver(settings, self.flags, self.shop, pool)
+
+    def _optimize(self, translated: Path, captured: Path, improver: Improver) -> Result:
         """Changes the translated program in its file."""
         from egvec.iree import dumps
-        from egvec.iree.improve import improve
         from egvec.mlir.iree_program import Program
 
         program = Program(translated)
-        dispatches = improve(program, captured, self.flags, self.shop, settings)
-        changed = [dispatch for dispatch in dispatches if dispatch.outcome.translated]
+        reports, changed = improver.improve(program, captured)
         _show(Finished(0, b"", dumps.conversion_log(changed, self.flags, self.shop)))
-        for dispatch in changed:
-            dispatch.variant.set_module(dispatch.outcome.translated)
+        for kernel, outcome in changed:
+            kernel.variant.set_module(outcome.translated)
         if changed:  # The old file may be mapped into memory, so it is replaced and not written over.
             program.write_bytecode(new := translated.with_suffix(".new"))
             new.replace(translated)
         dumps.write_sources(changed, self.flags)
-        notes = list(dumps.update_benchmarks(changed, program, self.flags, self.shop))
-        return Result(
-            0, [dispatch.outcome.report for dispatch in dispatches], notes or ["no dispatches"] * (not dispatches)
-        )
+        notes = [*dumps.update_benchmarks(changed, program, self.flags, self.shop), *improver.pool.notes()]
+        return Result(0, reports, notes + ["the program has no dispatches"] * (not reports))
 
     def _second_half(self, translated: Path, early: Path) -> int:
         # iree-compile cannot go from a phase to itself.
-        printer = [iree_tool("iree-opt"), translated, *self.flags.only(PRINTING).without("mlir-print-ir-.*")]
+        printer: Command = [iree_tool("iree-opt"), translated, *self.flags.only(PRINTING).without("mlir-print-ir-.*")]
         late = self.shop.new_folder()
         if self.flags.value("compile-to") == TRANSLATED:
             status = self._finish([*printer, *["--emit-bytecode"] * self.flags.is_on("emit-mlir-bytecode")])
@@ -122,7 +135,7 @@ class _Build:
     def _dumping_phases(self, folder: Path) -> list[str]:
         return [f"--{_PHASE_DUMPS}={folder}"] * bool(self.flags.value(_PHASE_DUMPS))
 
-    def _finish(self, command: Iterable[str | Path]) -> int:
+    def _finish(self, command: Command) -> int:
         """Runs the step that makes the output, in the user's sight."""
         draft = self.shop.folder / "output"
         with self.shop.beside([*command, "-o", "-" if self.output == "-" else draft], stdin=self._input()) as last:
@@ -131,6 +144,16 @@ class _Build:
         if not last[0].status and draft.exists():
             write_bytes(Path(self.output), draft.read_bytes())
         return last[0].status
+
+
+def _is_new(program: Path, flags: Flags, pool: Pool) -> bool:
+    """A guess that the cache lacks the program's kernels, so that it pays to get ready for a search."""
+    status = program.stat() if program.exists() else None
+    key = repr((str(program.absolute()), status and (status.st_size, status.st_mtime_ns), list(flags)))
+    if pool.cache.get(key):
+        return False
+    pool.cache.put(key, "seen")
+    return True
 
 
 def _stdin() -> Any:

@@ -3,95 +3,94 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from egvec.api.targets import load_target
 from egvec.cost.target import Target
-from egvec.driver.optimize import Options, Progress, optimize_documents
-from egvec.errors import InputError, ToolError
+from egvec.errors import ToolError
 from egvec.iree import chips, machine_code
 from egvec.iree.flags import Flags
-from egvec.iree.judge import Case, judge
-from egvec.iree.kernels import Kernel, LeftAlone, kernel_of
+from egvec.iree.kernels import Case, Kernel, LeftAlone, kernel_of
 from egvec.iree.report import DispatchReport, Outcome
+from egvec.iree.settings import Settings
 from egvec.iree.trial import kernel_flags
 from egvec.iree.workshop import Workshop
-from egvec.mlir.document import Document, parse_document
-from egvec.mlir.iree_edits import exchanges_hidden
-from egvec.mlir.iree_program import Program, Variant
-from egvec.report import text
-from egvec.report.records import FileReport
+from egvec.mlir.iree_program import Program
 from egvec.workers.cache import digest
 from egvec.workers.pool import Pool, cores
 
-
-@dataclass(frozen=True)
-class Settings:
-    pool: Pool
-    options: Options = field(default_factory=Options)
-    target: str | None = None  # In place of the model that follows from each kernel's chip.
-    numbers: Mapping[str, float] = field(default_factory=dict)  # The user's changes to a model.
-    portable: bool = False
-    measure: bool | None = None  # Whether to count CUDA's and Vulkan's machine code. None: if the tools are there.
-    progress: Progress = iter
-
-    def load(self, name: str, portable: bool = False) -> Target:
-        return load_target(name, settings=self.numbers, portable=self.portable or portable)
+if TYPE_CHECKING:
+    from egvec.rules.syntax import Rule
 
 
-@dataclass
-class Dispatch:
-    variant: Variant
-    outcome: Outcome
-    kernel: Kernel | None = None
+class Improved(NamedTuple):
+    reports: list[DispatchReport]  # Of every variant.
+    changed: list[Case]
 
 
-@dataclass
-class _Task:
-    dispatch: Dispatch
-    kernel: Kernel
-    key: str
-    repeats: bool = True  # Whether another run would end the same way.
+class Improver:
+    """Making one checks the user's settings."""
 
+    def __init__(self, settings: Settings, flags: Flags, shop: Workshop, pool: Pool) -> None:
+        self.settings, self.flags, self.shop, self.pool = settings, flags, shop, pool
+        self._load = cache(settings.load)
+        self._rules: tuple[Rule, ...] = ()
+        if settings.target:
+            self._load(settings.target, False)
+        if settings.rule_files:
+            from egvec.api.inputs import options_of
 
-def improve(program: Program, captured: Path, flags: Flags, shop: Workshop, settings: Settings) -> list[Dispatch]:
-    """Leaves the program as it is."""
-    dispatches = [Dispatch(v, Outcome(DispatchReport(v.executable, v.name))) for v in program.variants]
-    load, kept = cache(settings.load), settings.pool.cache
-    targets: dict[str, Target] = {}
-    tasks: dict[str, list[_Task]] = defaultdict(list)
-    for dispatch in dispatches:
-        report = dispatch.outcome.report
-        try:
-            kernel = dispatch.kernel = kernel_of(dispatch.variant, captured)
-            report.chip = kernel.field("arch")
-            model = (settings.target, False) if settings.target else chips.family_of(kernel)[2:]
-            chips.capabilities(kernel, kernel.source)
-        except LeftAlone as reason:
-            dispatch.outcome.give_up("skipped", str(reason))
-            continue
-        target = chips.fitted(load(*model), kernel)
+            self._rules = options_of(False, (), settings.rule_files).rules
+
+    def improve(self, program: Program, captured: Path) -> Improved:
+        """Leaves the program as it is."""
+        outcomes, cases, fresh = [], [], {}
+        for variant in program.variants:
+            outcome = Outcome(DispatchReport(variant.executable, variant.name))
+            try:
+                kernel = kernel_of(variant, captured)
+                key, target = self._plan(kernel, outcome.report)
+                if known := self.pool.cache.get(key):
+                    outcome = Outcome.from_json(known)
+                else:
+                    fresh[key] = Case(kernel, outcome), target
+                cases.append(Case(kernel, outcome))
+            except LeftAlone as reason:
+                outcome.give_up("skipped", str(reason))
+            outcomes.append(outcome)
+        if fresh:
+            self._solve(list(fresh.values()))
+        for key, ((_, outcome), _) in fresh.items():
+            if outcome.repeats:
+                self.pool.cache.put(key, outcome.to_json())
+        return Improved([outcome.report for outcome in outcomes], [case for case in cases if case.outcome.translated])
+
+    def _plan(self, kernel: Kernel, report: DispatchReport) -> tuple[str, Target]:
+        """A key for all that the outcome depends on, and the target."""
+        settings, report.chip = self.settings, kernel.field("arch")
+        name, portable = (settings.target, False) if settings.target else chips.family_of(kernel)[2:]
+        chips.capabilities(kernel, kernel.source)
+        target = chips.fitted(self._load(name, portable), kernel)
         report.target, tools = target.name, _plan_measuring(report, kernel, settings.measure)
-        facts = (target.digest, target.model.machine, settings.options, tools, list(kernel_flags(flags)))
-        key = digest(asdict(report), kernel.source, kernel.conversion, kernel.variant.alone(), *facts)
-        if known := kept.get(key):
-            dispatch.outcome = Outcome.from_json(known)
-        else:
-            tasks[target.digest].append(_Task(dispatch, kernel, key))
-            targets[target.digest] = target
-    for name, group in tasks.items():
-        _search(group, targets[name], settings)
-    done = [task for group in tasks.values() for task in group]
-    cases = [Case(task.kernel, task.dispatch.outcome) for task in done if task.dispatch.outcome.source]
-    judge(cases, flags, shop, settings.pool.resources.jobs or cores())
-    for task in done:
-        if task.repeats and task.dispatch.outcome.report.verdict != "failed":
-            kept.put(task.key, task.dispatch.outcome.to_json())
-    return dispatches
+        search = (target.digest, target.model.machine, sorted(settings.fast_math), self._rules)
+        build = (kernel.source, kernel.conversion, kernel.variant.alone(), list(kernel_flags(self.flags)), tools)
+        return digest(asdict(report), search, build), target
+
+    def _solve(self, tasks: list[tuple[Case, Target]]) -> None:
+        from egvec.driver.optimize import Options
+        from egvec.iree.judge import judge
+        from egvec.iree.search import search
+
+        alike = defaultdict(list)
+        for case, target in tasks:
+            alike[target.digest].append((case, target))
+        options = Options(fast_math=self.settings.fast_math, rules=self._rules)
+        for group in alike.values():
+            search([case for case, _ in group], group[0][1], options, self.settings.progress, self.pool)
+        changed = [case for case, _ in tasks if case.outcome.source]
+        judge(changed, self.flags, self.shop, self.settings.resources.jobs or cores())
 
 
 def _plan_measuring(report: DispatchReport, kernel: Kernel, wanted: bool | None) -> list[object]:
@@ -107,35 +106,3 @@ def _plan_measuring(report: DispatchReport, kernel: Kernel, wanted: bool | None)
         return []
     report.measured_by = machine_code.compiler_of(kernel.backend)
     return [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in tools]
-
-
-def _search(tasks: Sequence[_Task], target: Target, settings: Settings) -> None:
-    parsed: list[tuple[_Task, Document]] = []
-    with ExitStack() as hidden:
-        for task in tasks:
-            try:
-                parsed.append((task, parse_document(task.kernel.variant.executable, task.kernel.source)))
-            except InputError as error:
-                task.dispatch.outcome.give_up("skipped", f"egvec cannot read it: {error}")
-                continue
-            if not chips.warp_size(task.kernel):
-                hidden.enter_context(exchanges_hidden(parsed[-1][1]))
-        documents = [document for _, document in parsed]
-        reports = optimize_documents(documents, target, settings.options, settings.progress, settings.pool)
-    for (task, document), report in zip(parsed, reports):
-        outcome, verdicts = task.dispatch.outcome, {function.verdict for function in report.functions}
-        outcome.report.search, outcome.report.remarks = asdict(report), _remarks(report)
-        task.repeats = not any(f.errors or any(island.lost for island in f.islands) for f in report.functions)
-        if any(chunk.changed for chunk in document.chunks):
-            outcome.source = str(document)
-        elif "unfinished" in verdicts:
-            outcome.give_up("unchanged", "the search did not finish")
-        else:
-            unproved = "unproved" in verdicts
-            outcome.give_up("unchanged", "a better form could not be proved" if unproved else "nothing better found")
-
-
-def _remarks(report: FileReport) -> list[str]:
-    """What `opt` would say that still matters beside real counts."""
-    lines = (line.strip() for line in text.describe(report, optimized=True))
-    return list(dict.fromkeys(line for line in lines if line.startswith(("WARNING", "the proof", "kept the ops"))))

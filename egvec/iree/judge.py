@@ -4,21 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Generator, Sequence
 from dataclasses import asdict
-from typing import NamedTuple
 
 from egvec.iree.flags import Flags
-from egvec.iree.kernels import Kernel, LeftAlone
+from egvec.iree.kernels import Case, Kernel, LeftAlone
 from egvec.iree.report import DispatchReport, Outcome
 from egvec.iree.trial import Form, Trial, run_trials
 from egvec.iree.workshop import Workshop
 from egvec.mlir.iree_edits import assembled, unrolled
 
 Hearing = Generator[Trial, None, None]  # Yields each trial that it needs, and goes on once that has run.
-
-
-class Case(NamedTuple):
-    kernel: Kernel
-    outcome: Outcome  # With egvec's source, to be completed.
 
 
 def judge(cases: Sequence[Case], flags: Flags, shop: Workshop, jobs: int) -> None:

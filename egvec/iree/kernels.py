@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from egvec.iree.report import Outcome
     from egvec.mlir.iree_program import Variant
 
 SPIRV = "vulkan-spirv"
@@ -42,6 +43,11 @@ class Kernel:
         """A field of the target, such as `arch`."""
         found = re.search(rf'\b{name} = ("[^"]*"|\[[^\]]*\]|[\w|]+)', self.variant.target)
         return found[1].strip('"[]') if found else ""
+
+
+class Case(NamedTuple):
+    kernel: Kernel
+    outcome: Outcome
 
 
 def capturing(folder: Path) -> list[str]:

@@ -36,12 +36,14 @@ class Outcome:
     report: DispatchReport
     source: str = ""
     translated: str = ""
+    repeats: bool = True  # Whether another run would end the same way.
 
     def take(self, source: str, translated: str) -> None:
         self.report.verdict, self.source, self.translated = "optimized", source, translated
 
     def give_up(self, verdict: str, reason: str) -> None:
         self.report.verdict, self.report.reason, self.source, self.translated = verdict, reason, "", ""
+        self.repeats &= verdict != "failed"
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

@@ -15,7 +15,7 @@ from egvec.iree.counts import Counts
 from egvec.iree.flags import DUMPING, LOGGING, TRANSLATED, Flags
 from egvec.iree.kernels import SPIRV, Kernel
 from egvec.iree.machine_code import count_dumps
-from egvec.iree.workshop import Workshop, iree_tool
+from egvec.iree.workshop import Command, Workshop, iree_tool
 from egvec.mlir.iree_program import Program
 
 _BATCH = 8  # Enough kernels to hide the time that the tools take to start, and few enough to share among cores.
@@ -56,7 +56,13 @@ def translate(executables: Sequence[str], pipeline: str, shop: Workshop, *flags:
     """The executables after the last passes of translation, and what those passes printed."""
     folder = shop.new_folder()
     (folder / "in.mlir").write_text(_one_module(executables), encoding="utf-8")
-    command = [iree_tool("iree-opt"), folder / "in.mlir", f"--pass-pipeline={pipeline}", "--emit-bytecode", *flags]
+    command: Command = [
+        iree_tool("iree-opt"),
+        folder / "in.mlir",
+        f"--pass-pipeline={pipeline}",
+        "--emit-bytecode",
+        *flags,
+    ]
     log = shop.run("IREE's conversion", [*command, "-o", folder / "out.mlirbc"]).errors
     return Program(folder / "out.mlirbc"), log
 
@@ -65,7 +71,7 @@ def serialize(executables: Sequence[str], flags: Flags, shop: Workshop, link: bo
     """A folder with the binaries and the assembly of translated executables."""
     folder = shop.new_folder()
     (folder / "kernels.mlir").write_text(_one_module(executables), encoding="utf-8")
-    command = [
+    command: Command = [
         *(iree_tool("iree-compile"), folder / "kernels.mlir", "-o", folder / "kernels.out", "--emit-mlir-bytecode"),
         *kernel_flags(flags).without("iree-hal-link-executables"),
         *(f"--compile-from={TRANSLATED}", "--compile-to=hal", f"--iree-hal-link-executables={str(link).lower()}"),

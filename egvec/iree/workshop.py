@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any, NamedTuple
 
 from egvec.errors import ToolError
+
+Command = list[str | Path]
 
 
 class Finished(NamedTuple):
@@ -30,18 +34,18 @@ class Workshop:
         return Path(mkdtemp(dir=self.folder))
 
     def start(
-        self, command: Iterable[str | Path], environment: Mapping[str, str] | None = None, **streams: Any
+        self, command: Command, environment: Mapping[str, str] | None = None, **streams: Any
     ) -> subprocess.Popen[bytes]:
         # What a killed tool leaves in its own temporary folder goes with ours.
         environment = {**os.environ, **(environment or {}), "TMPDIR": str(self.folder)}
         with self._lock:
             if self._closed:
                 raise ToolError("the build was interrupted")
-            self._running.append(subprocess.Popen(list(command), env=environment, **streams))
+            self._running.append(subprocess.Popen(command, env=environment, **streams))
             return self._running[-1]
 
     @contextmanager
-    def beside(self, command: Iterable[str | Path], **options: Any) -> Iterator[list[Finished]]:
+    def beside(self, command: Command, **options: Any) -> Iterator[list[Finished]]:
         """Runs the command while the block does. After the block, the list holds how it ended."""
         folder, ended = self.new_folder(), list[Finished]()
         with (folder / "out").open("wb") as output, (folder / "err").open("wb") as errors:
@@ -49,7 +53,7 @@ class Workshop:
         yield ended
         ended.append(Finished(status_of(process), (folder / "out").read_bytes(), (folder / "err").read_bytes()))
 
-    def run(self, name: str, command: Iterable[str | Path], environment: Mapping[str, str] | None = None) -> Finished:
+    def run(self, name: str, command: Command, environment: Mapping[str, str] | None = None) -> Finished:
         """Runs a tool on egvec's own files, to a successful end."""
         with self.beside(command, environment=environment, stdin=subprocess.DEVNULL) as ended:
             pass
@@ -86,10 +90,12 @@ def status_of(process: subprocess.Popen[bytes]) -> int:
 
 
 def iree_tool(name: str) -> str:
-    """The program itself, of the same build as the bindings. The script of that name would start Python again."""
-    from iree.compiler.tools.binaries import find_tool
-
-    return str(find_tool(name))
+    """The program that lies beside the bindings, found without the time that importing them takes."""
+    package = find_spec("iree")
+    for folder in (package and package.submodule_search_locations) or ():
+        if found := shutil.which(name, path=Path(folder, "compiler", "_mlir_libs")):
+            return found
+    raise ToolError(f"{name} is missing: install iree-base-compiler from PyPI")
 
 
 @contextmanager

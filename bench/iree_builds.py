@@ -1,6 +1,6 @@
 """Builds each program of bench/kernels with iree-compile and with `egvec iree`, and compares the machine code.
 
-    python bench/iree.py [--backend NAME]... [--times] [PROGRAM...]
+    python bench/iree_builds.py [--backend NAME]... [--times] [PROGRAM...]
 
 The counts are read from what each build dumps, and not from egvec's report. It exits with 1 if any kernel is worse.
 """
