@@ -20,7 +20,6 @@ _NUMBERS = {
     "objective": ("instructions", "cycles", "registers"),
 }
 _COSTS = ("instructions", "cycles")
-_SOURCE = "set"
 
 
 class NotOnTarget(InputError):
@@ -103,12 +102,12 @@ def with_settings(target: Target, settings: Mapping[str, float]) -> Target:
 def _with_setting(target: Target, key: str, value: float) -> Target:
     model = target.model
     # Tables that do not change are passed as they are, and so are not checked again.
-    tables: dict[str, Any] = dict(model) | {"ops": dict(model.ops), "sources": {_SOURCE: "Set by key"} | model.sources}
+    tables: dict[str, Any] = dict(model) | {"ops": dict(model.ops)}
     for number in numbers_named(key, target):
         change = {number.field: int(value) if number.is_whole and float(value).is_integer() else value}
         if number.entry:
             old = tables["ops"].get(number.entry) or model.ops[_nearest(number.entry, model)]
-            tables["ops"][number.entry] = dict(old) | change | {"source": _SOURCE}
+            tables["ops"][number.entry] = dict(old) | change
         else:
             tables[number.table] = dict(tables[number.table]) | change
     try:

@@ -63,10 +63,10 @@ class Target:
         return f"<Target {self.name}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _revived, (self._json, self.portable)
+        return _revived, (self.json, self.portable)
 
     @cached_property
-    def _json(self) -> str:
+    def json(self) -> str:
         return self.model.model_dump_json(exclude_none=True)
 
     @cached_property
@@ -77,6 +77,10 @@ class Target:
         return hashlib.sha256(f"{self.portable} {self.model.model_dump_json(exclude=rest)}".encode()).hexdigest()
 
     def without_intrinsics(self) -> Target:
+        return self if self.portable else self._plain
+
+    @cached_property
+    def _plain(self) -> Target:
         return Target(self.model, portable=True)
 
     def score(self, cost: Cost | Price) -> float:

@@ -78,7 +78,7 @@ class Job:
     def _problem(self, island: Island) -> Problem:
         return Problem(
             as_text(island),
-            self.target,
+            self.target.without_intrinsics() if island.dialect == "spirv" else self.target,  # It cannot spell them.
             self.survey.reader.warp_size,
             island.dialect,
             maybe_poison=tuple(sorted(island.program.maybe_poison)),

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from egvec.cost.settings import NotOnTarget
 from egvec.cost.target import Target
-from egvec.driver.optimize import Options
+from egvec.driver.optimize import Job, Options
+from egvec.driver.problem import Solution
 from egvec.driver.subject import Subject
+from egvec.explain.optimality import optimality
 from egvec.explore.front import front
 from egvec.explore.lettering import letter
 from egvec.explore.ranges import Range
 from egvec.explore.study import Study
 from egvec.explore.sweep import sweep
 from egvec.mlir.document import line_of
-from egvec.report.exploration import INPUT, FunctionExploration, Sweep
+from egvec.report.exploration import INPUT, FunctionExploration, IslandOptimality, Sweep
 from egvec.whatif import what_ifs
 from egvec.workers.pool import Pool
 from egvec.workers.resources import Resources
@@ -42,6 +45,8 @@ class Plan:
                 found.notes.append(f"no sweep, as {reason}")
             if "front" in self.parts:
                 found.fronts[target.name] = front(study, target)
+            if "optimality" in self.parts:
+                found.optimality += self._optimality(study, target)
             if "what-if" in self.parts:
                 found.what_ifs += what_ifs(subject, target, self.options, study.pool, self.assume)
         letter(found)
@@ -65,6 +70,13 @@ class Plan:
             found.portable = min(filter(is_portable, forms + plain), key=worst_ratio, default=None)
             forms += [found.portable] if found.portable else []
         found.matrix = {form: {target.name: study.price(form, target) for target in self.targets} for form in forms}
+
+    def _optimality(self, study: Study, target: Target) -> Iterator[IslandOptimality]:
+        job = Job(*study.subject.parsed(), target, self.options, study.pool)
+        for problem, island in zip(job.problems, job.report.islands):
+            if island.before.instructions:  # What costs nothing cannot be bettered.
+                solution = study.pool.submit_once(problem.key, problem.solve, Solution)()
+                yield IslandOptimality(target.name, island.line, optimality(problem, solution))
 
     def _sweeps(self, study: Study, target: Target) -> list[Sweep]:
         if len(self.ranges) < 2:

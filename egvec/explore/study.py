@@ -24,6 +24,7 @@ class Study:
         self.runs: dict[tuple[Target, tuple[tuple[str, float], ...]], str] = {}  # The winner of each `opt` so far.
         self.errors: dict[str, None] = {}
         self._names = {subject.text: INPUT}
+        self._winners: dict[tuple[str, bool], str] = {}
         self._variant = cache(lambda target, items: with_settings(target, dict(items)))
         self._price = cache(lambda name, target: self.appraisals[name].price(target))
 
@@ -36,7 +37,10 @@ class Study:
     def winner(self, target: Target, settings: Settings | None = None) -> str:
         """The form that `opt` gives with these as `--set`."""
         if (key := (target, tuple((settings or {}).items()))) not in self.runs:
-            self.runs[key] = self._optimize(self._variant(*key))
+            variant = self._variant(*key)  # Settings that are spelt differently may make the same model.
+            if (model := (variant.json, variant.portable)) not in self._winners:
+                self._winners[model] = self._optimize(variant)
+            self.runs[key] = self._winners[model]
         return self.runs[key]
 
     def _optimize(self, target: Target) -> str:

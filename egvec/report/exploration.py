@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from egvec.report.explanation import Optimality
 from egvec.report.whatifs import WhatIf
 
 FORMAT = 1
@@ -64,6 +65,13 @@ class Point:
 
 
 @dataclass
+class IslandOptimality:
+    target: str
+    line: int | None
+    optimality: Optimality
+
+
+@dataclass
 class FunctionExploration:
     path: str
     name: str
@@ -76,5 +84,6 @@ class FunctionExploration:
         default_factory=list
     )  # One for each target; with two keys, one for each row of its map.
     fronts: dict[str, list[Point]] = field(default_factory=dict)  # For each target, by rising registers.
+    optimality: list[IslandOptimality] = field(default_factory=list)
     what_ifs: list[WhatIf] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

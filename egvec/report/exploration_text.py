@@ -28,6 +28,12 @@ def describe(function: FunctionExploration) -> Iterator[str]:
         yield from _section(f"Sweep of {sweep.key}{now} on {sweep.target}{fixed}", _sweep(sweep, function.forms))
     for target, points in function.fronts.items():
         yield from _section(f"Front on {target}", _front(points))
+    if function.optimality:
+        rows = (
+            [f"{each.target}{f', line {each.line}' if each.line else ''}:", str(each.optimality)]
+            for each in function.optimality
+        )
+        yield from _section("Optimality", _table(rows))
     if function.what_ifs:
         yield from _section("What if", map(str, function.what_ifs))
     if function.forms:
