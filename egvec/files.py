@@ -9,7 +9,7 @@ from pathlib import Path
 
 from egvec.errors import InputError
 
-MAX_BYTES = 64 << 20
+MAX_BYTES = 256 << 20
 
 
 def shipped(name: str) -> Path:
@@ -33,10 +33,10 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{name}: it is closed")
     try:
         with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = None if path.is_file() and path.stat().st_size > MAX_BYTES else file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
+    if data is None or len(data) > MAX_BYTES:
         raise InputError(f"{name}: larger than the limit of {MAX_BYTES >> 20} MiB")
     return data
 

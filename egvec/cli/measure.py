@@ -5,27 +5,28 @@ from pathlib import Path
 
 import click
 
-from egvec.cli.common import files_argument, target_option
+from egvec.cli.common import files_argument, pass_option, target_option
 from egvec.errors import ToolError
-from egvec.files import display_name, read_text
 from egvec.sources import files_in
 
 
 @click.command()
 @files_argument
 @target_option
-def measure(files: Sequence[Path], target: str) -> None:
+@pass_option
+def measure(files: Sequence[Path], target: str, dump: str | None) -> None:
     """Count real instructions and registers, with the installed compilers."""
     from egvec.cost.load import load_target
-    from egvec.driver.measuring import backend_of, functions_in, measure_all
+    from egvec.driver.measuring import backend_of, measurable_in, measure_all
+    from egvec.mlir.document import read_document
     from egvec.report.text import printable
 
     model = load_target(target)
     backend_of(model)
-    names = [(display_name(path), path) for path, _ in files_in(files)]
-    found = [
-        (f"{file}: @{name}", function) for file, path in names for name, function in functions_in(file, read_text(path))
-    ]
+    documents = [read_document(path, dump) for path, _ in files_in(files)]
+    for remark in (remark for document in documents for remark in document.skipped + document.notes):
+        click.echo(printable(remark), err=True)
+    found = [(f"{each.name}: @{name}", function) for each in documents for name, function in measurable_in(each)]
     outcomes = measure_all([function for _, function in found], model)
     for (where, _), outcome in zip(found, outcomes):
         if isinstance(outcome, ToolError):

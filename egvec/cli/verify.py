@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from egvec.cli.common import fast_math_option
+from egvec.cli.common import fast_math_option, pass_option
 from egvec.files import write_text
 
 _FILE = click.Path(allow_dash=True, path_type=Path)
@@ -15,21 +15,36 @@ _FILE = click.Path(allow_dash=True, path_type=Path)
 @click.argument("after", type=_FILE)
 @click.option("--target", "-t", metavar="T", help="Take the warp size from this target, and not from the shuffles.")
 @fast_math_option
+@pass_option
 @click.option("--json", "as_json", is_flag=True, help="Write the verdicts as JSON.")
 @click.option("--smt", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="Write z3's queries here.")
 def verify(
-    before: Path, after: Path, target: str | None, fast_math: frozenset[str], as_json: bool, smt: Path | None
+    before: Path,
+    after: Path,
+    target: str | None,
+    fast_math: frozenset[str],
+    dump: str | None,
+    as_json: bool,
+    smt: Path | None,
 ) -> None:
     """Check that each function in AFTER refines the one in BEFORE.
 
     Exits with 0 if all are proved, 1 if one is refuted, 2 for bad input, and 3 if any is unknown.
     """
-    from egvec import api
+    from egvec.api.proving import Verification
+    from egvec.api.targets import load_target
     from egvec.prove.transcript import recording, standalone
+    from egvec.report.text import printable
     from egvec.report.verdicts import EXIT_CODES
+    from egvec.verify.files import read_files, verify_documents
+    from egvec.verify.functions import Settings
 
+    settings = Settings(load_target(target) if target else None, fast_math)
+    old, new = read_files([before, after], dump)
+    for note in old.notes + new.notes:
+        click.echo(printable(note), err=True)
     with recording() as queries:
-        found = api.verify(before, after, target=target, fast_math=fast_math)
+        found = Verification(verify_documents(old, new, settings))
     if smt:
         for number, (query, answer) in enumerate(queries.items(), 1):
             write_text(smt / f"query-{number:04}.smt2", standalone(query, answer))

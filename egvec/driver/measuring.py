@@ -7,9 +7,8 @@ from pathlib import Path
 
 from egvec.cost.target import Target
 from egvec.errors import InputError, ToolError
-from egvec.files import display_name, read_text
 from egvec.measure import Backend, Function, Measurement, measure, require
-from egvec.mlir.document import Operation, name_of, parse_document
+from egvec.mlir.document import Document, Operation, name_of, parse_document, read_document
 from egvec.mlir.standalone import standalone
 
 
@@ -34,13 +33,14 @@ def measure_all(functions: Sequence[Function | ToolError], target: Target) -> li
     return [next(outcomes) if isinstance(function, Function) else function for function in functions]
 
 
+def measurable_in(document: Document) -> list[tuple[str, Function | ToolError]]:
+    return [(name_of(op), as_function(op)) for chunk in document.chunks for op in chunk.functions()]
+
+
 def functions_in(name: str, text: str) -> list[tuple[str, Function | ToolError]]:
-    chunks = parse_document(name, text).chunks
-    return [(name_of(op), as_function(op)) for chunk in chunks for op in chunk.functions()]
+    return measurable_in(parse_document(name, text))
 
 
 def functions_of(path: Path) -> list[Function]:
     """The functions of a file that can be measured."""
-    return [
-        function for _, function in functions_in(display_name(path), read_text(path)) if isinstance(function, Function)
-    ]
+    return [function for _, function in measurable_in(read_document(path)) if isinstance(function, Function)]

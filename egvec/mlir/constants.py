@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from egvec.ir.moves import is_splat
 from egvec.ir.numbers import from_reals
@@ -36,10 +37,13 @@ def write_constant(term: Term, type: Type) -> str:
     numbers = [_write_number(value, element) for value in lanes_of(term, element.width)]
     if type.shape is None:
         return numbers[0] if element == I1 else f"{numbers[0]} : {type}"
-    if not is_splat(term, element.width):
-        for size in reversed(type.shape):
-            numbers = [f"[{', '.join(numbers[at : at + size])}]" for at in range(0, len(numbers), size)]
-    return f"dense<{numbers[0]}> : {type}"
+    return f"dense<{numbers[0] if is_splat(term, element.width) else nested_list(numbers, type.shape)}> : {type}"
+
+
+def nested_list(items: list[str], shape: Sequence[int]) -> str:
+    for size in reversed(shape):
+        items = [f"[{', '.join(items[at : at + size])}]" for at in range(0, len(items), size)]
+    return items[0]
 
 
 def _write_number(value: int, element: Element) -> str:

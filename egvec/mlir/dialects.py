@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from egvec.ir import floats
 from egvec.ir.arith import FIRST_RESULTS, FLOAT_PREDICATES, INTEGER_PREDICATES
 from egvec.ir.ops import definition
 from egvec.ir.terms import Op, Term, const
-from egvec.ir.types import I1, I32, Element, Type, flat
+from egvec.ir.types import I1, I32, WORD, Element, Type, flat, integer
 from egvec.mlir import names
 from egvec.mlir.constants import write_constant
 
@@ -34,8 +34,9 @@ class Builder:
 
     constant_op = "arith.constant"
 
-    def __init__(self) -> None:
+    def __init__(self, forbidden: Collection[str] = ()) -> None:
         self.lines: dict[str, str] = {}
+        self.forbidden = forbidden
 
     def emit_many(self, name: str, operands: Sequence[Name], types: Sequence[Type], attributes: str = "") -> list[Name]:
         signature = f"({', '.join(str(value.type) for value in operands)}) -> ({', '.join(map(str, types))})"
@@ -65,7 +66,12 @@ class Builder:
         return self.emit("vector.transpose", [vector], type, f"permutation = {_array(order)}")
 
     def from_elements(self, scalars: Sequence[Name], type: Type) -> Name:
-        return self.emit("vector.from_elements", scalars, type)
+        if "vector.from_elements" not in self.forbidden:
+            return self.emit("vector.from_elements", scalars, type)
+        vector = self.broadcast(scalars[0], type)
+        for lane, scalar in enumerate(scalars):
+            vector = vector if scalar == scalars[0] else self.insert(scalar, vector, lane)
+        return vector
 
     def shuffle(self, a: Name, b: Name, mask: Sequence[int]) -> Name:
         return self.emit("vector.shuffle", [a, b], Type(a.type.element, (len(mask),)), f"mask = {_array(mask)}")
@@ -90,6 +96,8 @@ class Builder:
 
     def lanewise(self, op: Op, operands: list[Name], type: Type) -> Name:
         row, attributes = definition(op), _flag_attributes(op)
+        if row.mlir in self.forbidden and row.mlir in names.OPS_SINCE:
+            raise Unwritable(row.mlir)
         if row.crosses_threads:
             return self._warp_op(op, operands[0], type)
         if row.intrinsic:
@@ -111,11 +119,17 @@ class Builder:
     def _warp_op(self, op: Op, value: Name, type: Type) -> Name:
         if op.name == "lane_id":
             return self.emit("arith.index_castui", [self.emit("gpu.lane_id", [], Type(Element("index", 0)))], type)
+        if op.name == "shuffle" and names.SHUFFLE_OF_ANY_TYPE in self.forbidden and type.element.width < WORD:
+            bits = Type(integer(type.element.width))
+            word = self._warp_op(op, self.emit("arith.extui", [self.convert(value, bits)], Type(I32)), Type(I32))
+            return self.convert(self.emit("arith.trunci", [word], bits), type)
         if op.name in ("shuffle", "shuffle_valid"):
             mode, *numbers = op.params
             operands, attribute = [value, *map(self.word, numbers)], f"mode = #gpu.shuffle_mode<{mode}>"
             return self.emit_many("gpu.shuffle", operands, [value.type, Type(I1)], attribute)[op.name != "shuffle"]
         if op.name == "subgroup_reduce":
+            if names.REDUCE_IN_CLUSTERS in self.forbidden:  # Without a cluster, it would depend on the warp's size.
+                raise Unwritable(names.REDUCE_IN_CLUSTERS)
             name, size, stride = op.params
             cluster = f"cluster_size = {size} : i32, cluster_stride = {stride} : i32"
             return self.emit(

@@ -8,14 +8,14 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from egvec.errors import InputError
+from egvec.mlir.tokens import start_of_code
 
 _SEPARATOR = re.compile(r"(?m)^// -----[ \t]*+(?:\n|\Z)")
 _BANNER = re.compile(r"(?m)^(?:// -----// |(?:// |; |# )?\*\*\* )IR Dump (After|Before) (.*)\n?")
-_PASS = re.compile(r"[^{]*?(?=\{| \('| //-----| \*\*\*|$)")
+_PASS = re.compile(r".*?(?=\{| \('| //-----| \*\*\*|$)")
 # What ends a dump: a line that MLIR would not print at the margin, or the tool's own output after an empty line.
 _NOISE = re.compile(r'(?m)^(?![\s})^#!"%]|//|\{-#|(?:module|return|\w++\.[\w.]++)(?![^\s(<{]))(?=.)')
-_OUTPUT = re.compile(r'(?<=\n\n)(?:[#!].*\n)*+(module\b|"builtin\.module")?')
-_CODE = re.compile(r"(?m)^[ \t]*+(?![#!\n]|//|\Z)")
+_OUTPUT = re.compile(r'(?<=\n\n)(?:[#!].*\n)*(module\b|"builtin\.module")?')
 
 
 class Part(NamedTuple):
@@ -25,6 +25,9 @@ class Part(NamedTuple):
     heading: str  # A separator, a banner or nothing.
     text: str
     noise: str = ""  # Whatever else the log holds before its next banner.
+
+    def __str__(self) -> str:
+        return f"{'after' if self.is_after else 'before'} {self.title}"
 
     @property
     def is_dump(self) -> bool:
@@ -46,11 +49,6 @@ class Part(NamedTuple):
         name, _, flag = re.sub(r" Failed\b", "", self.title).replace(" (", ": ").rstrip(")").rpartition(": ")
         short = (name or flag).rpartition("::")[2]
         return [each.lower() for each in (flag, name or flag, short, short.removesuffix("Pass"), short + "Pass")]
-
-
-def has_code(text: str) -> bool:
-    """Whether there is more than comments and aliases."""
-    return _CODE.search(text) is not None
 
 
 def sections(text: str) -> list[list[Part]]:
@@ -98,6 +96,5 @@ def _cut(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, str]]:
 
 def _end_of_dump(dump: str) -> int:
     end = noise.start() if (noise := _NOISE.search(dump)) else len(dump)
-    code = _CODE.search(dump, 0, end)
-    later = _OUTPUT.finditer(dump, code.start() + 1, end) if code else ()
+    later = _OUTPUT.finditer(dump, (start_of_code(dump) or 0) + 1, end)
     return next((output.start() for output in later if output[1]), end)

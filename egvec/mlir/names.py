@@ -36,6 +36,15 @@ REDUX = {
     "maxui": "umax",
 }
 
+SHUFFLE_OF_ANY_TYPE, REDUCE_IN_CLUSTERS = "gpu.shuffle of any type", "gpu.subgroup_reduce in clusters"
+# What egvec may write, with the first version of LLVM that has it.
+OPS_SINCE = {
+    **dict.fromkeys(("arith.maxnumf", "arith.minnumf"), 18),
+    **dict.fromkeys(("vector.interleave", "vector.deinterleave", "vector.from_elements", "vector.step"), 19),
+    **dict.fromkeys((SHUFFLE_OF_ANY_TYPE, REDUCE_IN_CLUSTERS), 20),
+    "vector.to_elements": 21,
+}
+
 
 def kind_of(name: str) -> str:
     return name[:-1] if name[:-1] in ("add", "mul", *COMBINERS) else name

@@ -1,101 +1,109 @@
-"""Spellings that differ between MLIR 22 and the parser that egvec uses.
-
-They are applied on the way in and reversed on the way out. None adds or removes a line.
-"""
+"""Respells text for the parser that egvec uses, and back again for the MLIR that wrote it."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
-Replacement = str | Callable[[re.Match[str]], str]
+import numpy as np
 
+from egvec.mlir import as_written
+from egvec.mlir.constants import nested_list
+from egvec.mlir.names import OPS_SINCE
+from egvec.mlir.spelling_table import SPELLINGS
+from egvec.mlir.tokens import shielded, without_comments
 
-_OLD_WARP_REGION = "vector.warp_execute_on_lane_0"  # Older than MLIR 22.
-
-
-class Spelling(NamedTuple):
-    old: str
-    to_new: Replacement
-    new: str
-    to_old: Replacement
-
-
-def _unbraced(head: str, fields: str) -> Spelling:
-    """An op whose attribute dictionary became plain syntax, with the keys in the order of `fields`."""
-
-    def to_new(found: re.Match[str]) -> str:
-        pairs = dict(re.findall(r"(\w+)\s*=\s*(\[[^\]]*\]|\w+)", found[2]))
-        if set(pairs) != set(fields.split()):
-            return found[0]
-        return found[1] + ", ".join(f"{key} = {pairs[key]}" for key in fields.split()) + "\n" * found[2].count("\n")
-
-    plain = ", ".join(rf"{key} = (?:\[[^\]]*\]|\w+)" for key in fields.split())
-    return Spelling(rf"({head}\s+%[^{{:=]*)\{{([^{{}}]*)\}}", to_new, rf"({head} %[^{{:=]*?)({plain})", r"\1{\2}")
+OLDEST, STOCK, NEWEST = 17, 22, 23
+_SIGNS_SINCE = {
+    **OPS_SINCE,
+    **dict.fromkeys(("overflow<", "output_shape ["), 18),
+    **dict.fromkeys(("gpu.warp_execute_on_lane_0", "cluster(size", "cluster_stride", "op_bundle_sizes"), 20),
+    "#gpu.barrier_scope": 23,
+}
+_OLD_WARP_REGION, _WARP_REGION_MOVED = "vector.warp_execute_on_lane_0", 20
+_BOOLEANS = re.compile(r'dense<"0x([\da-fA-F]++)">( *+: *+\w++<((?:[1-9]\d{0,18}x){1,64})i1>)')
 
 
-def _access(ops: str, form: str) -> Spelling:
-    """The alignment and the hint of an access to memory, which left the attribute dictionary for that form."""
-    head, pair = rf"(\b{ops}\b[^\n{{:]*?)", r"(alignment|nontemporal)(?: ?= ?|\()(\w+)"
+@dataclass(frozen=True)
+class Origin:
+    """The versions of MLIR that could have written a text, and the rows of the table that it shows either way."""
 
-    def to_new(found: re.Match[str]) -> str:
-        return found[1] + " ".join(form.format(*field) for field in sorted(re.findall(pair, found[2])))
+    oldest: int = OLDEST
+    newest: int = NEWEST
+    shows_old: frozenset[int] = frozenset()
+    shows_new: frozenset[int] = frozenset()
+    old_warp_regions: bool = False
+    hex_booleans: bool = False
 
-    def to_old(found: re.Match[str]) -> str:
-        fields = (f"{key} = {value}" + " : i64" * (key == "alignment") for key, value in re.findall(pair, found[2]))
-        return f"{found[1]} {{{', '.join(fields)}}}"
+    def before(self, version: int) -> Origin:
+        return replace(self, newest=min(self.newest, version - 1))
 
-    return Spelling(rf"{head}\{{((?:{pair}(?: : i64)?(?:, ?)?)+)\}}", to_new, rf"{head}((?: {pair}\)?)+)(?= :)", to_old)
+    def exactly(self, version: int) -> Origin:
+        return Origin(version, version, old_warp_regions=version < _WARP_REGION_MOVED, hex_booleans=self.hex_booleans)
+
+    def prefers_old(self, row: int) -> bool:
+        """As the text spells it, or else as the most of its versions read it."""
+        if row in self.shows_old or row in self.shows_new:
+            return row in self.shows_old
+        versions, spelling = range(min(self.oldest, self.newest), self.newest + 1), SPELLINGS[row]
+        return sum(each < spelling.since for each in versions) > sum(each >= spelling.new_since for each in versions)
+
+    @property
+    def lacks(self) -> frozenset[str]:
+        """A text that is evidently older than the stock tools is trusted with no op newer than it shows."""
+        version = min(self.oldest, self.newest) if self.newest < STOCK else NEWEST
+        return frozenset(name for name, since in OPS_SINCE.items() if since > version)
 
 
-def _enums(dialect: str, names: str) -> Spelling:
-    """As they show in generic form."""
-    old, new = rf"#{dialect}<({names}) (\w+)>", rf"#{dialect}\.({names})<(\w+)>"
-    return Spelling(old, rf"#{dialect}.\1<\2>", new, rf"#{dialect}<\1 \2>")
-
-
-def _dpp_to_new(found: re.Match[str]) -> str:
-    pairs = dict(re.findall(r"(\w+)\s*=\s*(\w+)", found[2]))
-    return found[1] + " ".join(
-        f"{key}({pairs[key]})" for key in ("row_mask", "bank_mask", "bound_ctrl") if key in pairs
+def respell(text: str) -> tuple[str, Origin]:
+    """The text for the parser, on the same lines, and what its spellings tell."""
+    given, unshield = shielded(without_comments(text))
+    code, old = given, set()
+    for row, spelling in enumerate(SPELLINGS):
+        code, count = re.subn(spelling.old, spelling.to_new, code)
+        old |= {row} if count else set()
+    new = {row for row, spelling in enumerate(SPELLINGS) if spelling.new and re.search(spelling.new, given)}
+    oldest = [SPELLINGS[row].new_since for row in new] + [
+        since for sign, since in _SIGNS_SINCE.items() if sign in given
+    ]
+    origin = Origin(
+        max(oldest, default=OLDEST),
+        min((SPELLINGS[row].since - 1 for row in old), default=NEWEST),
+        frozenset(old),
+        frozenset(new),
+        _OLD_WARP_REGION in given,
+        _BOOLEANS.search(given) is not None,
     )
+    if origin.old_warp_regions:
+        code, origin = _warp_regions_in("gpu", code), origin.before(_WARP_REGION_MOVED)
+    if (unpacked := _BOOLEANS.sub(_unpacked, code)) != code:
+        origin = origin.before(NEWEST)
+    elif origin.hex_booleans:
+        origin = replace(origin, oldest=NEWEST)
+    return unshield(unpacked), origin
 
 
-def _dpp_to_old(found: re.Match[str]) -> str:
-    pairs = re.findall(r"(\w+)\((\w+)\)", found[2])
-    return f"{found[1]} {{{', '.join(f'{k} = {v}' + ' : i32' * k.endswith('mask') for k, v in pairs)}}}"
+def to_new(text: str) -> str:
+    return respell(text)[0]
 
 
-SPELLINGS = [
-    _unbraced(r"vector\.extract_strided_slice", "offsets sizes strides"),
-    _unbraced(r"vector\.insert_strided_slice", "offsets strides"),
-    _unbraced(r"vector\.scan <\w+>,", "reduction_dim inclusive"),
-    Spelling(
-        r"(amdgpu\.dpp [^\n{]*)\{([^\n}]*)\}",
-        _dpp_to_new,
-        r"(amdgpu\.dpp .*?)((?: (?:row_mask|bank_mask|bound_ctrl)\(\w+\))+)",
-        _dpp_to_old,
-    ),
-    _access(r"(?:vector\.(?:load|store|maskedload|maskedstore|gather|scatter)|memref\.alloca?)", "{} = {}"),
-    _access(r"memref\.(?:load|store)", "{}({})"),
-    Spelling(
-        r"(nvvm\.shfl\.sync [^\n{]*)\{return_value_and_is_valid\}",
-        r"\1return_value_and_is_valid",
-        r"(nvvm\.shfl\.sync [^\n{]*)return_value_and_is_valid",
-        r"\1{return_value_and_is_valid}",
-    ),
-    _enums("gpu", "shuffle_mode|all_reduce_op|dim"),
-    _enums("nvvm", "shfl_kind"),
-    _enums("amdgpu", "dpp_perm"),
-    Spelling(
-        r"#nvvm<redux_kind (\w+)>",
-        r"#nvvm.reduction_kind<\1>",
-        r"#nvvm\.reduction_kind<(\w+)>",
-        r"#nvvm<redux_kind \1>",
-    ),
-]
+def spelled_for(origin: Origin, text: str) -> str:
+    """What the parser has printed, in the spellings of the origin."""
+    code, unshield = shielded(as_written.restore(text))
+    for row, spelling in enumerate(SPELLINGS):
+        if spelling.new and origin.prefers_old(row):
+            code = re.sub(spelling.new, spelling.to_old, code)
+    if not origin.hex_booleans:
+        code = _BOOLEANS.sub(_as_list, code)
+    elif origin.newest < NEWEST:
+        code = _BOOLEANS.sub(_packed, code)
+    return unshield(_warp_regions_in("vector", code) if origin.old_warp_regions else code)
+
+
+def to_old(text: str) -> str:
+    """As the stock tools spell it."""
+    return spelled_for(Origin().exactly(STOCK), text)
 
 
 def _warp_regions_in(dialect: str, text: str) -> str:
@@ -114,43 +122,26 @@ def _warp_regions_in(dialect: str, text: str) -> str:
             return f"{dialect}.{found[1]}"
         return found[0]
 
-    return re.sub(r"//.*|<\{.*?\}>|[{}]|\b(?:vector|gpu)\.(yield|warp_execute_on_lane_0)\b", token, text)
+    return re.sub(r"//.*|<\{[^{}]*+\}>|[{}]|\b(?:vector|gpu)\.(yield|warp_execute_on_lane_0)\b", token, text)
 
 
-def _booleans_as_lists(text: str, only_packed: bool) -> str:
-    """In hex, MLIR 22 packs booleans eight to a byte, and later versions give each its own. Lists mean the same."""
-
-    def as_list(found: re.Match[str]) -> str:
-        data, shape = bytes.fromhex(found[1]), [int(size) for size in found[3].split("x")[:-1]]
-        lanes = math.prod(shape)
-        if len(data) == -(-lanes // 8) != lanes:
-            data = bytes(data[lane // 8] >> lane % 8 & 1 for lane in range(lanes))
-        elif only_packed or len(data) != lanes:
-            return found[0]
-        items = ["true" if byte else "false" for byte in data]
-        for size in reversed(shape):
-            items = [f"[{', '.join(items[at : at + size])}]" for at in range(0, len(items), size)]
-        return f"dense<{items[0]}>{found[2]}"
-
-    return re.sub(r'dense<"0x((?:[\da-fA-F]{2})+)">( *: *\w+<((?:[1-9]\d*x)+)i1>)', as_list, text)
+# In hex, MLIR 22 packs booleans eight to a byte, and later versions give each its own. Lists mean the same to all.
+def _booleans(found: re.Match[str]) -> tuple[np.ndarray, list[int]]:
+    data = bytes.fromhex(found[1]) if len(found[1]) % 2 == 0 else b""
+    return np.frombuffer(data, np.uint8), [int(size) for size in found[3].split("x")[:-1]]
 
 
-def to_new(text: str) -> str:
-    text = _booleans_as_lists(text, only_packed=True)
-    for spelling in SPELLINGS:
-        text = re.sub(spelling.old, spelling.to_new, text)
-    return _warp_regions_in("gpu", text) if _OLD_WARP_REGION in text else text
+def _unpacked(found: re.Match[str]) -> str:
+    data, shape = _booleans(found)
+    if not len(data) == -(-math.prod(shape) // 8) != math.prod(shape):
+        return found[0]
+    return f'dense<"0x{np.unpackbits(data, count=math.prod(shape), bitorder="little").tobytes().hex()}">{found[2]}'
 
 
-def to_old(text: str) -> str:
-    """As MLIR 22 spells it."""
-    text = _booleans_as_lists(text, only_packed=False)
-    for spelling in SPELLINGS:
-        text = re.sub(spelling.new, spelling.to_old, text)
-    return text
+def _packed(found: re.Match[str]) -> str:
+    return f'dense<"0x{np.packbits(_booleans(found)[0], bitorder="little").tobytes().hex().upper()}">{found[2]}'
 
 
-def as_in(original: str, text: str) -> str:
-    """The text, in the spellings that the original shows."""
-    text = to_old(text) if to_new(original) != original else _booleans_as_lists(text, only_packed=False)
-    return _warp_regions_in("vector", text) if _OLD_WARP_REGION in original else text
+def _as_list(found: re.Match[str]) -> str:
+    data, shape = _booleans(found)
+    return f"dense<{nested_list(['true' if byte else 'false' for byte in data], shape)}>{found[2]}"

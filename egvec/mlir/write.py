@@ -39,7 +39,7 @@ def _position(lane: int, type: Type) -> tuple[int, ...]:
 class _Writer:
     def __init__(self, inputs: Sequence[Type], dialect: str, forbidden: Collection[str]) -> None:
         self.inputs = inputs
-        self.out = SpirvBuilder() if dialect == "spirv" else Builder()
+        self.out = SpirvBuilder() if dialect == "spirv" else Builder(forbidden)
         self.forbidden = {*forbidden, *(("vector.interleave", "vector.deinterleave") if dialect == "spirv" else ())}
         self.names: dict[Term, Name] = {}
 

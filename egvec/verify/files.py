@@ -4,21 +4,36 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from egvec.errors import InputError
-from egvec.mlir.document import Document, parse_document
+from egvec.files import display_name, read_bytes
+from egvec.mlir.document import Chunk, Document, parse_document, text_of
 from egvec.mlir.logs import dumps_in
 from egvec.mlir.verify_outline import printed, without_locations
 from egvec.report.verdicts import Judgement
 from egvec.verify.functions import Function, Settings, verify_function
 
 
-def read_document(name: str, text: str) -> Document:
-    return parse_document(name, without_locations(text), "all" if dumps_in(text) else None)
+def read_document(name: str, text: str, dump: str | None = None) -> Document:
+    return parse_document(name, without_locations(text), dump)
+
+
+def read_files(paths: Sequence[Path], dump: str | None = None) -> list[Document]:
+    """`dump` applies to those that are pass logs, if any is, so that a log can be checked against a plain file."""
+    if list(map(str, paths)).count("-") > 1:
+        raise InputError("<stdin>: only one of the two files can be standard input")
+    texts = [(display_name(path), text_of(display_name(path), read_bytes(path))) for path in paths]
+    is_log = [bool(dump and dumps_in(text)) for _, text in texts]
+    return [read_document(*text, dump if log or not any(is_log) else None) for text, log in zip(texts, is_log)]
+
+
+def functions_in(chunk: Chunk) -> list[Function]:
+    return [Function(op, chunk, printed(op)) for op in chunk.functions()]
 
 
 def functions_of(document: Document) -> list[Function]:
-    return [Function(op, chunk, printed(op)) for chunk in document.chunks for op in chunk.functions()]
+    return [function for chunk in document.chunks for function in functions_in(chunk)]
 
 
 def _by_name(functions: Sequence[Function]) -> dict[tuple[str, int], Function]:

@@ -1,0 +1,160 @@
+"""Carries ops whose spelling the parser does not take, and which egvec need not understand, as they were written.
+
+Each becomes an unregistered op that holds its text. Its types are learnt from the parser's complaints.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+from egvec.files import MAX_BYTES
+from egvec.mlir.tokens import ALIAS, RESULTS, STRING, VALUE, outside_strings, result_names, values_in
+
+UNKNOWN = "none"  # The type of a value, until a use tells.
+MISMATCH = re.compile(r"use of value '(%[^']++)' expects different type than prior uses: '(.*?)' vs '(.*)'")
+_MAX_LINES = 16  # Of one op.
+_START = re.compile(rf'(\s*+(?:{RESULTS}\s*+)?)"?(\w++\.[\w.]++|return\b|call\b)')
+# The ops whose syntax is known to drift. In any other, a fault is the user's, and is reported.
+_DRIFTS = re.compile(
+    r'"?(?:amdgpu|rocdl|nvvm|nvgpu|llvm|hal|flow|bufferization)\.'
+    r'|"?(?:(?:memref|tensor)\.expand_shape|spirv\.(?:AccessChain|GroupNonUniform)|gpu\.subgroup_mma)'
+    r'|"?gpu\.(?:subgroup|all)_reduce\b.{0,100} m(?:ax|in)\b|memref\.atomic_rmw m(?:ax|in)f\b'
+)
+_ABOUT_NAMES = re.compile("SSA value|use of value|undefined (?:symbol alias|block)")
+_CARRIED = re.compile(r'"as_written\.[\w.]++"\(([^()]*+)\) \{text = "([\da-f]*+)"\} : .*?(?= loc\(|$)', re.M)
+
+
+@dataclass
+class _Op:
+    results: str
+    name: str
+    text: str  # From the name on, with a zero for each operand.
+    operands: list[str]
+    location: str
+    lines: range
+    types: list[str]  # Of the operands and then of the results. Ops with the same text share them while they can.
+
+    def __str__(self) -> str:
+        taken, given = (
+            ", ".join(types) for types in (self.types[: len(self.operands)], self.types[len(self.operands) :])
+        )
+        head = f'{self.results}"as_written.{self.name}"({", ".join(self.operands)})'
+        return f'{head} {{text = "{self.text.encode().hex()}"}} : ({taken}) -> ({given}){self.location}'
+
+
+def fill(text: str, operands: Sequence[str]) -> str:
+    """The op, from the hex of its text."""
+    return "".join(piece + name for piece, name in zip(bytes.fromhex(text).decode().split("\0"), [*operands, ""]))
+
+
+def restore(text: str) -> str:
+    return _CARRIED.sub(lambda found: fill(found[2], values_in(found[1])), text)
+
+
+class Carrier:
+    """A text without comments, in which more and more ops are carried. Lines count from 0."""
+
+    def __init__(self, text: str) -> None:
+        self.given, self.ops = text.split("\n"), dict[int, _Op]()
+        self._aliases: dict[str, str] = {}
+        for name, value in ALIAS.findall(text):
+            if not value.lstrip().startswith("loc(") and len(self._expanded(value)) < MAX_BYTES >> 8:
+                self._aliases[name] = self._expanded(value).strip()
+
+    def lines(self) -> list[str]:
+        lines = self.given.copy()
+        for op in self.ops.values():
+            lines[op.lines.start : op.lines.stop] = [str(op), *[""] * (len(op.lines) - 1)]
+        return lines
+
+    def learn(self, line: int | None, message: str) -> bool:
+        """Changes the text so that the parser need not complain in that way again, if it can."""
+        if line is not None and (mismatch := MISMATCH.fullmatch(message)):
+            return self._retype(line, *mismatch.groups())
+        if outdated := re.match(r"'([\w.]+)' op (?:requires attribute|requires one result)", message):
+            return self._carry([op for op in self._named(outdated[1]) if _DRIFTS.match(op.text)])
+        if line is None or message.startswith("'") or _ABOUT_NAMES.search(message):
+            return False
+        op, parser = self.op_around(line), re.match(r"custom op '([\w.]+)'", message)
+        if parser and not (op and op.name == parser[1]):  # It missed something at the end of the op before.
+            op = self.op_around(next((at for at in range(line - 1, 0, -1) if self.given[at].strip()), 0))
+        if (
+            not op
+            or op.lines.start in self.ops
+            or "^" in op.text
+            or not (_DRIFTS.match(op.text) or "inherent attribute" in message)
+        ):
+            return False
+        return self._carry([other for other in self._named(op.name) if other.text == op.text])
+
+    def carry(self, op: _Op) -> None:
+        self.ops[op.lines.start] = op
+
+    def op_around(self, line: int) -> _Op | None:
+        """The op without regions that this line belongs to."""
+        starts = range(min(line, len(self.given) - 1), max(line - _MAX_LINES, -1), -1)
+        op = self._op_at(next((at for at in starts if _START.match(self.given[at])), 0))
+        return op if op and line in op.lines else None
+
+    def _carry(self, ops: list[_Op]) -> bool:
+        shared: dict[tuple[str, int], list[str]] = {}
+        for op in ops:
+            self.carry(replace(op, types=shared.setdefault((op.text, len(op.types)), op.types)))
+        return bool(ops)
+
+    def _named(self, name: str) -> list[_Op]:
+        found = (self._op_at(at) for at, line in enumerate(self.given) if name in line and at not in self.ops)
+        return [op for op in found if op and op.name == name]
+
+    def _op_at(self, first: int) -> _Op | None:
+        if not (start := _START.match(self.given[first])):
+            return None
+        text = self.given[first][start.end(1) :].strip()
+        for end in count(first + 1):
+            following = self.given[end].strip() if end < len(self.given) else ""
+            ends = not following or _START.match(following) or following[0] in "}^"
+            if ends and _is_balanced(text):
+                break
+            if end - first == _MAX_LINES or _START.match(following):
+                return None
+            text += " " + following
+        text, mark, location = text.partition(" loc(")
+        operands = values_in(text)
+        types = [UNKNOWN] * (len(operands) + len(result_names(start[1])))
+        text = outside_strings(VALUE, lambda _: "\0", self._expanded(text))
+        return _Op(start[1], start[2], text, operands, mark + location, range(first, end), types)
+
+    def _expanded(self, text: str) -> str:
+        """The printer may rename or drop any alias."""
+        return outside_strings(r"[#!][\w$.-]++(?!<)", lambda name: self._aliases.get(name, name), text)
+
+    def _retype(self, line: int, name: str, wanted: str, has: str) -> bool:
+        if has == UNKNOWN:
+            return self._retype_result(line, name, wanted)
+        if not (user := self.ops.get(line)):
+            return False
+        if wanted != UNKNOWN:
+            user.types = user.types.copy()
+        places = [at for at, operand in enumerate(user.operands) if operand.partition("#")[0] == name]
+        place = next((at for at in places if user.types[at] == wanted), None)
+        if place is not None:
+            user.types[place] = has
+        return place is not None
+
+    def _retype_result(self, line: int, name: str, type: str) -> bool:
+        for at in sorted((at for at in self.ops if at < line), reverse=True):
+            op = self.ops[at]
+            used = {*values_in(self.given[line]), name}
+            for place, result in enumerate(result_names(op.results), len(op.operands)):
+                if result.partition("#")[0] == name and result in used and op.types[place] == UNKNOWN:
+                    op.types[place] = type
+                    return True
+        return False
+
+
+def _is_balanced(text: str) -> bool:
+    code = re.sub(f"{STRING}|->", "", text)
+    return all(code.count(left) == code.count(right) for left, right in ("()", "[]", "{}", "<>"))

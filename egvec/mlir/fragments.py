@@ -1,0 +1,127 @@
+"""Ops that were pasted without their function. They get one to be optimized in."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from iree.compiler import ir
+
+from egvec.mlir.as_written import MISMATCH, UNKNOWN, Carrier
+from egvec.mlir.tokens import NAME, STRING, VALUE, outside_strings, result_names, start_of_code
+from egvec.mlir.tree import blocks, is_used, operations
+
+_WHOLE = re.compile(r'(?m)^[ \t]*+(?:"?(?:\w++\.)?(?:func|module)\b|\w++\.[\w.]++ (?:\w++ )?@[\w$.-]++.{0,400}\{$)')
+_TERMINATOR = re.compile(r"(?:\w+\.)?(?:return|yield|condition|terminator|br|cond_br)|spirv\.(?:Return|Branch)\w*")
+_DEFINITION = re.compile(
+    rf'{STRING}|[{{}}]|({NAME}(?::\d++)?(?:\s*+,\s*+{NAME}(?::\d++)?)*)(?:\s*+=\s*+(?="?(\w++\.[\w.]++|call|unre\w++)))?'
+)
+_LABEL = re.compile(r"\s*+\^.*:\s*")
+
+
+def is_fragment(code: str) -> bool:
+    start = start_of_code(code)
+    if start is None or _WHOLE.search(code):
+        return False
+    first = code[start:].partition("\n")[0].rstrip()
+    return "%" in first or ("%" in code and not first.endswith(("{", "({")))
+
+
+@dataclass
+class Fragment:
+    """Learns its free values and their types from the parser's complaints. Lines count from 0."""
+
+    carrier: Carrier
+    span: range = range(0)  # The lines of code, between those of aliases.
+    types: dict[str, str] = field(default_factory=dict)  # Of the free values.
+    settled: set[str] = field(default_factory=set)  # Those whose type is more than a guess.
+    terminator: str = ""  # As `as_written` holds it.
+    names: list[str] = field(default_factory=list)  # The user's, for the results: first the terminator's operands.
+    passed: int = 0  # How many those are.
+
+    def __post_init__(self) -> None:
+        given = self.carrier.given
+        code = [at for at, line in enumerate(given) if start_of_code(line) is not None and not _LABEL.fullmatch(line)]
+        self.span = range(code[0], code[-1] + 1) if code else range(1)
+        given[: self.span.start] = ["" if _LABEL.fullmatch(line) else line for line in given[: self.span.start]]
+        # A location whose alias was left behind becomes a name.
+        defined = {line.partition(" ")[0] for line in given}
+        for at in self.span:
+            given[at] = re.sub(
+                r"loc\((#\w+)\)", lambda use: use[0] if use[1] in defined else f'loc("{use[1]}")', given[at]
+            )
+        if (last := self.carrier.op_around(self.span[-1])) and _TERMINATOR.fullmatch(last.name):
+            self.carrier.carry(last)
+            self.terminator, self.names, self.passed = last.text.encode().hex(), [*last.operands], len(last.operands)
+
+    @property
+    def opening(self) -> str:
+        arguments = ", ".join(f"{_plain(name)}: {type}" for name, type in self.types.items())
+        return f"func.func @fragment({arguments}) {{ "
+
+    def text(self) -> str:
+        lines = self.carrier.lines()
+        if any("#" in name for name in self.types):
+            lines = [outside_strings(VALUE, self._argument, line) for line in lines]
+        lines[self.span[0]] = self.opening + lines[self.span[0]]
+        lines[self.span[-1]] += " func.return }"
+        return "\n".join(lines)
+
+    def _argument(self, name: str) -> str:
+        return _plain(name) if name in self.types else name
+
+    def learn(self, complaints: list[tuple[str, str]]) -> bool:
+        """Each complaint comes with the text from its place on."""
+        undeclared = [re.match(VALUE, text) for message, text in complaints if "undeclared SSA value" in message]
+        if free := {found[0]: UNKNOWN for found in undeclared if found and found[0] not in self.types}:
+            self.types |= free
+            return True
+        mismatch = MISMATCH.fullmatch(complaints[0][0])
+        name = next((each for each in self.types if mismatch and _plain(each) == mismatch[1]), "")
+        if not mismatch or not name or name in self.settled or mismatch[2] == UNKNOWN:
+            return False
+        # Neighbours tend to have one type, so the guess saves most rounds.
+        later = list(self.types)[list(self.types).index(name) :]
+        self.types |= {each: mismatch[2] for each in later if each not in self.settled}
+        self.settled.add(name)
+        return True
+
+    def close(self, module: ir.Module) -> None:
+        """Makes the function return what is live at the end: what the terminator takes, and all that has no use."""
+        function = operations(module.body)[0]
+        block = blocks(function)[-1]
+        *body, end = operations(block)
+        last = body.pop() if self.terminator and body else end
+        live = list(last.operands)
+        for op, names in _with_names(body, "\n".join(self.carrier.lines())):
+            # Hardly anyone reads the flag of a shuffle.
+            results = list(zip(op.results, names))[: 1 if op.name == "gpu.shuffle" else None]
+            unused = [(value, name) for value, name in results if not is_used(value)]
+            for value, name in results if unused and "#" in names[0] else unused:
+                live.append(value)
+                self.names.append(name if len(results) > 1 else name.partition("#")[0])
+        with last.location, ir.InsertionPoint(end):
+            ir.Operation.create("func.return", operands=live)
+            inputs = [value.type for value in blocks(function)[0].arguments]
+            function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(inputs, [v.type for v in live]))
+        for op in {last, end}:
+            op.erase()
+
+
+def _plain(name: str) -> str:
+    """No argument can be called `%name#1`."""
+    return "%member." + name[1:].replace("#", ".") if "#" in name else name
+
+
+def _with_names(ops: list[ir.Operation], text: str) -> Iterator[tuple[ir.Operation, list[str]]]:
+    """The ops whose results have names, which the parser forgets."""
+    written, depth = deque[tuple[str, list[str]]](), 0
+    for found in _DEFINITION.finditer(text):
+        depth += (found[0] == "{") - (found[0] == "}")
+        if found[2] and not depth:
+            written.append((found[2], result_names(found[1])))
+    for op in ops:
+        if written and op.name.endswith(written[0][0]) and len(op.results) == len(written[0][1]):
+            yield op, written.popleft()[1]

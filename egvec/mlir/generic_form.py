@@ -1,0 +1,55 @@
+"""Generic form shows all that an op holds, and so more that an older MLIR does not know."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from egvec.mlir.spelling import Origin
+from egvec.mlir.tokens import shielded
+
+# Every version reads an op without these.
+_DEFAULTS = (
+    r"(?:overflowFlags|fastmath|tail_call_kind|punctuation|scope) = #[\w.]++<(?:none|newline|workgroup)>"
+    r"|cluster_stride = 1 : i32|(?:abs|nan) = false"
+)
+_BUNDLES = r"op_bundle_sizes = array<i32>|operandSegmentSizes = array<i32: \d++, 0>"
+_OP = re.compile(r'(?m)^([^"\n]*+"([\w.]++)"\([^()\n]*+\)(?:\[[^[\]\n]*+\])?) <\{(.*)\}>(?= \(\{$| \{| : \()')
+
+
+def as_in(original: str, origin: Origin, printed: str) -> str:
+    """Only the ops that the original shows with properties keep them, since every version reads attributes."""
+    code, unshield = shielded(printed)
+    with_properties = {op[2] for op in _OP.finditer(original)}
+    return unshield(_as_attributes(_without_defaults(original, code, origin), with_properties))
+
+
+def _without_defaults(original: str, code: str, origin: Origin) -> str:
+    """Those stay that the original shows on the same kind of op."""
+    shown = {(op[2], entry) for op in _OP.finditer(original) for entry in re.findall(_DEFAULTS, op[3])}
+
+    def trimmed(op: re.Match[str]) -> str:
+        known = "op_bundle_sizes = array<i32>" in op[3] and op[2] == "llvm.call_intrinsic" and origin.newest < 20
+        pattern = rf", (?:{_DEFAULTS}{f'|{_BUNDLES}' * known})(?=,|$)"
+        kept = re.sub(pattern, lambda entry: entry[0] * ((op[2], entry[0][2:]) in shown), f", {op[3]}")[2:]
+        return op[1] + f" <{{{kept}}}>" * bool(kept)
+
+    return _OP.sub(trimmed, code)
+
+
+def _as_attributes(code: str, but: Collection[str]) -> str:
+    """Moves each op's properties among its attributes, which follow its regions."""
+    lines, waiting = code.split("\n"), {}
+    for at, line in enumerate(lines):
+        indent = len(line) - len(line.lstrip())
+        if (op := _OP.match(line)) and op[2] not in but:
+            head, properties, rest = op[1], op[3], line[op.end() :]
+            if rest == " ({":
+                lines[at], waiting[indent] = head + rest, properties
+                continue
+        elif indent in waiting and line.startswith("})", indent):
+            head, properties, rest = line[: indent + 2], waiting.pop(indent), line[indent + 2 :]
+        else:
+            continue
+        lines[at] = f"{head} {{{properties}" + (", " + rest[2:] if rest.startswith(" {") else "}" + rest)
+    return "\n".join(lines)

@@ -1,0 +1,84 @@
+"""Parses one chunk, however it is spelled."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from iree.compiler import ir
+
+from egvec.mlir.as_written import Carrier
+from egvec.mlir.elements import replace_elements
+from egvec.mlir.fragments import Fragment, is_fragment
+from egvec.mlir.spelling import NEWEST, Origin, respell
+from egvec.mlir.tree import new_context
+
+# Each lesson from the parser takes another round. These bound the rounds, and the characters that they read.
+_MAX_ROUNDS, _MAX_WORK = 5000, 1 << 28
+
+
+class Reading(NamedTuple):
+    module: ir.Module
+    origin: Origin
+    fragment: Fragment | None = None
+
+
+class Unreadable(Exception):
+    """The line within the chunk, and what follows it in a message."""
+
+
+def parse(text: str, context: ir.Context, may_be_fragment: bool = True) -> Reading:
+    code, origin = respell(text)
+    if "dialect_resources" in code:  # A context renames the resources that it has met before.
+        context = new_context()
+    fragment = Fragment(Carrier(code)) if may_be_fragment and is_fragment(code) else None
+    carrier, first = fragment and fragment.carrier, None
+    for _ in range(min(_MAX_ROUNDS, 1 + _MAX_WORK // (len(code) + 1))):
+        attempt = fragment.text() if fragment else "\n".join(carrier.lines()) if carrier else code
+        try:
+            module = ir.Module.parse(attempt, context)
+            break
+        except ir.MLIRError as error:
+            complaints = [_Complaint.of(each) for each in error.error_diagnostics] or [_Complaint(str(error))]
+        carrier, first = carrier or Carrier(code), complaints[0]
+        lines = attempt.split("\n") if fragment else []
+        if not (
+            (fragment and fragment.learn([(each.message, each.text_in(lines)) for each in complaints]))
+            or carrier.learn(first.line - 1 if first.line else None, first.message)
+        ):
+            raise first.as_error(fragment)
+    else:
+        raise Unreadable(1, ": too many of its ops are in a spelling that egvec can only guess at")
+    if fragment:
+        fragment.close(module)
+    if '"egvec.' in code:
+        replace_elements(module.operation)
+    is_old = carrier and len(carrier.ops) > bool(fragment and fragment.terminator)
+    return Reading(module, origin.before(NEWEST) if is_old else origin, fragment)
+
+
+class _Complaint(NamedTuple):
+    message: str
+    line: int = 0  # Or none, where the op has a location of its own.
+    column: int = 0
+    location: str = ""
+
+    @staticmethod
+    def of(diagnostic: ir.DiagnosticInfo) -> _Complaint:
+        try:
+            message = diagnostic.message.strip()
+        except UnicodeDecodeError:  # It quotes one byte of a character.
+            message = "unexpected character"
+        if place := re.fullmatch(r'loc\("-":(\d+):(\d+)\)', str(diagnostic.location)):
+            return _Complaint(message, int(place[1]), int(place[2]))
+        return _Complaint(message, location=str(diagnostic.location))
+
+    def text_in(self, lines: list[str]) -> str:
+        line = lines[self.line - 1] if 0 < self.line <= len(lines) else ""
+        return line.encode()[self.column - 1 : self.column + 1000].decode(errors="ignore")
+
+    def as_error(self, fragment: Fragment | None) -> Unreadable:
+        if not self.line:
+            return Unreadable(1, f": {self.message}" + f", at {self.location}" * bool(self.location))
+        opening = len(fragment.opening) if fragment and self.line == fragment.span[0] + 1 else 0
+        return Unreadable(self.line, f":{max(1, self.column - opening)}: {self.message}")

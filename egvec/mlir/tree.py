@@ -1,0 +1,59 @@
+"""Parsed MLIR: its context, and walking it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from iree.compiler import ir
+
+
+def new_context() -> ir.Context:
+    context = ir.Context()
+    context.enable_multithreading(False)
+    context.allow_unregistered_dialects = True
+    return context
+
+
+def line_of(op: ir.Operation) -> int | None:
+    """The line within its chunk, unless the op came with a location of its own."""
+    location = op.location
+    return location.start_line if isinstance(location, ir.FileLineColLoc) and location.filename == "-" else None
+
+
+def name_of(function: ir.Operation) -> str:
+    return ir.StringAttr(function.attributes["sym_name"]).value
+
+
+def operations(block: ir.Block) -> list[ir.Operation]:
+    return [view.operation for view in block.operations]
+
+
+def blocks(op: ir.Operation) -> list[ir.Block]:
+    return [block for region in op.regions for block in region.blocks]
+
+
+def is_used(value: ir.Value) -> bool:
+    return next(iter(value.uses), None) is not None
+
+
+def named(parent: ir.Operation, names: Collection[str]) -> list[ir.Operation]:
+    """The ops of those names, at any depth."""
+    ops = [op for block in blocks(parent) for op in operations(block)]
+    return [found for op in ops for found in ([op] if op.name in names else named(op, names))]
+
+
+def replace(old: ir.Operation, new: ir.Operation) -> None:
+    for result, value in zip(old.results, new.results):
+        result.replace_all_uses_with(value)
+    old.erase()
+
+
+def functions_in(op: ir.Operation) -> Iterator[ir.Operation]:
+    """Those with a body."""
+    if "function_type" in op.attributes and "sym_name" in op.attributes:
+        if blocks(op):
+            yield op
+        return
+    for block in blocks(op):
+        for child in operations(block):
+            yield from functions_in(child)
