@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from egvec.assume.syntax import parse_assumptions
 from egvec.driver.optimize import Options
 from egvec.files import display_name, read_text
 from egvec.flags import fast_math_flags
@@ -28,8 +29,10 @@ def named_text(source: Source) -> tuple[str, str]:
     return TEXT_NAME, str(source).removeprefix("\ufeff").replace("\r\n", "\n")
 
 
-def options_of(measure: bool, fast_math: str | Iterable[str], rules: Source | Iterable[Source]) -> Options:
-    return Options(measure, fast_math_flags(fast_math), _proved(listed(rules)))
+def options_of(
+    measure: bool, fast_math: str | Iterable[str], rules: Source | Iterable[Source], assume: str | Iterable[str] = ()
+) -> Options:
+    return Options(measure, fast_math_flags(fast_math), _proved(listed(rules)), parse_assumptions(assume))
 
 
 def _proved(sources: list[Source]) -> tuple[Rule, ...]:

@@ -54,6 +54,7 @@ def optimize(
     *,
     measure: bool = False,
     fast_math: str | Iterable[str] = (),
+    assume: str | Iterable[str] = (),
     rules: Source | Iterable[Source] = (),
     dump: str | None = None,
     resources: Resources | None = None,
@@ -65,7 +66,7 @@ def optimize(
         from egvec.driver.measuring import backend_of
 
         backend_of(model)
-    documents, options = documents_of(sources, dump), options_of(measure, fast_math, rules)
+    documents, options = documents_of(sources, dump), options_of(measure, fast_math, rules, assume)
     before = list(map(str, documents))
     with Pool(resources or Resources()) as pool:
         reports = optimize_documents(documents, model, options, progress, pool)

@@ -22,6 +22,7 @@ from egvec.workers.resources import Resources
 @common.set_option
 @common.rules_option
 @common.fast_math_option
+@common.assume_option
 @common.pass_option
 @common.resource_options
 def opt(
@@ -34,6 +35,7 @@ def opt(
     settings: dict[str, float],
     rule_files: Sequence[Path],
     fast_math: frozenset[str],
+    assume: Sequence[str],
     dump: str | None,
     resources: Resources,
 ) -> None:
@@ -50,6 +52,7 @@ def opt(
         model,
         measure=measure,
         fast_math=fast_math,
+        assume=assume,
         rules=rule_files,
         dump=dump,
         resources=resources,

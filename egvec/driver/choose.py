@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -43,20 +43,29 @@ def choose(problem: Problem) -> Solution:
     program = problem.program()
     found = search(program, problem.target, problem.threads, problem.rates, problem.rules)
     own = candidate(Draft(problem.text, program), problem)
-    solution, best = Solution(own.as_form(problem), found.saturated.stop), own.cost
-    for new in contenders(own, found.forms, problem):
-        verdict = refines(program, new.draft.program, problem.threads)
+    solution, ranked = Solution(own.as_form(problem), found.saturated.stop), contenders(own, found.forms, problem)
+    best = settle(solution, ranked, lambda new: refines(program, new.draft.program, problem.threads), problem)
+    solution.saving_by_reordering = _saving_by_reordering(program, (best or own).cost, problem)
+    return solution
+
+
+def settle(
+    solution: Solution, ranked: Sequence[Candidate], check: Callable[[Candidate], prove.Verdict], problem: Problem
+) -> Candidate | None:
+    """Checks candidates until the solution has as many as are wanted. Gives the first that was proved."""
+    best, unknown = None, len(solution.unproved)
+    for new in ranked:
+        verdict = check(new)
         if verdict.result == "proved":
-            best = best if solution.proved else new.cost
+            best = best or new
             solution.proved.append(new.as_form(problem, verdict.detail))
         elif verdict.result == "refuted":
             solution.refuted.append(verdict.detail)
         elif verdict.result == "unknown":
             solution.unproved.append(verdict.detail)
-        if len(solution.proved) == problem.wanted or len(solution.unproved) == _MAX_UNKNOWN:
+        if len(solution.proved) == problem.wanted or len(solution.unproved) == unknown + _MAX_UNKNOWN:
             break
-    solution.saving_by_reordering = _saving_by_reordering(program, best, problem)
-    return solution
+    return best
 
 
 def contenders(own: Candidate, forms: Iterable[Sequence[Term]], problem: Problem) -> list[Candidate]:

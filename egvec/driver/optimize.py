@@ -7,9 +7,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from egvec.assume.floats import shortcuts_for
+from egvec.assume.syntax import Assumption
 from egvec.cost.target import Target
+from egvec.driver.assuming import Assumed, check_assumptions
 from egvec.driver.pricing import Function, rates_of, record_after, surveyed
-from egvec.driver.problem import Form, Problem, Solution
+from egvec.driver.problem import Bound, Form, Problem, Solution
 from egvec.mlir.document import Chunk, Document, Operation, check_valid
 from egvec.mlir.drafts import as_text
 from egvec.mlir.islands import Island, survey
@@ -36,6 +39,7 @@ class Options:
     measure: bool = False
     fast_math: frozenset[str] = frozenset()
     rules: tuple[Rule, ...] = ()  # The user's own, already proved.
+    assume: tuple[Assumption, ...] = ()
 
 
 def optimize_documents(
@@ -46,13 +50,15 @@ def optimize_documents(
     pool: Pool | None = None,
 ) -> list[FileReport]:
     """Changes the documents in place. Without a pool, all runs in this process, with no cache."""
+    options = options or Options()
+    check_assumptions(documents, options.assume)
     pool = pool or Pool(Resources(jobs=0, cache=False))
     files = [FileReport(document.name, [], document.skipped, document.notes) for document in documents]
     places = [(file, chunk, op) for file, d in zip(files, documents) for chunk in d.chunks for op in chunk.functions()]
     waiting, started = deque(places), deque[Job]()
     for file, _, _ in progress(places):
         while waiting and len(started) < _AHEAD:
-            started.append(Job(*waiting.popleft()[1:], target, options or Options(), pool))
+            started.append(Job(*waiting.popleft()[1:], target, options, pool))
         file.functions.append(started.popleft().finish())
     return files
 
@@ -63,19 +69,26 @@ class Job:
     def __init__(self, chunk: Chunk, op: Operation, target: Target, options: Options, pool: Pool) -> None:
         self.function: Function = surveyed(chunk, op, target)
         self.target, self.options, self.report = target, options, self.function.report
+        assumed = Assumed(chunk, op, options.assume)
+        reordered = self._took(assumed.reorder())
         self.distributed = self._took(distribute(op, target, options.fast_math))
-        self.changed = self._took(repack(op, target)) or self.distributed
+        restructured = self._took(repack(op, target)) or self.distributed
+        self._took(assumed.outlive(restructured))
+        self.changed = restructured or reordered
         self.survey = survey(op, target.warp_size) if self.changed else self.function.survey
         if self.changed:
             self.report.islands = [self.function.island_report(island, target) for island in self.survey.islands]
-        self.problems = list(map(self._problem, self.survey.islands))
+        self.report.notes += assumed.hints(self.survey)
+        self.problems = list(map(self._problem, self.survey.islands, assumed.bounds(self.survey)))
         self._waits = [pool.submit_once(problem.key, problem.solve, Solution) for problem in self.problems]
 
     def _took(self, outcome: Outcome) -> bool:
         self.report.notes += outcome.notes
         return outcome.changed
 
-    def _problem(self, island: Island) -> Problem:
+    def _problem(self, island: Island, bounds: tuple[Bound, ...]) -> Problem:
+        # A driver that need not round exactly takes these liberties unasked.
+        shortcuts = shortcuts_for(island.program, self.options.fast_math) if self.target.legal.exact_floats else []
         return Problem(
             as_text(island),
             self.target.without_intrinsics() if island.dialect == "spirv" else self.target,  # It cannot spell them.
@@ -87,6 +100,8 @@ class Job:
             reassoc="reassoc" in self.options.fast_math,
             rules=self.options.rules,
             wanted=_MEASURED if self.options.measure else 1,
+            flags=tuple(sorted(self.options.fast_math - {"reassoc"})) if shortcuts else (),
+            bounds=bounds,
         )
 
     def finish(self) -> FunctionReport:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
+from egvec.assume.syntax import Range
 from egvec.cost.target import Cost, Target
 from egvec.ir.program import Program, with_reordering
 from egvec.mlir.drafts import read_program
@@ -32,6 +34,12 @@ class Solution:
     saving_by_reordering: int = 0
 
 
+class Bound(NamedTuple):
+    value: int  # Among the island's inputs, and then the results of its ops.
+    range: Range
+    words: str  # For the report.
+
+
 @dataclass(frozen=True)
 class Problem:
     text: str  # The island, as a function.
@@ -44,6 +52,8 @@ class Problem:
     reassoc: bool = False
     rules: tuple[Rule, ...] = ()  # The user's own, already proved.
     wanted: int = 1  # More than one form is wanted where the real compilers are to pick.
+    flags: tuple[str, ...] = ()  # The other fast-math flags that the user grants, if the island can use any.
+    bounds: tuple[Bound, ...] = ()  # The ranges that the user assumes.
 
     @property
     def key(self) -> str:
@@ -55,6 +65,8 @@ class Problem:
         return with_reordering(program) if self.reassoc else program
 
     def solve(self) -> Solution:
-        from egvec.driver.choose import choose  # A process that only hands out problems needs neither egglog nor z3.
+        # A process that only hands out problems needs neither egglog nor z3.
+        from egvec.driver.choose import choose
+        from egvec.driver.choose_assuming import choose_assuming
 
-        return choose(self)
+        return choose_assuming(self) if self.flags or self.bounds else choose(self)

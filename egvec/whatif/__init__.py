@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
+from egvec.assume.syntax import parse_assumptions
 from egvec.cost.target import Target
 from egvec.driver.optimize import Options
 from egvec.driver.subject import Subject
 from egvec.report.whatifs import WhatIf
+from egvec.whatif.trials import Trials
 from egvec.workers.pool import Pool
 
 
 def what_ifs(subject: Subject, target: Target, options: Options, pool: Pool, assume: Sequence[str]) -> list[WhatIf]:
-    plain, _ = subject.optimized(target, options, pool)
-    if not any("--fast-math=reassoc" in note for note in plain.notes):
-        return []
-    report, text = subject.optimized(target, replace(options, fast_math=options.fast_math | {"reassoc"}), pool)
-    words, how = "float sums may be reordered", "--fast-math=reassoc"
-    return [WhatIf(target.name, "fast-math", words, how, plain.after, report.after, text)]
+    """Those of `assume` that name a value of this function, whatever they buy, and all others that buy something."""
+    trials, assumptions = Trials(subject, target, options, pool), parse_assumptions(assume)
+    return [*trials.named(assumptions), *trials.declared(assumptions), *trials.fast_math(), *trials.layouts()]

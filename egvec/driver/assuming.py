@@ -1,0 +1,145 @@
+"""Finds the values that assumptions name, and the islands that they reach."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from egvec.assume.syntax import INPUT, Assumption, Order, Range
+from egvec.cost.schema import suggestion
+from egvec.driver.problem import Bound
+from egvec.mlir.assumed import declared_ranges, island_values, reached, restore_order, users_of
+from egvec.mlir.building import INDEX, Value, plain_type
+from egvec.mlir.document import Chunk, Document, Operation, blocks, name_of
+from egvec.mlir.islands import Island, Survey
+from egvec.mlir.read import MAX_LANES
+from egvec.mlir.value_names import Named, named_values
+from egvec.transform import Outcome
+
+_LISTED = 8  # Names in a message.
+
+
+def check_assumptions(documents: Sequence[Document], assumptions: Sequence[Assumption]) -> None:
+    """Each must name a value of some function, and suit every value that it names."""
+    if not (named := [assumption for assumption in assumptions if assumption.claim]):
+        return
+    places = [(d.name, chunk, op) for d in documents for chunk in d.chunks for op in chunk.functions()]
+    used = {assumption for path, chunk, op in places for assumption, _ in resolved(chunk, op, named, path)}
+    for assumption in (assumption for assumption in named if assumption not in used):
+        functions = [(chunk, op) for _, chunk, op in places if assumption.function in (None, name_of(op))]
+        if assumption.function and not functions:
+            hint = suggestion(f"@{assumption.function}", [f"@{name_of(op)}" for _, _, op in places])
+            raise assumption.error(f"there is no function @{assumption.function}{hint}")
+        names = list(dict.fromkeys(f"%{value.name}" for chunk, op in functions for value in named_values(chunk, op)))
+        listed = f"; there are {', '.join(names[:_LISTED])}{', ...' * (len(names) > _LISTED)}" * bool(names)
+        if f"%{assumption.name}" in names:
+            raise assumption.error(f"no value named %{assumption.name} is defined at line {assumption.line}")
+        raise assumption.error(
+            f"no value is named %{assumption.name}{suggestion(f'%{assumption.name}', names) or listed}"
+        )
+
+
+def resolved(
+    chunk: Chunk, op: Operation, assumptions: Sequence[Assumption], path: str = ""
+) -> list[tuple[Assumption, Named]]:
+    """Those of the assumptions that name a value of this function."""
+    assumptions = [each for each in assumptions if each.claim and each.function in (None, name_of(op))]
+    values = named_values(chunk, op) if assumptions else []
+    found: list[tuple[Assumption, Named]] = []
+    for assumption in assumptions:
+        if value := _value_named(assumption, values, op):
+            others = [other for other, same in found if same.value == value.value]
+            if why := _objection(assumption, value, others):
+                raise assumption.error(
+                    f"%{value.name} of @{name_of(op)}, at {path or 'line '}{':' * bool(path)}{value.line}, {why}"
+                )
+            found.append((assumption, value))
+    return found
+
+
+def _value_named(assumption: Assumption, values: Sequence[Named], op: Operation) -> Named | None:
+    found = [value for value in values if value.name == assumption.name and assumption.line in (None, value.line)]
+    if len(found) > 1:
+        choices = " or ".join(f"{value.name}@{value.line}" for value in found[:_LISTED])
+        raise assumption.error(f"@{name_of(op)} has {len(found)} values of that name; add the line, as in {choices}")
+    if found or assumption.line:
+        return next(iter(found), None)
+    argument = {f"arg{n}": value for n, value in enumerate(blocks(op)[0].arguments)}.get(assumption.name)
+    return next((value for value in values if argument is not None and value.value == argument), None)
+
+
+def _objection(assumption: Assumption, named: Named, others: Sequence[Assumption]) -> str:
+    claim, type, has = assumption.claim, plain_type(named.value), f"is of type {named.value.type}"
+    for other in others:
+        # A range of whole words would not survive an order of their parts.
+        if isinstance(other.claim, Range) == isinstance(claim, Range) or any(
+            isinstance(each, Order) and each.width for each in (claim, other.claim)
+        ):
+            return f"already has the assumption {other.text}"
+    if isinstance(claim, Range):
+        if type is None or type.element.is_float:
+            return f"{has}, and a range is for integers or a vector of them"
+        half = 1 << type.element.width - 1
+        return "" if claim.fits(type.element.width) else f"{has}, which holds 0:{2 * half - 1} or {-half}:{half - 1}"
+    assert claim
+    if type is None or type.element == INDEX or type.lanes > MAX_LANES:
+        return f"{has}, whose lanes cannot be reordered"
+    if any(user.name.startswith(("spirv.", "llvm.return")) for user in users_of(named.value)):
+        return "is used by an op of another dialect than `vector`, for which no order is written"
+    width = claim.width or type.element.width
+    if type.bits % (len(claim.positions) * width):
+        hint = "" if claim.width else "; for parts of its lanes, give their width, as in order:i4:0,4,..."
+        return f"{has}, which is not a multiple of {len(claim.positions)} lanes of {width} bits{hint}"
+    return ""
+
+
+class Assumed:
+    """What is assumed of one function. It must be made before the function changes."""
+
+    def __init__(self, chunk: Chunk, op: Operation, assumptions: Sequence[Assumption]) -> None:
+        self.op, self.named = op, resolved(chunk, op, assumptions)
+        self.takes_declared = any(assumption.claim is None for assumption in assumptions)
+        self.arguments = [value.value in list(blocks(op)[0].arguments) for _, value in self.named]
+
+    def reorder(self) -> Outcome:
+        notes = []
+        for assumption, value in self.named:
+            if isinstance(assumption.claim, Order):
+                restore_order(value.value, assumption.claim)
+                notes.append(f"WARNING: the result is right only if %{value.name} is {assumption.claim.words}")
+        return Outcome(bool(notes), notes)
+
+    def outlive(self, restructured: bool) -> Outcome:
+        """Only the arguments are sure to be the same values once a loop or a warp region has been rebuilt."""
+        ranged = [(each, kept) for each, kept in zip(self.named, self.arguments) if isinstance(each[0].claim, Range)]
+        self.named = [each for each, kept in ranged if kept or not restructured]
+        lost = [assumption.text for (assumption, _), kept in ranged if restructured and not kept]
+        return Outcome(False, [f"--assume {text} was not used, as a region was rebuilt" for text in lost])
+
+    def bounds(self, survey: Survey) -> list[tuple[Bound, ...]]:
+        """For each island."""
+        ranges = declared_ranges(self.op) if self.takes_declared else {}
+        words = {value: f"a result of util.assume.int {claim}" for value, claim in ranges.items()}
+        for assumption, (name, _, value) in self.named:
+            assert isinstance(assumption.claim, Range)
+            ranges[value], words[value] = assumption.claim, f"%{name} {assumption.claim}"
+        sources = reached(self.op, ranges)
+
+        def of(island: Island) -> Iterator[Bound]:
+            for number, value in enumerate(island_values(island.inputs, island.ops, survey.reader)):
+                if value in sources and (number < len(island.inputs) or _is_inner(value, sources[value], island)):
+                    yield Bound(number, ranges[sources[value]], words[sources[value]])
+
+        return [tuple(of(island)) if ranges else () for island in survey.islands]
+
+    def hints(self, survey: Survey) -> list[str]:
+        if self.takes_declared or "util.assume.int" not in survey.unmodelled:
+            return []
+        sources = reached(self.op, declared_ranges(self.op))
+        if any(value in sources for island in survey.islands for value in island.inputs):
+            return [f"the ranges of util.assume.int were not used; --assume {INPUT} would use them"]
+        return []
+
+
+def _is_inner(value: Value, source: Value, island: Island) -> bool:
+    """Whether the island makes the very value that was named, and goes on to use it."""
+    return value == source and any(user in island.ops for user in users_of(value))

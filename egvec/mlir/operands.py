@@ -1,0 +1,41 @@
+"""The values of a function that come from outside it, and that it could be given in another order."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from iree.compiler import ir
+
+from egvec.mlir.assumed import users_of
+from egvec.mlir.building import definer, nested
+from egvec.mlir.document import blocks
+
+_LOADS = ("vector.load", "vector.transfer_read", "memref.load", "affine.load", "affine.vector_load", "tensor.extract")
+# Their result is the memory of their first operand.
+_VIEWS = (
+    *("memref.subview", "memref.cast", "memref.reinterpret_cast", "memref.assume_alignment", "memref.view"),
+    *("memref.collapse_shape", "memref.expand_shape", "amdgpu.fat_raw_buffer_cast", "tensor.extract_slice"),
+)
+
+
+def constant_operands(function: ir.Operation) -> list[list[ir.Value]]:
+    """Each argument alone, and together all that is loaded from a buffer which the function only reads."""
+    loads: dict[ir.Value, list[ir.Value]] = defaultdict(list)
+    for op in nested(function):
+        if op.name in _LOADS:
+            loads[_buffer(op.operands[0])].append(op.results[0])
+    arguments = [[argument] for argument in blocks(function)[0].arguments]
+    return arguments + [values for buffer, values in loads.items() if _is_only_read(buffer)]
+
+
+def _buffer(value: ir.Value) -> ir.Value:
+    while (op := definer(value)) and op.name in _VIEWS:
+        value = op.operands[0]
+    return value
+
+
+def _is_only_read(buffer: ir.Value) -> bool:
+    return all(
+        user.name in (*_LOADS, "memref.dim") or (user.name in _VIEWS and _is_only_read(user.results[0]))
+        for user in users_of(buffer)
+    )
