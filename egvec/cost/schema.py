@@ -56,8 +56,8 @@ class Legal(_Table):
 
     @field_validator("elements")
     @classmethod
-    def _known_elements(cls, names: list[str]) -> list[str]:
-        for name in names:
+    def _known_elements(cls, names: list[str] | None) -> list[str] | None:
+        for name in names or ():
             if parse_element(name) is None:
                 raise ValueError(f"'{name}' is not an element type")
         return names
@@ -73,7 +73,7 @@ class Issue(_Table):
 class Objective(_Table):
     instructions: Amount
     cycles: Amount
-    registers: Amount = 0  # For each that an island keeps live at once.
+    registers: Amount = 0.0  # For each that an island keeps live at once.
 
 
 def check_key(key: str) -> None:
