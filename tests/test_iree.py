@@ -175,7 +175,7 @@ def test_each_export_of_a_variant_is_judged_alone(build, tmp_path):
 
 def test_several_devices_a_flag_file_and_bytecode(build, tmp_path):
     (tmp_path / "flags").write_text(f"--iree-hal-target-backends rocm\n'--iree-rocm-target=gfx1100' @{tmp_path}/more")
-    (tmp_path / "more").write_text("-iree-hal-target-backends=vmvx")
+    (tmp_path / "more").write_text("-iree-hal-target-backends=llvm-cpu")
     stock(SMALL, "--compile-to=input", "--emit-mlir-bytecode", "-o", tmp_path / "in.mlirbc")
     dispatches = build(tmp_path / "in.mlirbc", f"@{tmp_path}/flags", "--output-format", "vm-asm")
     assert sorted(dispatch["verdict"] for dispatch in dispatches) == ["optimized", "skipped"]
@@ -201,7 +201,7 @@ def test_phases_and_benchmarks_show_the_optimized_kernel(build, tmp_path):
 
 
 def test_stopping_at_a_phase_and_printing_passes():
-    printing = ["--mlir-print-ir-after", "iree-convert-to-rocdl", "--mlir-elide-elementsattrs-if-larger=1"]
+    printing = ["--mlir-print-ir-after=iree-convert-to-rocdl", "--mlir-elide-elementsattrs-if-larger=1"]
     done = egvec("iree", SMALL, "-j0", "--", *ROCM, "--compile-to=executable-targets", *printing)
     assert "llvm.amdgcn.perm" in done.stdout and "llvm.amdgcn.perm" in done.stderr
     early = egvec("iree", SMALL, "--", *ROCM, "--compile-to", "flow")
@@ -209,7 +209,15 @@ def test_stopping_at_a_phase_and_printing_passes():
 
 
 @pytest.mark.parametrize(
-    ("text", "flags"), [(COPY.replace("addf", "add"), ROCM), (COPY, ["--no-such-flag"]), (None, ROCM), (COPY, ROCM[:1])]
+    ("text", "flags"),
+    [
+        (COPY.replace("addf", "add"), ROCM),
+        (COPY, ["--no-such-flag"]),
+        (None, ROCM),
+        (COPY, ROCM[:1]),
+        (COPY, [*ROCM, "--mlir-print-ir-after", "cse"]),
+        (COPY, [*ROCM, "--emit-mlir-bytecode=x"]),
+    ],
 )
 def test_errors_are_those_of_iree_compile(tmp_path, text, flags):
     program, output = tmp_path / "in.mlir", tmp_path / "out.vmfb"

@@ -58,6 +58,8 @@ def iree(
         progress=common.progress_bar("kernel"),
     )
     result = build(program, output, Flags.parse(flags), wishes)
+    click.echo(result.errors, nl=False, err=True)
+    click.echo(result.output, nl=False)
     if result.status:
         raise SystemExit(result.status)
 

@@ -27,6 +27,8 @@ _FAMILIES = (
     Family("cuda", r"sm_[67]\d", "sm_80", True),
     Family(SPIRV, r".*", "spirv-rdna3", True),  # Plain SPIR-V, which any driver takes.
 )
+# IREE has lowered these by the time that egvec runs, and its conversion to LLVM does not take them.
+_LOWERED = ("gpu.subgroup_reduce", "vector.shape_cast", "vector.transpose")
 # The types that a target may lack: IREE's name for each, and its capability.
 _SPIRV_TYPES = {
     **{f"i{bits}": (f"int{bits}", f"Int{bits}") for bits in (8, 16, 64)},
@@ -49,8 +51,8 @@ def fitted(target: Target, kernel: Kernel) -> Target:
     if kernel.backend == SPIRV:
         elements = [e for e in _spirv_elements(kernel) if e in (legal.elements or [e])]
         changes = {"elements": elements, "max_lanes": min(4, legal.max_lanes or 4), "exact_floats": False}
-    else:  # IREE has lowered this op by now, and its conversion does not take it.
-        changes = {"forbidden": [*legal.forbidden, "gpu.subgroup_reduce"]}
+    else:
+        changes = {"forbidden": [*legal.forbidden, *_LOWERED]}
     if re.search(r'denormal_fp_math<"(preserve-sign|positive-zero)', kernel.variant.target + kernel.source):
         changes["exact_floats"] = False
     machine = target.model.machine.model_copy(update={"warp_size": warp_size(kernel) or target.warp_size})

@@ -24,7 +24,7 @@ DUMPING = r"iree-hal-dump-executable-\w+-to|dump-compilation-phases-to|iree-\w+-
 _TAKES_VALUE = (
     r"o|compile-(to|from|mode)|output-format|emit-mlir-bytecode-version|iree-[\w-]*dump-[\w-]+-to|"
     r"dump-compilation-phases-to|iree-scheduling-dump-statistics-(file|format)|iree-remarks-(filter|output-file)|"
-    r"iree-cuda-use-ptxas-(from|params)|mlir-print-ir-(after|before|tree-dir)|mlir-[\w-]+-(if-larger|display)|"
+    r"iree-cuda-use-ptxas-(from|params)|mlir-print-ir-tree-dir|mlir-[\w-]+-(if-larger|display)|"
     r"mlir-output-format|mlir-pass-pipeline-crash-reproducer"
 )
 

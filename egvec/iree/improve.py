@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from egvec.cost.target import Target
-from egvec.errors import ToolError
+from egvec.errors import InputError, ToolError
 from egvec.iree import chips, machine_code
 from egvec.iree.flags import Flags
 from egvec.iree.kernels import Case, Kernel, LeftAlone, kernel_of
@@ -101,7 +101,7 @@ def _plan_measuring(report: DispatchReport, kernel: Kernel, wanted: bool | None)
         tools = machine_code.installed(kernel.backend)
     except ToolError as error:
         if wanted:
-            raise
+            raise InputError(f"--measure: {error}") from None
         report.reason = f"the gain is the model's and was not measured, as {error}"
         return []
     report.measured_by = machine_code.compiler_of(kernel.backend)

@@ -42,7 +42,8 @@ def _record(outcome: Outcome, document: Document, report: FileReport) -> None:
     outcome.report.remarks = [line for line in lines if line.startswith(("WARNING", "the proof", "kept the ops"))]
     outcome.report.search = asdict(report)
     outcome.repeats = not any(f.errors or any(island.lost for island in f.islands) for f in report.functions)
-    if any(chunk.changed for chunk in document.chunks):
+    # A form that is only plainer is of no use here, where no one reads it.
+    if any(f.weighted.after.instructions < f.weighted.before.instructions for f in report.functions):
         outcome.source = str(document)
     elif not outcome.repeats:
         outcome.give_up("unchanged", "the search did not finish")

@@ -23,6 +23,13 @@ class Finished(NamedTuple):
     output: bytes
     errors: bytes
 
+    def check(self, name: str) -> Finished:
+        if self.status:
+            lines = self.errors.decode(errors="replace").splitlines() or ["no message"]
+            cause = next((line.split("error:", 1)[1] for line in lines if "error:" in line), lines[0])
+            raise ToolError(f"{name} failed: {cause.strip()[:200]}")
+        return self
+
 
 class Workshop:
     def __init__(self, folder: Path) -> None:
@@ -57,11 +64,7 @@ class Workshop:
         """Runs a tool on egvec's own files, to a successful end."""
         with self.beside(command, environment=environment, stdin=subprocess.DEVNULL) as ended:
             pass
-        if ended[0].status:
-            lines = ended[0].errors.decode(errors="replace").splitlines() or ["no message"]
-            cause = next((line.split("error:", 1)[1] for line in lines if "error:" in line), lines[0])
-            raise ToolError(f"{name} failed: {cause.strip()[:200]}")
-        return ended[0]
+        return ended[0].check(name)
 
     def stop(self) -> None:
         """Ends every tool, with any that it has started."""

@@ -96,8 +96,8 @@ class Program:
         context.allow_unregistered_dialects = True
         try:
             self.module: ir.Module = ir.Module.parseFile(str(path), context)
-        except ir.MLIRError as error:
-            raise ToolError(f"MLIR cannot read what iree-compile wrote: {error}") from None
+        except (ir.MLIRError, RuntimeError, ValueError):
+            raise ToolError("iree-compile wrote no program that MLIR can read") from None
         root = self.module.operation
         self.name = name_of(root) if "sym_name" in root.attributes else "module"
         self.variants = [Variant(op) for op in _variants(root)]
