@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from egvec.workers.pool import Pool
 
 _PHASE_DUMPS = "dump-compilation-phases-to"
+_DAY = 86400  # Seconds. The system cannot wait for any length of time.
 _EARLY_WORKERS = 2  # Started before it is known how much work there is.
 
 
@@ -50,7 +51,7 @@ def build(program: Path, output: str | None, flags: Flags, settings: Settings) -
     if output is not None and flags.only("o"):
         raise InputError("-o is given twice: to egvec, and among iree-compile's flags")
     output = output or flags.value("o", "-")
-    with workshop() as shop, ExitStack() as resources:
+    with workshop(min(settings.resources.timeout, _DAY)) as shop, ExitStack() as resources:
         draft = "-" if output == "-" else shop.folder / "output"
         result = _Build(shop, resources, program, draft, flags.without("o")).run(settings)
         if not result.status and isinstance(draft, Path) and draft.exists():
@@ -150,7 +151,7 @@ class _Build:
         later = [path for path in late.iterdir() if PHASES.index(path.suffixes[-2][1:]) > PHASES.index(TRANSLATED)]
         for path in [*self.phases.iterdir(), *later]:
             is_translated = path.name.endswith(f".{TRANSLATED}.mlir")
-            content = self.shop.run("iree-opt", printer).output if is_translated else path.read_bytes()
+            content = self._run(printer).check("iree-opt").output if is_translated else path.read_bytes()
             write_bytes(Path(self.flags.value(_PHASE_DUMPS), path.name), content)
         return ran
 

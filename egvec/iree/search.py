@@ -13,7 +13,7 @@ from egvec.iree.chips import warp_size
 from egvec.iree.kernels import Case
 from egvec.iree.report import Outcome
 from egvec.mlir.document import Document, parse_document
-from egvec.mlir.iree_edits import exchanges_hidden
+from egvec.mlir.iree_edits import hiding
 from egvec.report.records import FileReport
 from egvec.report.text import describe
 from egvec.workers.pool import Pool
@@ -29,8 +29,7 @@ def search(cases: Sequence[Case], target: Target, options: Options, progress: Pr
             except InputError as error:
                 outcome.give_up("skipped", f"egvec cannot read it: {error}")
                 continue
-            if not warp_size(kernel):
-                hidden.enter_context(exchanges_hidden(document))
+            hidden.enter_context(hiding(document, exchanges=not warp_size(kernel)))
         reports = optimize_documents([document for _, document in parsed], target, options, progress, pool)
     for (outcome, document), report in zip(parsed, reports):
         _record(outcome, document, report)

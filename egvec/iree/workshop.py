@@ -32,8 +32,8 @@ class Finished(NamedTuple):
 
 
 class Workshop:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, timeout: float | None) -> None:
+        self.folder, self.timeout = folder, timeout
         self._running: list[subprocess.Popen[bytes]] = []
         self._lock, self._closed = threading.Lock(), False
 
@@ -58,13 +58,19 @@ class Workshop:
         with (folder / "out").open("wb") as output, (folder / "err").open("wb") as errors:
             process = self.start(command, stdout=output, stderr=errors, **options)
         yield ended
-        ended.append(Finished(status_of(process), (folder / "out").read_bytes(), (folder / "err").read_bytes()))
+        ended.append(Finished(_status_of(process), (folder / "out").read_bytes(), (folder / "err").read_bytes()))
 
     def run(self, name: str, command: Command, environment: Mapping[str, str] | None = None) -> Finished:
-        """Runs a tool on egvec's own files, to a successful end."""
-        with self.beside(command, environment=environment, stdin=subprocess.DEVNULL) as ended:
-            pass
-        return ended[0].check(name)
+        """Runs a tool on egvec's own files, to a successful end within the timeout."""
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = self.start(command, environment, **pipes)
+        try:
+            output, errors = process.communicate(timeout=self.timeout)
+        except subprocess.TimeoutExpired:
+            _kill_family(process)
+            process.communicate()
+            raise ToolError(f"{name} passed the timeout of {self.timeout:g} s") from None
+        return Finished(_status_of(process), output, errors).check(name)
 
     def stop(self) -> None:
         """Ends every tool, with any that it has started."""
@@ -87,7 +93,7 @@ def _kill_family(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-def status_of(process: subprocess.Popen[bytes]) -> int:
+def _status_of(process: subprocess.Popen[bytes]) -> int:
     status = process.wait()
     return status if status >= 0 else 128 - status
 
@@ -102,9 +108,9 @@ def iree_tool(name: str) -> str:
 
 
 @contextmanager
-def workshop() -> Iterator[Workshop]:
+def workshop(timeout: float | None = None) -> Iterator[Workshop]:
     with TemporaryDirectory(prefix="egvec-") as folder:
-        shop = Workshop(Path(folder))
+        shop = Workshop(Path(folder), timeout)
         try:
             yield shop
         finally:

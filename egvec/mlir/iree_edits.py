@@ -9,9 +9,10 @@ from iree.compiler import ir
 
 from egvec.mlir.document import Document, blocks, name_of, operations
 from egvec.mlir.iree_program import children, parse, put_in_place, text_of
-from egvec.mlir.loops import Loop, all_loops
+from egvec.mlir.loops import Loop, all_loops, producer
 
 _EXCHANGES = ("gpu.shuffle", "gpu.subgroup_reduce", "gpu.lane_id", "amdgpu.dpp", "rocdl.", "nvvm.", "llvm.")
+_COUNTERS = ("i1", "i32", "i64")
 _HIDDEN = "egvec.hidden"
 
 
@@ -29,12 +30,29 @@ def element_types(source: str, context: ir.Context) -> set[str]:
     return {str(type.element_type if isinstance(type, ir.VectorType) else type) for type in types}
 
 
+def _addressing(ops: list[ir.Operation]) -> set[ir.Operation]:
+    """The scalar arithmetic that leads to an index."""
+    casts = [op for op in ops if op.name.startswith("arith.index_cast") and str(op.results[0].type) == "index"]
+    found, pending = set(), [op.operands[0] for op in casts]
+    while pending:
+        op = producer(pending.pop())
+        is_scalar = op and all(str(value.type) in _COUNTERS for value in (*op.operands, *op.results))
+        if op and is_scalar and op not in found and op.name.startswith("arith.") and len(op.operands):
+            found.add(op)
+            pending += op.operands
+    return found
+
+
 @contextmanager
-def exchanges_hidden(document: Document) -> Iterator[None]:
-    """An op with an attribute that no reader knows is not modelled, so no proof can rest on the size of a warp."""
+def hiding(document: Document, exchanges: bool) -> Iterator[None]:
+    """Keeps some ops from the search, by an attribute that no reader knows.
+
+    Addresses are the back end's own business, and it needs their `nsw` flags, which a rewrite drops. With the exchanges
+    between threads hidden too, no proof can rest on the size of a warp.
+    """
     functions = [function for chunk in document.chunks for function in chunk.functions()]
-    ops = [op for function in functions for op in _all_ops(function) if op.name.startswith(_EXCHANGES)]
-    for op in ops:
+    ops = [op for function in functions for op in _all_ops(function)]
+    for op in _addressing(ops) | {op for op in ops if exchanges and op.name.startswith(_EXCHANGES)}:
         op.attributes[_HIDDEN] = ir.UnitAttr.get(op.context)
     yield
     for op in (op for function in functions for op in _all_ops(function) if _HIDDEN in op.attributes):
