@@ -130,14 +130,20 @@ def _cycles(
 
 
 def _extraction(choice: Mapping[int, Node], roots: Sequence[int]) -> Extraction:
-    chosen, pending = {}, list(roots)
+    needs, pending = {}, list(roots)
     while pending:
-        if (eclass := pending.pop()) not in chosen:
-            chosen[eclass] = choice[eclass]
-            pending += choice[eclass].children
+        if (eclass := pending.pop()) not in needs:
+            needs[eclass] = choice[eclass].children
+            pending += needs[eclass]
+    chosen = {eclass: choice[eclass] for eclass in TopologicalSorter(needs).static_order()}
+    terms = terms_of(chosen)
+    return Extraction([terms[root] for root in roots], chosen, cost_of(chosen))
+
+
+def terms_of(chosen: Mapping[int, Node]) -> dict[int, Term]:
+    """The term of each class, where children come first."""
     terms: dict[int, Term] = {}
-    for eclass in TopologicalSorter({eclass: node.children for eclass, node in chosen.items()}).static_order():
-        node = chosen[eclass]
+    for eclass, node in chosen.items():
         args = [terms[child] for child in node.children]
         terms[eclass] = substitute(node.template, args) if args else node.template
-    return Extraction([terms[root] for root in roots], chosen, cost_of(chosen))
+    return terms

@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from egvec.cost.target import Cost
+from egvec.report.records import FunctionReport
+
+FORMAT = 1
+
+
+def figures(cost: Cost) -> str:
+    return f"{round(cost.instructions, 2):.12g} instructions, {round(cost.cycles, 2):.12g} cycles"
 
 
 @dataclass
@@ -25,20 +32,78 @@ class Optimality:
     bound: float  # No form in the graph costs less.
     least: float  # The cheapest form that is known.
     extracted: float  # The cheapest form that `opt` weighed.
-    result: float | None = None  # None where the result was not extracted, as when it is the input.
+    result: float
     missed: Missed | None = None
 
     def __str__(self) -> str:
         graph = f"the e-graph ({self.nodes:,} node{'s' * (self.nodes > 1)})"
         if self.missed:
-            figures = f"{self.missed.cost.instructions:.10g} instructions, {self.missed.cost.cycles:.10g} cycles"
-            return f"not the best: {graph} holds a proved form of {figures}, which extraction missed"
-        if self.verdict == "exact" and self.result == self.least:
+            return f"not the best: {graph} holds a proved form of {figures(self.missed.cost)}, which extraction missed"
+        if self.verdict == "exact" and self.result <= self.least:
             return f"the best in {graph} by node prices, at {self.least:.10g}"
         if self.verdict == "exact":
-            own = f", against {self.result:.10g}" if self.result is not None else ""
-            return f"the best in {graph} by node prices ({self.least:.10g}{own}) does not beat the result priced whole"
+            best = f"the best in {graph} by node prices, at {self.least:.10g} against {self.result:.10g}"
+            return f"{best}, was not taken: priced whole it is no clear gain, or it has no legal and proved form"
         why = "is too large for exact extraction" if self.verdict == "too large" else "was not searched to the end"
-        what, price = ("the result", self.result) if self.result is not None else ("the best extracted", self.extracted)
-        gap = f"at most {price - self.bound:.6g} above the best ({price:.10g}, against a bound of {self.bound:.10g})"
-        return f"{graph} {why}; by node prices {what} is {gap}"
+        gap = f"the result, at {self.result:.10g}, is at most {max(0, self.result - self.bound):.6g} above the best"
+        return f"{graph} {why}; by node prices {gap}"
+
+
+@dataclass
+class OpCost:
+    mlir: str
+    cost: Cost = field(default_factory=Cost)
+    keys: dict[str, float] = field(
+        default_factory=dict
+    )  # The cost is so many times each of these entries of the model.
+    note: str = ""  # Why it costs nothing, or what took in a part of it.
+    origin: str = ""  # The tactic of synthesis that wrote it, if one did.
+
+
+@dataclass
+class Listing:
+    """An island as a function of its own. The costs of its ops sum to `cost`."""
+
+    mlir: str
+    cost: Cost
+    ops: list[OpCost]
+
+
+@dataclass
+class Reason:
+    """Something that the result depends on."""
+
+    kind: Literal["reading", "search", "rule", "synthesis", "legalizing"]
+    name: str
+    what: str
+    place: str = ""  # Of a rule, as file:line.
+    rewrite: str = ""  # A rule's two sides.
+
+
+@dataclass
+class IslandExplanation:
+    line: int | None
+    outcome: str  # Why it changed, or why it did not.
+    before: Listing
+    after: Listing | None = None  # None where it is unchanged.
+    reasons: list[Reason] = field(default_factory=list)
+    optimality: Optimality | None = None
+    lost: str = ""  # Why there are no reasons and no optimality, if their task did not finish.
+
+
+@dataclass
+class FunctionExplanation:
+    """Islands are those that were searched. Where a step before or after that has changed them, `first` holds the
+    input's islands or `last` the output's, as the report's totals are sums over those."""
+
+    path: str
+    report: FunctionReport
+    before: str
+    after: str
+    islands: list[IslandExplanation]
+    first: list[Listing] | None = None
+    last: list[Listing] | None = None
+
+    @property
+    def changed(self) -> bool:
+        return self.before != self.after

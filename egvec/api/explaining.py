@@ -1,0 +1,108 @@
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from itertools import compress
+
+from egvec.api.inputs import documents_of, options_of
+from egvec.api.targets import TargetLike, load_target
+from egvec.cost.schema import suggestion
+from egvec.cost.target import Target
+from egvec.driver.optimize import Options, Progress, optimize_documents
+from egvec.driver.subject import subjects_of
+from egvec.errors import InputError
+from egvec.mlir.document import name_of
+from egvec.report.explanation import FORMAT, FunctionExplanation
+from egvec.report.explanation_text import explained
+from egvec.report.notebook import Shown
+from egvec.report.records import FileReport
+from egvec.report.text import describe, printable
+from egvec.sources import Source, listed, path_of
+from egvec.workers.pool import Pool
+from egvec.workers.resources import Resources
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation(Shown):
+    target: str
+    functions: list[FunctionExplanation]
+    notes: list[str]  # On the input and the run, and not on any one function.
+    dot: str  # The e-graphs, for Graphviz.
+    filecheck: str  # A lit test of the functions that change. Empty if none does, or if it was not asked for.
+
+    @property
+    def summary(self) -> str:
+        """What `opt` reports."""
+        reports = (FileReport(function.path, [function.report]) for function in self.functions)
+        return "\n".join(line for report in reports for line in describe(report, optimized=True))
+
+    def to_json(self) -> str:
+        functions = [asdict(function) for function in self.functions]
+        whole = {"format": FORMAT, "target": self.target, "functions": functions, "notes": self.notes}
+        return json.dumps(whole, indent=2) + "\n"
+
+    def __str__(self) -> str:
+        parts = ["\n".join(explained(function)) for function in self.functions]
+        return "\n\n".join([*map(printable, self.notes), *parts])
+
+    def _pairs(self) -> list[tuple[str, str]]:
+        return [(function.before, function.after) for function in self.functions if function.changed]
+
+
+def explain(
+    source: Source,
+    target: TargetLike,
+    *,
+    function: str | None = None,
+    filecheck: bool = False,
+    settings: Mapping[str, float] | None = None,
+    portable: bool = False,
+    fast_math: str | Iterable[str] = (),
+    rules: Source | Iterable[Source] = (),
+    dump: str | None = None,
+    resources: Resources | None = None,
+    progress: Progress = iter,
+) -> Explanation:
+    """Explains what `optimize` makes of every function, or of those of that name, as `egvec explain` does."""
+    from egvec.egraph.dot import drawing
+    from egvec.explain.function import Inquiry
+    from egvec.explain.lit import lit_test
+
+    model, rules = load_target(target, settings=settings, portable=portable), listed(rules)
+    documents, options = documents_of(source, dump), options_of(False, fast_math, rules)
+    places = [(d.name, chunk, op) for d in documents for chunk in d.chunks for op in chunk.functions()]
+    wanted = _named([name_of(op) for _, _, op in places], function, documents[0].name)
+    subjects = [subject for document in documents for subject in subjects_of(document)] if filecheck else []
+    with Pool(resources or Resources()) as pool:
+        inquiries = [Inquiry(*place, model, options, pool) for place in compress(places, wanted)]
+        functions = [inquiry.finish() for inquiry in progress(inquiries)]
+        changed = [subject for subject, own in zip(compress(subjects, wanted), functions) if own.changed]
+        flags = _flags(target, model, settings or {}, options, rules)
+        test = changed and lit_test(changed, flags, lambda own: optimize_documents([own], model, options, pool=pool))
+
+    notes = [note for document in documents for note in (*document.skipped, *document.notes)]
+    notes += [f"{document.name}: no functions" for document in documents if not places]
+    dot = drawing([titled for inquiry in inquiries for titled in inquiry.pictures]).source
+    return Explanation(model.name, functions, notes + pool.notes(), dot, test or "")
+
+
+def _named(names: list[str], name: str | None, path: str) -> list[bool]:
+    if name is not None and name not in names and (name := name.removeprefix("@")) not in names:
+        raise InputError(printable(f"{path}: there is no function @{name}{suggestion(name, names)}"))
+    return [name in (None, own) for own in names]
+
+
+def _flags(
+    target: TargetLike, model: Target, settings: Mapping[str, float], options: Options, rules: Iterable[Source]
+) -> list[str]:
+    """Those of `egvec opt`. Paths are absolute, as lit runs in a folder of its own."""
+    name = model.name if isinstance(target, Target) else os.fspath(target)
+    return [
+        f"--target={os.path.abspath(name) if os.path.isfile(name) else name}",
+        *["--portable"] * model.portable,
+        *(f"--set={key}={value!r}" for key, value in settings.items()),
+        *[f"--fast-math={','.join(sorted(options.fast_math))}"] * bool(options.fast_math),
+        *(f"--rules={path.absolute()}" for path in map(path_of, rules) if path),
+    ]

@@ -1,0 +1,104 @@
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import click
+
+from egvec.cli import common
+from egvec.errors import InputError, ToolError
+from egvec.files import display_name, write_bytes
+from egvec.workers.resources import Resources
+
+_IMAGES = (".svg", ".png", ".pdf")
+
+
+def _output_option(name: str, help: str) -> Callable[[common.Command], common.Command]:
+    path = click.Path(dir_okay=False, allow_dash=True, readable=False, path_type=Path)
+    return click.option(name, is_flag=False, flag_value="-", metavar="[OUT]", type=path, help=help)
+
+
+@click.command()
+@click.argument("file", type=click.Path(allow_dash=True, path_type=Path))
+@common.target_option
+@click.option("--function", metavar="NAME", help="Explain only this function.")
+@click.option("--json", "as_json", is_flag=True, help="Print the explanation as JSON.")
+@_output_option("--filecheck", "Write a lit test for the new form.")
+@_output_option("--dot", "Draw the e-graph: as DOT, or as an image if OUT ends in .svg, .png or .pdf.")
+@common.portable_option
+@common.set_option
+@common.rules_option
+@common.fast_math_option
+@common.pass_option
+@common.resource_options
+def explain(
+    file: Path,
+    target: str,
+    function: str | None,
+    as_json: bool,
+    filecheck: Path | None,
+    dot: Path | None,
+    portable: bool,
+    settings: dict[str, float],
+    rule_files: Sequence[Path],
+    fast_math: frozenset[str],
+    dump: str | None,
+    resources: Resources,
+) -> None:
+    """Show what opt does to each function, and why.
+
+    Without OUT, --filecheck or --dot goes to standard output in place of the explanation.
+    """
+    from egvec.api import explaining
+
+    outputs = [path for path in (filecheck, dot) if path]
+    printed = as_json + outputs.count(Path("-"))
+    if printed > 1:
+        raise click.UsageError("only one of --json, --filecheck and --dot can go to standard output")
+    _check_distinct([file, *rule_files], outputs)
+    result = explaining.explain(
+        file,
+        target,
+        function=function,
+        filecheck=bool(filecheck),
+        settings=settings,
+        portable=portable,
+        fast_math=fast_math,
+        rules=rule_files,
+        dump=dump,
+        resources=resources,
+        progress=common.progress_bar("function"),
+    )
+    if filecheck and not result.filecheck:
+        raise InputError(f"{display_name(file)}: nothing changes on {result.target}, so there is no new form to test")
+    contents = {filecheck: result.filecheck.encode(), dot: _rendered(result.dot, dot.suffix.lower()) if dot else b""}
+    for path in outputs:
+        if path == Path("-"):
+            common.echo_report(result.summary)
+            click.echo(contents[path], nl=False)
+        else:
+            write_bytes(path, contents[path])
+    if as_json or not printed:
+        click.echo((result.to_json() if as_json else f"{result}\n").encode(), nl=False)
+
+
+def _check_distinct(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
+    taken = {os.path.realpath(path) for path in inputs}
+    for path in outputs:
+        if path != Path("-") and os.path.realpath(path) in taken:
+            raise InputError(f"{path}: this is already an input or an output, and would be overwritten")
+        taken.add(os.path.realpath(path))
+
+
+def _rendered(source: str, suffix: str) -> bytes:
+    if suffix not in _IMAGES:
+        return source.encode()
+    import graphviz
+
+    try:
+        return bytes(graphviz.Source(source).pipe(suffix[1:], quiet=True))
+    except graphviz.ExecutableNotFound:
+        raise ToolError(f"a {suffix} file needs Graphviz's `dot` on the PATH; a .dot file does not") from None
+    except graphviz.CalledProcessError as error:
+        raise ToolError(f"Graphviz's `dot` failed: {error.stderr.decode(errors='replace').strip()}") from None

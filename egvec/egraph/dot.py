@@ -1,0 +1,138 @@
+"""Draws e-graphs for Graphviz. Of a large one, only the choice and its nearest rivals are drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from egvec.egraph.graph import Graph, Node
+from egvec.egraph.order import reachable
+from egvec.ir.terms import Term, lanes_of
+
+_WHOLE = 40  # Nodes of a graph that is drawn whole.
+_CHOSEN, _RIVALS, _RIVALS_EACH = 60, 20, 2
+_LABEL = 44  # Characters a line.
+_MARKED = {"fillcolor": "#b7e1c1", "penwidth": "2"}
+_FAINT = {"color": "#999999"}
+
+
+@dataclass
+class Box:
+    label: str
+    children: list[int]  # Those that are drawn.
+    chosen: bool
+
+
+@dataclass
+class Cluster:
+    number: int
+    label: str
+    boxes: list[Box]
+
+
+@dataclass
+class Picture:
+    clusters: list[Cluster]
+    caption: str
+
+
+def picture(graph: Graph, roots: Sequence[int], chosen: Iterable[tuple[int, Node]]) -> Picture:
+    marks, nodes = {(eclass, node.template, node.children) for eclass, node in chosen}, reachable(graph, roots)
+    size = sum(map(len, nodes.values()))
+
+    def is_chosen(eclass: int, node: Node) -> bool:
+        return (eclass, node.template, node.children) in marks
+
+    choice: dict[int, list[Node]] = {}
+    for eclass in (order := list(roots)):  # Breadth first, so that what is cut off is furthest from the results.
+        if eclass not in choice:
+            choice[eclass] = list({n[:2]: n for n in nodes[eclass] if is_chosen(eclass, n)}.values())
+            order += [child for node in choice[eclass] for child in node.children]
+    drawn = nodes if size <= _WHOLE else _with_rivals(dict(list(choice.items())[:_CHOSEN]), nodes)
+
+    def box(eclass: int, node: Node) -> Box:
+        names = [f"c{child}" for child in node.children]
+        facts = [f"price {round(node.cost, 2):g}"] * bool(node.children) + [node.origin] * bool(node.origin)
+        label = "\n".join(filter(None, [_cut(_described(node.template, names)), ", ".join(facts)]))
+        return Box(label, [child for child in dict.fromkeys(node.children) if child in drawn], is_chosen(eclass, node))
+
+    def cluster(eclass: int, own: list[Node]) -> Cluster:
+        results = [f"result {number}" for number, root in enumerate(roots) if root == eclass]
+        more = [f"{len(nodes[eclass]) - len(own)} more"] * (len(nodes[eclass]) > len(own))
+        return Cluster(eclass, _cut(", ".join([f"c{eclass}", *results, *more])), [box(eclass, node) for node in own])
+
+    caption = f"{size:,} nodes in {len(nodes):,} classes, with the choice in green"
+    if hidden := size - sum(map(len, drawn.values())):
+        cut = f", {len(choice) - _CHOSEN:,} of them chosen" * (len(choice) > _CHOSEN)
+        caption += f". Left out: {hidden:,} nodes{cut}"
+    return Picture([cluster(eclass, own) for eclass, own in drawn.items()], caption)
+
+
+def _with_rivals(choice: dict[int, list[Node]], nodes: dict[int, list[Node]]) -> dict[int, list[Node]]:
+    """Rivals that read only drawn classes come first, as they can be compared with the choice at a glance."""
+    drawn, room = {}, _RIVALS
+    for eclass, own in choice.items():
+        taken = {node[:2] for node in own}
+        rivals = list({node[:2]: node for node in nodes[eclass] if node[:2] not in taken}.values())
+        rivals.sort(key=lambda node: (sum(child not in choice for child in node.children), node.cost))
+        drawn[eclass] = own + rivals[: max(not own, min(room, _RIVALS_EACH))]
+        room -= len(drawn[eclass]) - len(own)
+    return drawn
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LABEL else text[: _LABEL - 3] + "..."
+
+
+def _described(term: Term, names: Sequence[str], width: int = 0, depth: int = 0) -> str:
+    if term.kind == "input":
+        return names[term.data] if names else f"%arg{term.data}"
+    if term.kind == "const":
+        lanes = lanes_of(term, width or min(term.bits, 32))
+        return f"{lanes[0]:#x}" if len(set(lanes)) == 1 else f"[{' '.join(f'{lane:x}' for lane in lanes[:_LABEL])}]"
+    if depth > 3:
+        return "..."
+    widths = [element.width for element in term.data.operands] if term.kind == "lanewise" else [0] * len(term.args)
+    args = ", ".join(_described(arg, names, own, depth + 1) for arg, own in zip(term.args[:_LABEL], widths))
+    if term.kind == "gather":
+        width = term.data.width
+        return f"{args}[{' '.join(map(str, term.data.lanes(width)[:_LABEL]))}] of {width} bits"
+    if term.kind == "lanewise":
+        op = term.data
+        type = f"{term.lanes}x" * (term.lanes > 1) + str(op.result)
+        return args if op.name == "bitcast" else f"{' '.join([op.name, *map(str, op.params)])} {type}({args})"
+    return f"{term.data.name if term.kind == 'composite' else term.kind}({args})"
+
+
+def drawing(pictures: Sequence[tuple[str, Picture]]) -> Any:
+    """One `graphviz.Digraph` of all the pictures, each under its title."""
+    import graphviz
+
+    def text(label: str) -> str:
+        return str(graphviz.nohtml(graphviz.escape(label).replace("&", "&amp;").replace("\n", r"\n")))
+
+    font = {"fontname": "Helvetica", "fontsize": "11"}
+    whole = graphviz.Digraph(
+        "egraph",
+        graph_attr={"compound": "true", "newrank": "true", "labelloc": "t", "nodesep": "0.15", **font},
+        node_attr={"shape": "box", "style": "rounded,filled", "fillcolor": "white", "height": "0.3", **font},
+        edge_attr={"arrowsize": "0.6"},
+    )
+    for at, (title, own) in enumerate(pictures):
+        anchors = {c.number: max(range(len(c.boxes)), key=lambda n: c.boxes[n].chosen) for c in own.clusters}
+        with whole.subgraph(name=f"cluster_{at}", graph_attr={"label": text(f"{title}\n{own.caption}")}) as island:
+            for cluster in own.clusters:
+                look = {"label": text(cluster.label), "style": "dashed,rounded", "labeljust": "l", **_FAINT}
+                with island.subgraph(name=f"cluster_{at}_{cluster.number}", graph_attr=look) as inner:
+                    for number, box in enumerate(cluster.boxes):
+                        inner.node(
+                            f"n{at}_{cluster.number}_{number}", text(box.label), _MARKED if box.chosen else _FAINT
+                        )
+        for cluster in own.clusters:
+            for number, box in enumerate(cluster.boxes):
+                for child in box.children:
+                    head = {"lhead": f"cluster_{at}_{child}"} if child != cluster.number else {}
+                    look = {"penwidth": "1.6"} if box.chosen else {"weight": "0", **_FAINT}
+                    whole.edge(f"n{at}_{cluster.number}_{number}", f"n{at}_{child}_{anchors[child]}", None, head | look)
+    return whole

@@ -1,0 +1,81 @@
+"""Optimizes a function as `opt` does, and hands out the tasks that explain it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from egvec.cost.target import Cost, Target
+from egvec.driver.optimize import Job, Options
+from egvec.driver.problem import Problem, Solution
+from egvec.egraph.dot import Picture
+from egvec.explain.island import Insight, insight
+from egvec.explain.ledger import listing
+from egvec.mlir.document import Chunk, Operation
+from egvec.mlir.drafts import as_text
+from egvec.mlir.islands import survey
+from egvec.mlir.spelling import spelled_for
+from egvec.report.explanation import FunctionExplanation, IslandExplanation, Listing
+from egvec.report.records import IslandReport
+from egvec.report.text import printable
+from egvec.workers.cache import digest
+from egvec.workers.pool import Pool
+from egvec.workers.sandbox import Lost
+
+
+class Inquiry:
+    """One function. Like a `Job`, it hands out its islands at once, and `finish` waits for them."""
+
+    def __init__(self, path: str, chunk: Chunk, op: Operation, target: Target, options: Options, pool: Pool) -> None:
+        self.path, self.chunk, self.op, self.target, self.pool = path, chunk, op, target, pool
+        self.before, self.first = self._printed(), self._islands()
+        self.job = Job(chunk, op, target, options, pool)
+        self.threads = self.job.survey.reader.warp_size
+        self.pictures: list[tuple[str, Picture]] = []  # Each with its title.
+
+    def _printed(self) -> str:
+        assert self.chunk.reading
+        return spelled_for(self.chunk.reading.origin, self.op.get_asm(use_local_scope=True))
+
+    def _islands(self) -> list[str]:
+        return list(map(as_text, survey(self.op, self.target.warp_size).islands))
+
+    def finish(self) -> FunctionExplanation:
+        report, problems = self.job.finish(), self.job.problems
+        waits = list(map(self._handed_out, problems, report.islands))
+        islands = list(map(self._island, range(len(problems)), report.islands, waits))
+        whole = FunctionExplanation(self.path, report, self.before, self._printed(), islands)
+        if self.job.changed:
+            whole.first = list(map(self._listing, self.first))
+        last = self._islands() if whole.changed else []
+        own = [listed.cost for island in islands if (listed := island.after or island.before)]
+        if last and (len(last) != len(own) or sum(own, Cost()) != report.after):
+            whole.last = list(map(self._listing, last))
+        return whole
+
+    def _listing(self, text: str, origins: Sequence[str] = ()) -> Listing:
+        return listing(text, self.target, self.threads, origins)
+
+    def _solution(self, problem: Problem) -> Solution:
+        return self.pool.submit_once(problem.key, problem.solve, Solution)()
+
+    def _handed_out(self, problem: Problem, report: IslandReport) -> Callable[[], Insight] | None:
+        if report.lost or report.stop == "failed":
+            return None
+        key = digest("insight", problem.key, problem.rules)  # Their names and places are shown.
+        return self.pool.submit_once(key, partial(insight, problem, self._solution(problem)), Insight)
+
+    def _island(self, number: int, report: IslandReport, wait: Callable[[], Insight] | None) -> IslandExplanation:
+        problem, origins = self.job.problems[number], []
+        island = IslandExplanation(report.line, "unchanged, as its search did not finish", self._listing(problem.text))
+        try:
+            if wait:
+                found = wait()
+                island.outcome, island.reasons, island.optimality = found.outcome, found.reasons, found.optimality
+                origins = found.origins
+                self.pictures.append((printable(f"@{self.job.report.name}, island {number + 1}"), found.picture))
+        except Lost as error:
+            island.outcome, island.lost = "changed to a proved form" if report.changed else "unchanged", str(error)
+        if report.changed:
+            island.after = self._listing(self._solution(problem).proved[0].text, origins)
+        return island
