@@ -12,7 +12,7 @@ from egvec.ir.terms import Term, lanes_of
 
 _WHOLE = 40  # Nodes of a graph that is drawn whole.
 _CHOSEN, _RIVALS, _RIVALS_EACH = 60, 20, 2
-_LABEL = 44  # Characters a line.
+_LABEL = 48  # Characters a line.
 _MARKED = {"fillcolor": "#b7e1c1", "penwidth": "2"}
 _FAINT = {"color": "#999999"}
 
@@ -53,8 +53,8 @@ def picture(graph: Graph, roots: Sequence[int], chosen: Iterable[tuple[int, Node
 
     def box(eclass: int, node: Node) -> Box:
         names = [f"c{child}" for child in node.children]
-        facts = [f"price {round(node.cost, 2):g}"] * bool(node.children) + [node.origin] * bool(node.origin)
-        label = "\n".join(filter(None, [_cut(_described(node.template, names)), ", ".join(facts)]))
+        facts = filter(None, [round(node.cost, 2) and f"price {round(node.cost, 2):.10g}", node.origin])
+        label = f"{_cut(_described(node.template, names))}\n{', '.join(facts)}".strip()
         return Box(label, [child for child in dict.fromkeys(node.children) if child in drawn], is_chosen(eclass, node))
 
     def cluster(eclass: int, own: list[Node]) -> Cluster:
@@ -115,7 +115,7 @@ def drawing(pictures: Sequence[tuple[str, Picture]]) -> Any:
     font = {"fontname": "Helvetica", "fontsize": "11"}
     whole = graphviz.Digraph(
         "egraph",
-        graph_attr={"compound": "true", "newrank": "true", "labelloc": "t", "nodesep": "0.15", **font},
+        graph_attr={"compound": "true", "newrank": "true", "rankdir": "LR", "labelloc": "t", "nodesep": "0.15", **font},
         node_attr={"shape": "box", "style": "rounded,filled", "fillcolor": "white", "height": "0.3", **font},
         edge_attr={"arrowsize": "0.6"},
     )
@@ -123,7 +123,13 @@ def drawing(pictures: Sequence[tuple[str, Picture]]) -> Any:
         anchors = {c.number: max(range(len(c.boxes)), key=lambda n: c.boxes[n].chosen) for c in own.clusters}
         with whole.subgraph(name=f"cluster_{at}", graph_attr={"label": text(f"{title}\n{own.caption}")}) as island:
             for cluster in own.clusters:
-                look = {"label": text(cluster.label), "style": "dashed,rounded", "labeljust": "l", **_FAINT}
+                look = {
+                    "label": text(cluster.label),
+                    "style": "dashed,rounded",
+                    "rank": "same",
+                    "labeljust": "l",
+                    **_FAINT,
+                }
                 with island.subgraph(name=f"cluster_{at}_{cluster.number}", graph_attr=look) as inner:
                     for number, box in enumerate(cluster.boxes):
                         inner.node(

@@ -10,7 +10,7 @@ from egvec.egraph.order import reachable
 from egvec.explain.replay import Replay
 from egvec.legalize import legalize
 from egvec.mlir.drafts import Draft
-from egvec.report.explanation import Missed, Optimality
+from egvec.report.explanation import Missed, Optimality, figures
 
 
 def optimality(problem: Problem, solution: Solution | None = None) -> Optimality:
@@ -22,25 +22,37 @@ def optimality_of(replay: Replay) -> Optimality:
     graph, roots = replay.graph, replay.roots
     known = [lead.extraction for lead in replay.found.forms.values() if lead.extraction]
     # An extraction that is also a seed is on record only as the seed.
-    extracted = min(cost_of(extraction.chosen) for extraction in known + extractions(graph, roots)[:1])
-    bound, cheaper, solved = exact(graph, roots, extracted)
-    least = cheaper.cost if cheaper else extracted
-    return Optimality(
-        verdict="exact" if bound >= least else "bounded" if solved else "too large",
-        nodes=sum(map(len, reachable(graph, roots).values())),
+    extracted = min(known + extractions(graph, roots)[:1], key=lambda extraction: cost_of(extraction.chosen))
+    bound, cheaper, solved = exact(graph, roots, cost_of(extracted.chosen))
+    best, classes = cheaper or extracted, reachable(graph, roots).values()
+    found = Optimality(
+        verdict="exact" if bound >= cost_of(best.chosen) else "bounded" if solved else "too large",
+        nodes=sum(map(len, classes)),
         bound=bound,
-        least=least,
-        extracted=extracted,
+        least=cost_of(best.chosen),
+        extracted=cost_of(extracted.chosen),
         result=cost_of(replay.extraction.chosen),
-        missed=_missed(cheaper, replay) if cheaper else None,
+        words_fixed=max(sum(bool(node.origin) for node in nodes) for nodes in classes) == 1,
     )
+    if cheaper or found.least < found.result:
+        judged = _judged(best, replay)
+        found.missed, found.passed_over = (judged, "") if isinstance(judged, Missed) else (None, judged)
+    return found
 
 
-def _missed(cheaper: Extraction, replay: Replay) -> Missed | None:
-    """The form, if `opt` would have taken it: cheaper when priced whole, by the margin if need be, and proved."""
+def _judged(extraction: Extraction, replay: Replay) -> Missed | str:
+    """The form, if `opt` would have taken it in place of the result. If not, why."""
     problem, program, result = replay.problem, replay.program, [*replay.solution.proved, replay.solution.input][0]
-    own = candidate(Draft(problem.text, program), problem)
-    for new in contenders(own, [legalize(cheaper.terms, problem.target)], problem):
-        if new.rank[:2] < result.rank[:2] and refines(program, new.draft.program, problem.threads).result == "proved":
-            return Missed(new.draft.text, new.as_form(problem).cost)
-    return None
+    form = legalize(extraction.terms, problem.target)
+    if not (written := replay.written(form)):
+        return f"cannot be written in the {problem.dialect} dialect with the ops and types at hand"
+    new = candidate(written, problem)
+    cost = new.as_form(problem).cost
+    if new.rank[0] > result.rank[0]:
+        return "is not legal on this target"
+    if new.rank[:2] >= result.rank[:2]:
+        return f"is no cheaper when priced whole ({figures(cost)})"
+    if not contenders(candidate(Draft(problem.text, program), problem), [form], problem):
+        return f"is within the margin of the input when priced whole ({figures(cost)})"
+    proved = refines(program, written.program, problem.threads).result == "proved"
+    return Missed(written.text, cost) if proved else "could not be proved"

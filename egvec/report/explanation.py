@@ -33,20 +33,22 @@ class Optimality:
     least: float  # The cheapest form that is known.
     extracted: float  # The cheapest form that `opt` weighed.
     result: float
+    words_fixed: bool = False  # Whether the graph has only one way to build each word, as where it is solved in slices.
     missed: Missed | None = None
+    passed_over: str = ""  # Why the form of price `least` is not the result.
 
     def __str__(self) -> str:
-        graph = f"the e-graph ({self.nodes:,} node{'s' * (self.nodes > 1)})"
+        nodes = f"{self.nodes:,} node{'s' * (self.nodes > 1)}" + ", one way for each word" * self.words_fixed
+        graph, least, result = f"the e-graph ({nodes})", f"{self.least:.10g}", f"{self.result:.10g}"
         if self.missed:
             return f"not the best: {graph} holds a proved form of {figures(self.missed.cost)}, which extraction missed"
-        if self.verdict == "exact" and self.result <= self.least:
-            return f"the best in {graph} by node prices, at {self.least:.10g}"
-        if self.verdict == "exact":
-            best = f"the best in {graph} by node prices, at {self.least:.10g} against {self.result:.10g}"
-            return f"{best}, was not taken: priced whole it is no clear gain, or it has no legal and proved form"
-        why = "is too large for exact extraction" if self.verdict == "too large" else "was not searched to the end"
-        gap = f"the result, at {self.result:.10g}, is at most {max(0, self.result - self.bound):.6g} above the best"
-        return f"{graph} {why}; by node prices {gap}"
+        if self.verdict != "exact":
+            why = "is too large for exact extraction" if self.verdict == "too large" else "was not searched to the end"
+            gap = f"{max(0, self.result - self.bound):.6g}"
+            return f"{graph} {why}; by node prices the result, at {result}, is at most {gap} above the best"
+        if self.result <= self.least:
+            return f"the best in {graph} by node prices, at {result}"
+        return f"the best in {graph} by node prices, at {least} to the result's {result}, {self.passed_over}"
 
 
 @dataclass
