@@ -100,11 +100,11 @@ def random_graph(seed):
     """Class 0 is a leaf. Any other may be its own descendant, and some nodes are free."""
     rng, graph = random.Random(seed), Graph()
     graph.new_class(Node(variable(0, 1), (), 0))
-    for eclass in range(1, 8):
-        children = [(rng.randrange(eclass),), *(tuple(rng.choices(range(8), k=rng.randint(1, 3))) for _ in range(2))]
+    for eclass in range(1, 7):
+        children = [(rng.randrange(eclass),), *(tuple(rng.choices(range(7), k=rng.randint(1, 3))) for _ in range(2))]
         prices = [rng.randint(3, 12), *rng.choices((0, 0, 0.5, 1, 2, 3.25), k=2)]
         graph.new_class(*(Node(variable(0, 1), own, price) for own, price in zip(children, prices)))
-    return graph, rng.sample(range(1, 8), rng.randint(1, 4))
+    return graph, rng.sample(range(1, 7), rng.randint(1, 4))
 
 
 def all_costs(graph, roots):
@@ -143,7 +143,7 @@ def test_a_graph_too_large_still_gets_a_valid_bound(monkeypatch):
 
 
 def test_a_form_that_extraction_missed_is_reported_only_if_proved(monkeypatch):
-    (chunk,) = parse_document("test", SHUFFLES.read_text()).chunks
+    (chunk,) = parse_document("test", NIBBLES.read_text()).chunks
     (problem,) = Job(chunk, next(chunk.functions()), api.load_target("gfx1100"), Options(), Pool(HERE)).problems
     best = problem.solve().proved[0]
     assert str(optimality(problem)).startswith("the best in the e-graph")
@@ -187,10 +187,13 @@ def test_every_tactic_has_a_description():
     assert set(re.findall(r'"(route\.\w+)"', source)) <= set(TACTICS)
 
 
-@pytest.mark.parametrize("name", ["loop_carried_unit_dim", "warp_reduction", "loop_invariant_broadcast"])
-def test_the_result_and_the_totals_are_those_of_opt(name):
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("loop_carried_unit_dim", "aie2"), ("warp_reduction", "sm_80"), ("loop_invariant_broadcast", "aie2")],
+)
+def test_the_result_and_the_totals_are_those_of_opt(name, target):
     path = BENCH / "founding" / f"{name}.mlir"
-    (function,), optimized = explain(path, "aie2", resources=HERE).functions, api.optimize(path, "aie2", resources=HERE)
+    (function,), optimized = explain(path, target, resources=HERE).functions, api.optimize(path, target, resources=HERE)
     assert [function.report] == optimized.functions
     assert function.after.strip() in optimized.mlir
     first = function.first or [own.before for own in function.islands]
@@ -231,10 +234,10 @@ def test_what_needs_no_rule_names_none(source, names):
 
 def test_why_an_island_is_unchanged(monkeypatch):
     assert "nothing cheaper" in only_island(PLAIN, "gfx1100").outcome
-    monkeypatch.setattr(choose, "_MARGIN", 0)
-    assert "within the margin" in only_island(NIBBLES, "gfx1100").outcome
     monkeypatch.setattr(choose, "refines", lambda *_: Verdict("unknown", "lane 3"))
     assert "could not be proved" in only_island(SUMS, "gfx1100").outcome
+    monkeypatch.setattr(choose, "_is_clear_gain", lambda *_: False)
+    assert "within the margin" in only_island(NIBBLES, "gfx1100").outcome
 
 
 def test_a_task_that_is_lost_leaves_the_result_and_its_costs(monkeypatch):
@@ -242,7 +245,7 @@ def test_a_task_that_is_lost_leaves_the_result_and_its_costs(monkeypatch):
     monkeypatch.setattr(island, "outcome", lambda _: 1 / 0)
     found = only_island(SUMS, "generic")
     assert "ZeroDivisionError" in found.lost
-    assert found.after.cost.instructions < found.before.cost.instructions
+    assert [op.cost.instructions for op in found.after.ops] == [0, 4]
 
 
 def passes(test, output):

@@ -84,7 +84,7 @@ def explain(
 
     notes = [note for document in documents for note in (*document.skipped, *document.notes)]
     notes += [f"{document.name}: no functions" for document in documents if not places]
-    dot = drawing([titled for inquiry in inquiries for titled in inquiry.pictures]).source
+    dot = drawing([titled for inquiry in inquiries for titled in inquiry.pictures])
     return Explanation(model.name, functions, notes + pool.notes(), dot, test or "")
 
 

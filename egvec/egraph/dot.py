@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+
+import graphviz
 
 from egvec.egraph.graph import Graph, Node
 from egvec.egraph.order import reachable
@@ -53,7 +54,7 @@ def picture(graph: Graph, roots: Sequence[int], chosen: Iterable[tuple[int, Node
 
     def box(eclass: int, node: Node) -> Box:
         names = [f"c{child}" for child in node.children]
-        facts = filter(None, [round(node.cost, 2) and f"price {round(node.cost, 2):.10g}", node.origin])
+        facts = filter(None, [f"price {round(node.cost, 2):.10g}" * (node.cost >= 0.01), node.origin])
         label = f"{_cut(_described(node.template, names))}\n{', '.join(facts)}".strip()
         return Box(label, [child for child in dict.fromkeys(node.children) if child in drawn], is_chosen(eclass, node))
 
@@ -105,40 +106,34 @@ def _described(term: Term, names: Sequence[str], width: int = 0, depth: int = 0)
     return f"{term.data.name if term.kind == 'composite' else term.kind}({args})"
 
 
-def drawing(pictures: Sequence[tuple[str, Picture]]) -> Any:
-    """One `graphviz.Digraph` of all the pictures, each under its title."""
-    import graphviz
+def _text(label: str) -> str:
+    """Graphviz would act on backslashes, entities and HTML."""
+    return str(graphviz.nohtml(graphviz.escape(label).replace("&", "&amp;").replace("\n", r"\n")))
 
-    def text(label: str) -> str:
-        return str(graphviz.nohtml(graphviz.escape(label).replace("&", "&amp;").replace("\n", r"\n")))
 
+def drawing(pictures: Sequence[tuple[str, Picture]]) -> str:
+    """One graph in DOT of all the pictures, each under its title."""
     font = {"fontname": "Helvetica", "fontsize": "11"}
     whole = graphviz.Digraph(
         "egraph",
-        graph_attr={"compound": "true", "newrank": "true", "rankdir": "LR", "labelloc": "t", "nodesep": "0.15", **font},
+        graph_attr={"compound": "true", "newrank": "true", "rankdir": "LR", "nodesep": "0.15", **font},
         node_attr={"shape": "box", "style": "rounded,filled", "fillcolor": "white", "height": "0.3", **font},
         edge_attr={"arrowsize": "0.6"},
     )
-    for at, (title, own) in enumerate(pictures):
-        anchors = {c.number: max(range(len(c.boxes)), key=lambda n: c.boxes[n].chosen) for c in own.clusters}
-        with whole.subgraph(name=f"cluster_{at}", graph_attr={"label": text(f"{title}\n{own.caption}")}) as island:
-            for cluster in own.clusters:
-                look = {
-                    "label": text(cluster.label),
-                    "style": "dashed,rounded",
-                    "rank": "same",
-                    "labeljust": "l",
-                    **_FAINT,
-                }
-                with island.subgraph(name=f"cluster_{at}_{cluster.number}", graph_attr=look) as inner:
-                    for number, box in enumerate(cluster.boxes):
-                        inner.node(
-                            f"n{at}_{cluster.number}_{number}", text(box.label), _MARKED if box.chosen else _FAINT
-                        )
-        for cluster in own.clusters:
+    for number, (title, own) in enumerate(pictures):
+        with whole.subgraph(name=f"cluster_{number}", graph_attr={"label": _text(f"{title}\n{own.caption}")}) as frame:
+            _draw(own, frame, f"i{number}")
+    return str(whole.source)
+
+
+def _draw(picture: Picture, frame: graphviz.Digraph, prefix: str) -> None:
+    for cluster in picture.clusters:
+        look = {"label": _text(cluster.label), "style": "dashed,rounded", "rank": "same", "labeljust": "l", **_FAINT}
+        with frame.subgraph(name=f"cluster_{prefix}c{cluster.number}", graph_attr=look) as inner:
             for number, box in enumerate(cluster.boxes):
-                for child in box.children:
-                    head = {"lhead": f"cluster_{at}_{child}"} if child != cluster.number else {}
-                    look = {"penwidth": "1.6"} if box.chosen else {"weight": "0", **_FAINT}
-                    whole.edge(f"n{at}_{cluster.number}_{number}", f"n{at}_{child}_{anchors[child]}", None, head | look)
-    return whole
+                inner.node(f"{prefix}c{cluster.number}n{number}", _text(box.label), **_MARKED if box.chosen else _FAINT)
+    for cluster in picture.clusters:
+        for number, box in enumerate(cluster.boxes):
+            look = {"penwidth": "1.6"} if box.chosen else {"weight": "0", **_FAINT}
+            for child in (f"{prefix}c{child}" for child in box.children if child != cluster.number):
+                frame.edge(f"{prefix}c{cluster.number}n{number}", f"{child}n0", lhead=f"cluster_{child}", **look)
