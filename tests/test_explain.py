@@ -242,10 +242,29 @@ def test_why_an_island_is_unchanged(monkeypatch):
 
 def test_a_task_that_is_lost_leaves_the_result_and_its_costs(monkeypatch):
     assert "did not finish" in str(explain(SUMS, "generic", resources=api.Resources(timeout=1e-6, cache=False)))
-    monkeypatch.setattr(island, "outcome", lambda _: 1 / 0)
+    monkeypatch.setattr(island, "outcome", lambda *_: 1 / 0)
     found = only_island(SUMS, "generic")
     assert "ZeroDivisionError" in found.lost
     assert [op.cost.instructions for op in found.after.ops] == [0, 4]
+
+
+def test_a_result_under_an_assumption_names_it():
+    text = PLAIN.replace("  %a = arith.addf %x, %y", "  %z = arith.constant 0.0 : f32\n  %a = arith.addf %x, %z")
+    loose = only_island(text, "gfx1100", fast_math="nsz")
+    assert [(reason.kind, reason.name) for reason in loose.reasons] == [("assumption", "nsz")]
+    assert not loose.optimality.assumptions_aside
+    bounded = only_island(SUMS.replace("addi", "andi").replace("<2>", "<7>"), "gfx1100", assume="x=0:1")
+    assert [(reason.kind, reason.name) for reason in bounded.reasons] == [("assumption", "%x in 0..1")]
+    assert str(bounded.optimality).startswith("not checked under the assumptions")
+
+
+def test_a_rule_of_the_user_is_named_with_its_place(tmp_path):
+    (rules := tmp_path / "own.egg").write_text(
+        '; A mask absorbs an or.\n(rewrite (andi t (ori t x y) x) x :name "own.absorb")\n'
+    )
+    text = "func.func @f(%x: i64, %y: i64) -> i64 {\n%a = arith.ori %x, %y : i64\n%b = arith.andi %a, %x : i64\n"
+    (reason,) = only_island(text + "return %b : i64\n}", "aie2", rules=rules).reasons
+    assert (reason.name, reason.place, reason.what) == ("own.absorb", f"{rules}:2", "A mask absorbs an or.")
 
 
 def passes(test, output):

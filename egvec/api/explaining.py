@@ -4,12 +4,14 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import compress
 
 from egvec.api.inputs import documents_of, options_of
 from egvec.api.targets import TargetLike, load_target
 from egvec.cost.schema import suggestion
 from egvec.cost.target import Target
+from egvec.driver.assuming import check_assumptions
 from egvec.driver.optimize import Options, Progress, optimize_documents
 from egvec.driver.subject import subjects_of
 from egvec.errors import InputError
@@ -60,6 +62,7 @@ def explain(
     settings: Mapping[str, float] | None = None,
     portable: bool = False,
     fast_math: str | Iterable[str] = (),
+    assume: str | Iterable[str] = (),
     rules: Source | Iterable[Source] = (),
     dump: str | None = None,
     resources: Resources | None = None,
@@ -71,7 +74,10 @@ def explain(
     from egvec.explain.lit import lit_test
 
     model, rules = load_target(target, settings=settings, portable=portable), listed(rules)
-    documents, options = documents_of(source, dump), options_of(False, fast_math, rules)
+    documents, options = documents_of(source, dump), options_of(False, fast_math, rules, assume)
+    check_assumptions(documents, options.assume)
+    if filecheck and (by_line := next((own for own in options.assume if own.line), None)):
+        raise by_line.error("a lit test has other lines than its source, so give this value a name of its own")
     places = [(d.name, chunk, op) for d in documents for chunk in d.chunks for op in chunk.functions()]
     wanted = _named([name_of(op) for _, _, op in places], function, documents[0].name)
     subjects = [subject for document in documents for subject in subjects_of(document)] if filecheck else []
@@ -80,7 +86,9 @@ def explain(
         functions = [inquiry.finish() for inquiry in progress(inquiries)]
         changed = [subject for subject, own in zip(compress(subjects, wanted), functions) if own.changed]
         flags = _flags(target, model, settings or {}, options, rules)
-        test = changed and lit_test(changed, flags, lambda own: optimize_documents([own], model, options, pool=pool))
+        test = changed and lit_test(
+            changed, flags, partial(optimize_documents, target=model, options=options, pool=pool)
+        )
 
     notes = [note for document in documents for note in (*document.skipped, *document.notes)]
     notes += [f"{document.name}: no functions" for document in documents if not places]
@@ -104,5 +112,6 @@ def _flags(
         *["--portable"] * model.portable,
         *(f"--set={key}={value!r}" for key, value in settings.items()),
         *[f"--fast-math={','.join(sorted(options.fast_math))}"] * bool(options.fast_math),
+        *(f"--assume={assumption.text}" for assumption in options.assume),
         *(f"--rules={path.absolute()}" for path in map(path_of, rules) if path),
     ]

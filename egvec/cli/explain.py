@@ -30,6 +30,7 @@ def _output_option(name: str, help: str) -> Callable[[common.Command], common.Co
 @common.set_option
 @common.rules_option
 @common.fast_math_option
+@common.assume_option
 @common.pass_option
 @common.resource_options
 def explain(
@@ -43,6 +44,7 @@ def explain(
     settings: dict[str, float],
     rule_files: Sequence[Path],
     fast_math: frozenset[str],
+    assume: Sequence[str],
     dump: str | None,
     resources: Resources,
 ) -> None:
@@ -65,6 +67,7 @@ def explain(
         settings=settings,
         portable=portable,
         fast_math=fast_math,
+        assume=assume,
         rules=rule_files,
         dump=dump,
         resources=resources,

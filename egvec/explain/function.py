@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from egvec.cost.price import price_program
 from egvec.cost.target import Cost, Target
 from egvec.driver.optimize import Job, Options
 from egvec.driver.problem import Problem, Solution
@@ -12,7 +13,7 @@ from egvec.egraph.dot import Picture
 from egvec.explain.island import Insight, insight
 from egvec.explain.ledger import listing
 from egvec.mlir.document import Chunk, Operation
-from egvec.mlir.drafts import as_text
+from egvec.mlir.drafts import as_text, read_program
 from egvec.mlir.islands import survey
 from egvec.mlir.spelling import spelled_for
 from egvec.report.explanation import FunctionExplanation, IslandExplanation, Listing
@@ -54,7 +55,11 @@ class Inquiry:
         return whole
 
     def _listing(self, text: str, origins: Sequence[str] = ()) -> Listing:
-        return listing(text, self.target, self.threads, origins)
+        key = digest("listing", text, self.target.digest, self.threads, origins)
+        try:
+            return self.pool.submit_once(key, partial(listing, text, self.target, self.threads, origins), Listing)()
+        except Lost as error:
+            return Listing(text, price_program(read_program(text, self.threads), self.target), [], str(error))
 
     def _solution(self, problem: Problem) -> Solution:
         return self.pool.submit_once(problem.key, problem.solve, Solution)()

@@ -1,17 +1,20 @@
-"""The tasks that explain one island. Each runs in a worker."""
+"""The task that explains one island. It runs in a worker."""
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass
 
 from egvec.driver.problem import Problem, Solution
 from egvec.egraph.dot import Picture, picture
-from egvec.egraph.graph import Node
+from egvec.egraph.exact import terms_of
 from egvec.explain.optimality import optimality_of
 from egvec.explain.reasons import origins, outcome, reasons
-from egvec.explain.replay import Replay, places
+from egvec.explain.replay import Replay, places, replayed
 from egvec.mlir.drafts import read_program
 from egvec.report.explanation import Optimality, Reason
+
+_ASSUMED = "The island is simplified under this, before its search and after. Rules and tactics are not traced here."
 
 
 @dataclass
@@ -24,34 +27,31 @@ class Insight:
 
 
 def insight(problem: Problem, solution: Solution) -> Insight:
-    replay, result = Replay(problem, solution), next(iter(solution.proved), None)
-    return Insight(
-        outcome(replay),
-        list(reasons(replay)) if result else [],
-        origins(replay, read_program(result.text, problem.threads)) if result else [],
-        optimality_of(replay),
-        _picture(replay),
-    )
+    replay = replayed(problem, solution)
+    found = Insight(outcome(solution, replay), [], [], optimality_of(replay, problem), _picture(replay))
+    if replay.problem is not problem:
+        found.reasons = [Reason("assumption", solution.proved[0].relied_on, _ASSUMED)]
+        found.picture.caption = f"Without the assumptions: {found.picture.caption}"
+    elif solution.proved:
+        found.reasons = list(reasons(replay))
+        found.origins = origins(replay, read_program(solution.proved[0].text, problem.threads))
+    return found
 
 
 def _picture(replay: Replay) -> Picture:
-    chosen, graph = replay.extraction.chosen, replay.graph
-    if replay.source[1].extraction:
-        return picture(graph, replay.roots, _under_roots(replay))
-    homes = {eclass: min(own) for eclass, own in places(chosen, graph).items() if own}
-    marked = [
-        (homes[c], node._replace(children=tuple(map(homes.__getitem__, node.children))))
-        for c, node in chosen.items()
-        if c in homes
+    chosen, graph = replay.extraction.chosen, copy(replay.graph)
+    if not replay.source[1].extraction:
+        homes = {eclass: min(own) for eclass, own in places(chosen, graph).items() if own}
+        marked = [
+            (home, chosen[eclass]._replace(children=tuple(homes[child] for child in chosen[eclass].children)))
+            for eclass, home in homes.items()
+        ]
+        return picture(graph, replay.roots, marked)
+    # A form that is all on words was extracted for stand-ins of the roots.
+    tops = {term: chosen[eclass] for eclass, term in terms_of(chosen).items()}
+    adopted = {root: tops[term] for root, term in zip(replay.roots, replay.extraction.terms) if root not in chosen}
+    graph.classes = [
+        list(dict.fromkeys([*nodes, adopted[eclass]])) if eclass in adopted else nodes
+        for eclass, nodes in enumerate(graph.classes)
     ]
-    return picture(graph, replay.roots, marked)
-
-
-def _under_roots(replay: Replay) -> list[tuple[int, Node]]:
-    """A form that is all on words was extracted for stand-ins of the roots, which hold the same nodes."""
-    chosen, used = (
-        replay.extraction.chosen,
-        {child for node in replay.extraction.chosen.values() for child in node.children},
-    )
-    stand_ins = [node for eclass, node in chosen.items() if eclass not in used and eclass not in replay.roots]
-    return [*chosen.items(), *((root, node) for root in replay.roots for node in stand_ins)]
+    return picture(graph, replay.roots, (chosen | adopted).items())

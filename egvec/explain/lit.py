@@ -14,18 +14,19 @@ from egvec.mlir.document import Document, line_of, parse_document
 from egvec.mlir.tokens import STRING, without_comments
 from egvec.report.text import printable
 
+_NAME = "<lit test>"
 _LIT_KEYWORD = re.compile(r"(RUN|XFAIL|REQUIRES|UNSUPPORTED|ALLOW_RETRIES|DEFINE):")
 
 
-def lit_test(subjects: Iterable[Subject], flags: Sequence[str], optimize: Callable[[Document], object]) -> str:
+def lit_test(subjects: Iterable[Subject], flags: Sequence[str], optimize: Callable[[list[Document]], object]) -> str:
     """`optimize` does what `opt` does with those flags. The checks come from its output for the test's own input."""
     numbers = defaultdict(list)
     for subject in subjects:
-        numbers[subject.path, _bare(subject.text)].append(subject.number)
+        numbers[_bare(subject.text)].append(subject.number)
+    optimize(documents := [parse_document(_NAME, text) for text in numbers])
     cases = {}
-    for (path, text), own in numbers.items():
-        optimize(document := parse_document(path, text))
-        before, after = _functions(path, text), _functions(path, str(document))
+    for (text, own), document in zip(numbers.items(), documents):
+        before, after = _functions(text), _functions(str(document))
         cases[text] = [(before[number], after[number]) for number in own]
 
     # A string in the input must not be taken for a directive.
@@ -58,10 +59,10 @@ def _bare(text: str) -> str:
     return "".join(f"{line.rstrip()}\n" for line in "".join([*parts, text[start:]]).split("\n") if line.strip())
 
 
-def _functions(path: str, text: str) -> list[list[str]]:
+def _functions(text: str) -> list[list[str]]:
     """The lines of each. The first is its header, which for a fragment is empty."""
     lines, found = [line.strip() for line in text.split("\n")], []
-    for chunk in parse_document(path, text).chunks:
+    for chunk in parse_document(_NAME, text).chunks:
         if chunk.reading and chunk.reading.fragment:
             found.append(["", *(lines[chunk.line - 1 + at] for at in chunk.reading.fragment.span)])
         else:

@@ -7,18 +7,17 @@ from egvec.driver.problem import Problem, Solution
 from egvec.egraph.exact import cost_of, exact
 from egvec.egraph.extract import Extraction, extractions
 from egvec.egraph.order import reachable
-from egvec.explain.replay import Replay
+from egvec.explain.replay import Replay, replayed
 from egvec.legalize import legalize
-from egvec.mlir.drafts import Draft
 from egvec.report.explanation import Missed, Optimality, figures
 
 
 def optimality(problem: Problem, solution: Solution | None = None) -> Optimality:
     """Runs in a worker. Whoever has the problem's solution saves a search and a proof by giving it."""
-    return optimality_of(Replay(problem, solution or problem.solve()))
+    return optimality_of(replayed(problem, solution or problem.solve()), problem)
 
 
-def optimality_of(replay: Replay) -> Optimality:
+def optimality_of(replay: Replay, problem: Problem) -> Optimality:
     graph, roots = replay.graph, replay.roots
     known = [lead.extraction for lead in replay.found.forms.values() if lead.extraction]
     # An extraction that is also a seed is on record only as the seed.
@@ -33,6 +32,7 @@ def optimality_of(replay: Replay) -> Optimality:
         extracted=cost_of(extracted.chosen),
         result=cost_of(replay.extraction.chosen),
         words_fixed=max(sum(bool(node.origin) for node in nodes) for nodes in classes) == 1,
+        assumptions_aside=replay.problem is not problem,
     )
     if cheaper or found.least < found.result:
         judged = _judged(best, replay)
@@ -52,7 +52,7 @@ def _judged(extraction: Extraction, replay: Replay) -> Missed | str:
         return "is not legal on this target"
     if new.rank[:2] >= result.rank[:2]:
         return f"is no cheaper when priced whole ({figures(cost)})"
-    if not contenders(candidate(Draft(problem.text, program), problem), [form], problem):
+    if not contenders(replay.own, [form], problem):
         return f"is within the margin of the input when priced whole ({figures(cost)})"
     proved = refines(program, written.program, problem.threads).result == "proved"
     return Missed(written.text, cost) if proved else "could not be proved"

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from egvec.driver.choose import candidate
+from egvec.driver.problem import Solution
 from egvec.egraph.exact import terms_of
 from egvec.explain.needed import needed
 from egvec.explain.replay import Replay
@@ -13,7 +14,6 @@ from egvec.ir.ops import total
 from egvec.ir.program import Program
 from egvec.ir.terms import Term, walk
 from egvec.legalize import legalize
-from egvec.mlir.drafts import Draft
 from egvec.report.explanation import Reason, figures
 from egvec.rules.syntax import Rule, text
 
@@ -44,8 +44,7 @@ _SPLIT = "Cuts ops to the widths that the target allows, or at which its back en
 _PLAINER = ("fewer unit dimensions", "more specific ops", "fewer ops", "fewer lanes")  # The ties of a form's rank.
 
 
-def outcome(replay: Replay) -> str:
-    solution = replay.solution
+def outcome(solution: Solution, replay: Replay) -> str:
     if not solution.proved:
         return f"unchanged, as {_why_unchanged(replay)}"
     old, new = solution.input, solution.proved[0]
@@ -57,12 +56,11 @@ def outcome(replay: Replay) -> str:
 
 
 def _why_unchanged(replay: Replay) -> str:
-    problem, solution = replay.problem, replay.solution
+    problem, solution, own = replay.problem, replay.solution, replay.own
     if solution.refuted:
         return f"a better form was refuted, which is a bug in egvec: {solution.refuted[0]}"
     if solution.unproved:
         return f"a better form could not be proved: z3 gave up on {solution.unproved[0]}"
-    own = candidate(Draft(problem.text, replay.program), problem)
     forms = [candidate(new, problem) for form in replay.found.forms if (new := replay.written(form))]
     if not (cheaper := sorted((new for new in forms if new.rank[1] < own.rank[1]), key=lambda new: new.rank)):
         return "nothing cheaper was found" if solution.input.legal else "no legal form was found"
@@ -82,9 +80,12 @@ def reasons(replay: Replay) -> Iterator[Reason]:
     tactics = dict.fromkeys(node.origin for node in replay.extraction.chosen.values() if node.origin)
     searches = [Reason("search", name, what) for name, what in SEARCHES.items() if name in stages]
     split = not tactics and not searches and _ops(replay.extraction.terms) != _ops(list(form))
+    for shortcut in replay.shortcuts:
+        what = f"The flags allow the shortcut '{shortcut.rewrite.__name__.strip('_').replace('_', ' ')}'."
+        yield Reason("assumption", " ".join(sorted(shortcut.flags)), f"{what} {shortcut.rewrite.__doc__ or ''}".strip())
     if not tactics and _has_chained_moves(replay.program):
         yield Reason("reading", "moves", _COMPOSED)
-    elif not (tactics or searches or rules or split):
+    elif not (tactics or searches or rules or split or replay.shortcuts):
         yield Reason("reading", "normal form", _REWRITTEN)
     yield from searches
     for rule in rules:

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
+from egvec.assume.floats import SHORTCUTS, Shortcut, taking
+from egvec.assume.lemmas import is_sound
+from egvec.driver.choose import candidate
 from egvec.driver.problem import Problem, Solution
 from egvec.driver.search import Lead, _proved_equal, search
 from egvec.egraph.extract import Extraction, extractions
@@ -30,8 +34,13 @@ class Seed(NamedTuple):
 
 
 class Replay:
-    def __init__(self, problem: Problem, solution: Solution) -> None:
+    def __init__(self, problem: Problem, solution: Solution, shortcuts: Sequence[Shortcut] = ()) -> None:
         self.problem, self.solution, self.program = problem, solution, problem.program()
+        self.own = candidate(Draft(problem.text, self.program), problem)
+        self.shortcuts: list[Shortcut] = []  # Those that apply.
+        for shortcut in shortcuts:
+            if loosened := taking(shortcut, self.program, is_sound):
+                self.program, self.shortcuts = loosened, [*self.shortcuts, shortcut]
         self.found = search(self.program, problem.target, problem.threads, problem.rates, problem.rules)
         self.graph, self.roots = self.found.graph.discounted(problem.rates), self.found.saturated.roots
 
@@ -50,12 +59,17 @@ class Replay:
         return [Seed(stage, form) for form, stage in stages.items()]
 
     @cached_property
-    def source(self) -> tuple[Sequence[Term], Lead]:
-        """The first form that is written as the result, and where it came from."""
+    def result(self) -> tuple[Term, ...] | None:
+        """The first form that is written as the result, if this search has one."""
         if not self.solution.proved:
-            return self.seeds[0].roots, Lead("input")
-        forms, text = self.found.forms.items(), self.solution.proved[0].text
-        return next((form, lead) for form, lead in forms if (new := self.written(form)) and new.text == text)
+            return next(iter(self.found.forms))
+        text = self.solution.proved[0].text
+        return next((form for form in self.found.forms if (new := self.written(form)) and new.text == text), None)
+
+    @property
+    def source(self) -> tuple[tuple[Term, ...], Lead]:
+        assert self.result is not None
+        return self.result, self.found.forms[self.result]
 
     @cached_property
     def extraction(self) -> Extraction:
@@ -67,6 +81,17 @@ class Replay:
         seed = next((seed.roots for seed in self.seeds if tuple(legalize(seed.roots, target)) == form), form)
         alone = saturate([seed], ())
         return extractions(priced(alone, target).discounted(self.problem.rates), alone.roots)[0]
+
+
+def replayed(problem: Problem, solution: Solution) -> Replay:
+    """The search that gave the result. A form that rests on ranges is finished outside of any e-graph, so for that it
+    is the search without them, which has a solution of its own."""
+    relied = solution.proved[0].relied_on.split(", ") if solution.proved else []
+    replay = Replay(problem, solution, [own for own in SHORTCUTS if own.flags <= set(problem.flags) & set(relied)])
+    if replay.result is not None:
+        return replay
+    plain = replace(problem, flags=(), bounds=())
+    return Replay(plain, plain.solve())
 
 
 def places(chosen: Mapping[int, Node], graph: Graph, given: Mapping[int, int] = {}) -> dict[int, set[int]]:

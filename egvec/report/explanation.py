@@ -36,8 +36,12 @@ class Optimality:
     words_fixed: bool = False  # Whether the graph has only one way to build each word, as where it is solved in slices.
     missed: Missed | None = None
     passed_over: str = ""  # Why the form of price `least` is not the result.
+    assumptions_aside: bool = False  # Whether all this is of the result that there would be without assumptions.
 
     def __str__(self) -> str:
+        return "not checked under the assumptions; without them, " * self.assumptions_aside + self._finding()
+
+    def _finding(self) -> str:
         nodes = f"{self.nodes:,} node{'s' * (self.nodes > 1)}" + ", one way for each word" * self.words_fixed
         graph, least, result = f"the e-graph ({nodes})", f"{self.least:.10g}", f"{self.result:.10g}"
         if self.missed:
@@ -69,13 +73,14 @@ class Listing:
     mlir: str
     cost: Cost
     ops: list[OpCost]
+    lost: str = ""  # Why there are no ops, if the task that prices them did not finish.
 
 
 @dataclass
 class Reason:
     """Something that the result depends on."""
 
-    kind: Literal["reading", "search", "rule", "synthesis", "legalizing"]
+    kind: Literal["assumption", "reading", "search", "rule", "synthesis", "legalizing"]
     name: str
     what: str
     place: str = ""  # Of a rule, as file:line.

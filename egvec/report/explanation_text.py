@@ -23,7 +23,7 @@ def _body(function: FunctionExplanation) -> Iterator[str]:
         yield from _section("The function before", function.before.splitlines())
         yield from _section("The function after", function.after.splitlines())
     for number, listing in enumerate(function.first or (), 1):
-        yield from _listed(f"Island {number} of the input, ahead of distribution and repacking", listing)
+        yield from _listed(f"Island {number} of the input, before the steps that the notes above name", listing)
     for number, island in enumerate(function.islands, 1):
         yield from ("", f"Island {number}{f' at line {island.line}' * bool(island.line)}: {island.outcome}")
         yield from _indented(_island(island))
@@ -51,6 +51,9 @@ def _reason(reason: Reason) -> Iterator[str]:
 
 
 def _listed(title: str, listing: Listing) -> Iterator[str]:
+    if listing.lost:
+        warning = f"WARNING: its ops were not priced one by one: {listing.lost}"
+        return _section(f"{title}: {figures(listing.cost)}", [*listing.mlir.splitlines(), warning])
     head, *_, last, end = listing.mlir.strip().splitlines()
     width = max((len(op.mlir) for op in listing.ops if len(op.mlir) <= _COLUMN and _comment(op)), default=0)
     ops = [f"  {op.mlir:<{width}}  // {_comment(op)}" if _comment(op) else f"  {op.mlir}" for op in listing.ops]
