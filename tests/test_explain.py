@@ -259,12 +259,11 @@ def test_a_result_under_an_assumption_names_it():
 
 
 def test_a_rule_of_the_user_is_named_with_its_place(tmp_path):
-    (rules := tmp_path / "own.egg").write_text(
-        '; A mask absorbs an or.\n(rewrite (andi t (ori t x y) x) x :name "own.absorb")\n'
-    )
-    text = "func.func @f(%x: i64, %y: i64) -> i64 {\n%a = arith.ori %x, %y : i64\n%b = arith.andi %a, %x : i64\n"
-    (reason,) = only_island(text + "return %b : i64\n}", "aie2", rules=rules).reasons
-    assert (reason.name, reason.place, reason.what) == ("own.absorb", f"{rules}:2", "A mask absorbs an or.")
+    rules = tmp_path / "own.egg"
+    rules.write_text('; The sign is lost anyway.\n(rewrite (absf t (negf t x)) (absf t x) :name "own.abs")\n')
+    text = PLAIN.replace("%a = arith.addf %x, %y", "%n = arith.negf %x : f32\n  %a = math.absf %n")
+    (reason,) = only_island(text, "aie2", rules=rules).reasons
+    assert (reason.name, reason.place, reason.what) == ("own.abs", f"{rules}:2", "The sign is lost anyway.")
 
 
 def passes(test, output):

@@ -43,7 +43,8 @@ class Explanation(Shown):
     def to_json(self) -> str:
         functions = [asdict(function) for function in self.functions]
         whole = {"format": FORMAT, "target": self.target, "functions": functions, "notes": self.notes}
-        return json.dumps(whole, indent=2) + "\n"
+        # A whole number comes back from the cache as a float, and must print the same.
+        return json.dumps(json.loads(json.dumps(whole), parse_float=_number), indent=2) + "\n"
 
     def __str__(self) -> str:
         parts = ["\n".join(explained(function)) for function in self.functions]
@@ -51,6 +52,10 @@ class Explanation(Shown):
 
     def _pairs(self) -> list[tuple[str, str]]:
         return [(function.before, function.after) for function in self.functions if function.changed]
+
+
+def _number(text: str) -> float:
+    return int(value) if (value := float(text)).is_integer() else value
 
 
 def explain(
