@@ -1,6 +1,7 @@
 """Carries ops whose spelling the parser does not take, and which egvec need not understand, as they were written.
 
-Each becomes an unregistered op that holds its text. Its types are learnt from the parser's complaints.
+The least is hidden from the parser that will do: an attribute's key, the name of an op in generic form, or else the
+whole op, which becomes an unregistered one that holds its text. Its types are then learnt from the parser's complaints.
 """
 
 from __future__ import annotations
@@ -22,6 +23,12 @@ _DRIFTS = re.compile(
     r'"?(?:amdgpu|rocdl|nvvm|nvgpu|llvm|hal|flow|bufferization)\.'
     r'|"?(?:(?:memref|tensor)\.expand_shape|spirv\.(?:AccessChain|GroupNonUniform)|gpu\.subgroup_mma)'
     r'|"?gpu\.(?:subgroup|all)_reduce\b.{0,100} m(?:ax|in)\b|memref\.atomic_rmw m(?:ax|in)f\b'
+)
+_STABLE = ("arith.", "builtin.", "func.", "math.", "scf.", "vector.")
+_MOVED = re.compile(r"custom op '([\w.]+)' inherent attribute '(\w+)'")
+_RESHAPED = re.compile(
+    r"(?s)(?:invalid properties .* for op |unregistered operation '|'(?=\S+ op (?:requires attribute|operand count)))"
+    r"([\w.]+)"
 )
 _ABOUT_NAMES = re.compile("SSA value|use of value|undefined (?:symbol alias|block)")
 _CARRIED = re.compile(r'"as_written\.[\w.]++"\(([^()]*+)\) \{text = "([\da-f]*+)"\} : .*?(?= loc\(|$)', re.M)
@@ -51,7 +58,8 @@ def fill(text: str, operands: Sequence[str]) -> str:
 
 
 def restore(text: str) -> str:
-    return _CARRIED.sub(lambda found: fill(found[2], values_in(found[1])), text)
+    text = _CARRIED.sub(lambda found: fill(found[2], values_in(found[1])), text)
+    return re.sub(r'(?<=[ {,"])as_written\.', "", text)
 
 
 class Carrier:
@@ -59,6 +67,7 @@ class Carrier:
 
     def __init__(self, text: str) -> None:
         self.given, self.ops = text.split("\n"), dict[int, _Op]()
+        self.hidden: set[str] = set()  # The ops that have had a key or their name hidden.
         self._aliases: dict[str, str] = {}
         for name, value in ALIAS.findall(text):
             if not value.lstrip().startswith("loc(") and len(self._expanded(value)) < MAX_BYTES >> 8:
@@ -74,19 +83,19 @@ class Carrier:
         """Changes the text so that the parser need not complain in that way again, if it can."""
         if line is not None and (mismatch := MISMATCH.fullmatch(message)):
             return self._retype(line, *mismatch.groups())
-        if outdated := re.match(r"'([\w.]+)' op (?:requires attribute|requires one result)", message):
-            return self._carry([op for op in self._named(outdated[1]) if _DRIFTS.match(op.text)])
-        if line is None or message.startswith("'") or _ABOUT_NAMES.search(message):
+        if moved := _MOVED.match(message):
+            return self._hide(moved[1], rf"(?<=[ {{,]){moved[2]}(?=\s*+[=,}}])", line)
+        if (invalid := re.match(r"'([\w.]+)' op ", message)) and invalid[1] in self.hidden:
+            return self._carry(self._named(invalid[1]))  # It cannot do without its attribute.
+        if (reshaped := _RESHAPED.match(message)) and not reshaped[1].startswith(_STABLE):
+            return self._hide(reshaped[1], rf'(?<="){re.escape(reshaped[1])}(?="\()', line)
+        if line is None or invalid or _ABOUT_NAMES.search(message):
             return False
         op, parser = self.op_around(line), re.match(r"custom op '([\w.]+)'", message)
         if parser and not (op and op.name == parser[1]):  # It missed something at the end of the op before.
             op = self.op_around(next((at for at in range(line - 1, 0, -1) if self.given[at].strip()), 0))
-        if (
-            not op
-            or op.lines.start in self.ops
-            or "^" in op.text
-            or not (_DRIFTS.match(op.text) or "inherent attribute" in message)
-        ):
+            op = op if op and op.name == parser[1] else None
+        if not op or op.lines.start in self.ops or "^" in op.text or not _DRIFTS.match(op.text):
             return False
         return self._carry([other for other in self._named(op.name) if other.text == op.text])
 
@@ -98,6 +107,16 @@ class Carrier:
         starts = range(min(line, len(self.given) - 1), max(line - _MAX_LINES, -1), -1)
         op = self._op_at(next((at for at in starts if _START.match(self.given[at])), 0))
         return op if op and line in op.lines else None
+
+    def _hide(self, name: str, word: str, line: int | None) -> bool:
+        """On the lines of that op, and on the one complained of."""
+        before = self.given
+        self.given = [
+            re.sub(word, r"as_written.\g<0>", text) if name in text or at == line else text
+            for at, text in enumerate(before)
+        ]
+        self.hidden.add(name)
+        return self.given != before
 
     def _carry(self, ops: list[_Op]) -> bool:
         shared: dict[tuple[str, int], list[str]] = {}

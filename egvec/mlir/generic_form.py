@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
 
 from egvec.mlir.spelling import Origin
 from egvec.mlir.tokens import shielded
@@ -18,10 +17,14 @@ _OP = re.compile(r'(?m)^([^"\n]*+"([\w.]++)"\([^()\n]*+\)(?:\[[^[\]\n]*+\])?) <\
 
 
 def as_in(original: str, origin: Origin, printed: str) -> str:
-    """Only the ops that the original shows with properties keep them, since every version reads attributes."""
+    """An op keeps its properties only if the original shows each as one, since every version reads attributes."""
     code, unshield = shielded(printed)
-    with_properties = {op[2] for op in _OP.finditer(original)}
-    return unshield(_as_attributes(_without_defaults(original, code, origin), with_properties))
+    properties = {key for op in _OP.finditer(original) for key in _keys(op)}
+    return unshield(_as_attributes(_without_defaults(original, code, origin), properties))
+
+
+def _keys(op: re.Match[str]) -> set[tuple[str, str]]:
+    return {(op[2], key) for key in re.findall(r"(?:^|, )([a-zA-Z_]\w*+)(?= =|,|$)", op[3])}
 
 
 def _without_defaults(original: str, code: str, origin: Origin) -> str:
@@ -37,12 +40,12 @@ def _without_defaults(original: str, code: str, origin: Origin) -> str:
     return _OP.sub(trimmed, code)
 
 
-def _as_attributes(code: str, but: Collection[str]) -> str:
+def _as_attributes(code: str, but: set[tuple[str, str]]) -> str:
     """Moves each op's properties among its attributes, which follow its regions."""
     lines, waiting = code.split("\n"), {}
     for at, line in enumerate(lines):
         indent = len(line) - len(line.lstrip())
-        if (op := _OP.match(line)) and op[2] not in but:
+        if (op := _OP.match(line)) and not _keys(op) <= but:
             head, properties, rest = op[1], op[3], line[op.end() :]
             if rest == " ({":
                 lines[at], waiting[indent] = head + rest, properties

@@ -53,7 +53,7 @@ def parse(text: str, context: ir.Context, may_be_fragment: bool = True) -> Readi
         fragment.close(module)
     if '"egvec.' in code:
         replace_elements(module.operation)
-    is_old = carrier and len(carrier.ops) > bool(fragment and fragment.terminator)
+    is_old = carrier and (carrier.hidden or len(carrier.ops) > bool(fragment and fragment.terminator))
     return Reading(module, origin.before(NEWEST) if is_old else origin, fragment)
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
-from egvec.mlir.tokens import VALUE
+from egvec.mlir.tokens import ALIAS, VALUE
 
 Replacement = str | Callable[[re.Match[str]], str]
 
@@ -103,10 +104,19 @@ def enums(dialect: str, names: str) -> Spelling:
     return Spelling(23, old, rf"#{dialect}.\1<\2>", new, rf"#{dialect}<\1 \2>")
 
 
+def resolved(name: str, text: str) -> str:
+    """What an alias stands for in the text. Anything else stands for itself."""
+    return _aliases(text).get(name, name) if name.startswith(("#", "!")) else name
+
+
+@lru_cache(1)
+def _aliases(text: str) -> dict[str, str]:
+    return {name: value.strip() for name, value in ALIAS.findall(text)}
+
+
 def part_of(vector: str, dropped: int | None, text: str) -> str:
     """The type that is left of a vector without its first dimensions, or all of them. `text` defines aliases."""
-    if vector.startswith("!") and (alias := re.search(rf"{re.escape(vector)} ?= ?({VECTOR})", text[: 1 << 16])):
-        vector = alias[1]
+    vector = resolved(vector, text)
     found = re.fullmatch(r"vector<((?:\[?\d+\]?x)*)(.*)>", "".join(vector.split()))
     if not found:
         return vector

@@ -17,6 +17,7 @@ from egvec.mlir.spelling_forms import (
     entries,
     enums,
     part_of,
+    resolved,
     same_lines,
 )
 from egvec.mlir.tokens import NAME, VALUE
@@ -63,7 +64,8 @@ def _buffer_to_old(found: re.Match[str]) -> str:
 
 
 def _in_bounds(found: re.Match[str]) -> str:
-    rank = found[3].count(",") + bool(found[3].strip())
+    results = resolved(found[3], found.string).rpartition("(")[2].strip(" )>")
+    rank = results.count(",") + bool(results)
     return f"{found[1]}in_bounds = [{', '.join(['false'] * rank)}], {found[2]}"
 
 
@@ -190,7 +192,7 @@ SPELLINGS = [
     Spelling(
         19,
         rf'("vector\.transfer_(?:read|write)"{OPERANDS} <?\{{)(?![^{{}}]*in_bounds)'
-        r"([^{}]*?permutation_map = affine_map<\([^()]*+\) -> \(([^()]*+)\))",
+        r"([^{}]*?permutation_map = (#[\w.]++|affine_map<\([^()]*+\) -> \([^()]*+\)))",
         _in_bounds,
     ),
     Spelling(20, rf'("llvm\.call_intrinsic"{OPERANDS} <?\{{)(?![^{{}}]*operandSegmentSizes)', _bundles),
