@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -42,13 +43,13 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(name: str, data: bytes) -> str:
-    """The text, with Unix line ends."""
+    """The text, with Unix line ends and without a terminal's colours."""
     try:
         text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{name}:{line}: not UTF-8 text") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return re.sub(r"\x1b\[[\d;]*+[mK]", "", text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_text(path: Path, text: str) -> None:

@@ -203,6 +203,13 @@ SPELLINGS = [
         rf'{NAME} = ("memref\.assume_alignment"[^\n:]{{0,200}}+: i32\}}>? : \(([^\n]{{1,400}}?)\)) -> \2',
         r"\1 -> ()",
     ),
+    Spelling(
+        21,
+        r"(<\{[^{}\n]{0,200}?overflowFlags = )#llvm\.overflow<([a-z, ]++)>",
+        lambda found: f"{found[1]}{('nsw' in found[2]) + 2 * ('nuw' in found[2])} : i32",
+        r"(<\{[^{}\n]{0,200}?overflowFlags = )([0-3]) : i32",
+        lambda found: f"{found[1]}#llvm.overflow<{('none', 'nsw', 'nuw', 'nsw, nuw')[int(found[2])]}>",
+    ),
     enums("gpu", "shuffle_mode|all_reduce_op|dim|mma_element_wise"),
     enums("nvvm", "shfl_kind"),
     enums("amdgpu", "dpp_perm"),
