@@ -14,18 +14,18 @@ class Family(NamedTuple):
     backend: str
     chips: str
     model: str
-    portable: bool  # These chips lack some of the model's instructions.
+    lacks: tuple[str, ...] = ()  # Instructions of the model that these chips do not have.
 
 
 _FAMILIES = (
-    Family("rocm", r"gfx1(1[05]|20)\d", "gfx1100", False),  # RDNA 3, 3.5 and 4
-    Family("rocm", r"gfx10\d\d", "gfx1100", True),
-    Family("rocm", r"gfx950", "gfx950", False),
-    Family("rocm", r"gfx9(08|0a|4\d)", "gfx942", False),  # CDNA 1 to 3
-    Family("cuda", r"sm_8\d", "sm_80", False),
-    Family("cuda", r"sm_(9\d|1[0-2]\d)[af]?", "sm_90", False),
-    Family("cuda", r"sm_[67]\d", "sm_80", True),
-    Family(SPIRV, r".*", "spirv-rdna3", True),  # Plain SPIR-V, which any driver takes.
+    Family("rocm", r"gfx1(1[05]|20)\d", "gfx1100"),  # RDNA 3, 3.5 and 4
+    Family("rocm", r"gfx950", "gfx950"),
+    Family("rocm", r"gfx9(08|0a|4\d)", "gfx942"),  # CDNA 1 to 3
+    Family("cuda", r"sm_8\d", "sm_80"),
+    Family("cuda", r"sm_(9\d|1[0-2]\d)[af]?", "sm_90"),
+    Family("cuda", r"sm_(6[1-9]|7\d)", "sm_80", ("redux",)),
+    Family("cuda", r"sm_60", "sm_80", ("redux", "dp4a")),
+    Family(SPIRV, r".*", "spirv-rdna3"),  # Plain SPIR-V, which any driver takes.
 )
 # IREE has lowered these by the time that egvec runs, and its conversion to LLVM does not take them.
 _LOWERED = ("gpu.subgroup_reduce", "vector.shape_cast", "vector.transpose")
@@ -44,7 +44,7 @@ def family_of(kernel: Kernel) -> Family:
     raise LeftAlone(f"there is no cost model for the chip '{chip}'; give one with --target")
 
 
-def fitted(target: Target, kernel: Kernel) -> Target:
+def fitted(target: Target, kernel: Kernel, lacks: tuple[str, ...] = ()) -> Target:
     """The target, held to what is true of this kernel. A proof depends on the warp's size, and on subnormals."""
     legal = target.legal
     changes: dict[str, object]
@@ -56,7 +56,8 @@ def fitted(target: Target, kernel: Kernel) -> Target:
     if re.search(r'denormal_fp_math<"(preserve-sign|positive-zero)', kernel.variant.target + kernel.source):
         changes["exact_floats"] = False
     machine = target.model.machine.model_copy(update={"warp_size": warp_size(kernel) or target.warp_size})
-    model = target.model.model_copy(update={"legal": legal.model_copy(update=changes), "machine": machine})
+    ops = {key: price for key, price in target.model.ops.items() if key.partition("-")[0] not in lacks}
+    model = target.model.model_copy(update={"legal": legal.model_copy(update=changes), "machine": machine, "ops": ops})
     return Target(model, target.portable or kernel.backend == SPIRV)
 
 

@@ -38,7 +38,7 @@ class Improver:
         self._load = cache(settings.load)
         self._rules: tuple[Rule, ...] = ()
         if settings.target:
-            self._load(settings.target, False)
+            self._load(settings.target)
         if settings.rule_files:
             from egvec.api.inputs import options_of
 
@@ -70,9 +70,9 @@ class Improver:
     def _plan(self, kernel: Kernel, report: DispatchReport) -> tuple[str, Target]:
         """A key for all that the outcome depends on, and the target."""
         settings, report.chip = self.settings, kernel.field("arch")
-        name, portable = (settings.target, False) if settings.target else chips.family_of(kernel)[2:]
+        name, lacks = (settings.target, ()) if settings.target else chips.family_of(kernel)[2:]
         chips.capabilities(kernel, kernel.source)
-        target = chips.fitted(self._load(name, portable), kernel)
+        target = chips.fitted(self._load(name), kernel, lacks)
         report.target, tools = target.name, _plan_measuring(report, kernel, settings.measure)
         search = (target.digest, target.model.machine, sorted(settings.fast_math), self._rules)
         build = (kernel.source, kernel.conversion, kernel.variant.alone(), list(kernel_flags(self.flags)), tools)

@@ -24,9 +24,9 @@ class Settings:
     resources: Resources = field(default_factory=Resources)
     progress: Callable[[Sequence[Any]], Iterable[Any]] = iter
 
-    def load(self, name: str, portable: bool = False) -> Target:
+    def load(self, name: str) -> Target:
         from egvec.cost.load import load_target
         from egvec.cost.settings import with_settings
 
         target = load_target(name)
-        return with_settings(target.without_intrinsics() if self.portable or portable else target, self.numbers)
+        return with_settings(target.without_intrinsics() if self.portable else target, self.numbers)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 import threading
@@ -25,9 +26,8 @@ class Finished(NamedTuple):
 
     def check(self, name: str) -> Finished:
         if self.status:
-            lines = self.errors.decode(errors="replace").splitlines() or ["no message"]
-            cause = next((line.split("error:", 1)[1] for line in lines if "error:" in line), lines[0])
-            raise ToolError(f"{name} failed: {cause.strip()[:200]}")
+            cause = re.search(r"(?i)\b(?:error|fatal) *: *(.+)", self.errors.decode(errors="replace"))
+            raise ToolError(f"{name} failed: {cause[1][:200]}" if cause else f"{name} ended with code {self.status}")
         return self
 
 
