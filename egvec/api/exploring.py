@@ -4,20 +4,23 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
 from egvec.api.inputs import documents_of, options_of
 from egvec.api.targets import TargetLike, load_target
+from egvec.cost.schema import suggestion
 from egvec.cost.settings import NotOnTarget, numbers_named
 from egvec.cost.target import Target
 from egvec.driver.optimize import Progress
-from egvec.driver.subject import subjects_of
+from egvec.driver.subject import Subject, subjects_of
 from egvec.errors import InputError
 from egvec.explore.ranges import Range
 from egvec.report.exploration import FORMAT, PARTS, FunctionExploration
+from egvec.report.exploration_csv import as_csv
 from egvec.report.exploration_text import describe
+from egvec.report.html import as_frame, as_page
 from egvec.report.notebook import Shown
 from egvec.report.text import printable
 from egvec.sources import Source
@@ -32,9 +35,21 @@ class Exploration(Shown):
     settings: dict[str, float]
     functions: list[FunctionExploration]
     notes: list[str]
+    portable: bool = False
+    fast_math: list[str] = field(default_factory=list)  # The flags that every proof may rely on.
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)}, indent=2) + "\n"
+
+    def to_html(self) -> str:
+        """One page that needs no other file and no network."""
+        return as_page(**vars(self))
+
+    def to_csv(self) -> str:
+        return as_csv(self.functions)
+
+    def _repr_html_(self) -> str:
+        return as_frame(self.to_html())
 
     def form_files(self) -> dict[str, str]:
         """The MLIR of every form, under a name that is safe for a file."""
@@ -56,6 +71,7 @@ def explore(
     sources: Source | Iterable[Source],
     targets: TargetLike | Iterable[TargetLike],
     *,
+    functions: str | Iterable[str] = (),
     sweep: Mapping[str, tuple[float, float]] | None = None,
     settings: Mapping[str, float] | None = None,
     parts: Iterable[str] | None = None,
@@ -75,22 +91,35 @@ def explore(
     assumptions = (assume,) if isinstance(assume, str) else tuple(assume)
     wanted = _parts(parts, bool(ranges), bool(assumptions))
     documents, options = documents_of(sources, dump), options_of(False, fast_math, rules)
-    subjects = [subject for document in documents for subject in subjects_of(document)]
+    subjects = _named(functions, [subject for document in documents for subject in subjects_of(document)])
     notes = [note for document in documents for note in (*document.skipped, *document.notes)]
 
     with Pool(resources or Resources()) as pool:
         inner = Resources(jobs=0, cache=pool.cache.root or False)
         plan = Plan(models, options, ranges, wanted, assumptions, inner)
-        waits, functions = [pool.submit(partial(plan, subject)) for subject in subjects], []
+        waits, found = [pool.submit(partial(plan, subject)) for subject in subjects], []
         for subject, wait in progress(list(zip(subjects, waits))):
             try:
-                functions.append(wait())
+                found.append(wait())
             except Lost as reason:
-                functions.append(
+                found.append(
                     FunctionExploration(subject.path, subject.name, notes=[f"WARNING: not explored: {reason}"])
                 )
-    names = [model.name for model in models]
-    return Exploration(names, dict(settings or {}), functions, notes + ["no functions"] * (not functions))
+    names, notes = [model.name for model in models], notes + ["no functions"] * (not found)
+    return Exploration(names, dict(settings or {}), found, notes, portable, sorted(options.fast_math))
+
+
+def _named(names: str | Iterable[str], subjects: list[Subject]) -> list[Subject]:
+    """All, if no name is given. A name may have its `@`."""
+    known = dict.fromkeys(subject.name for subject in subjects)
+    given = [names] if isinstance(names, str) else names
+    wanted = [name if name in known else name.removeprefix("@") for name in given]
+    for name in wanted:
+        if name not in known:
+            listed = ", ".join(list(known)[:8]) + ", ..." * (len(known) > 8)
+            hint = suggestion(name, known) or f"; the input has {listed or 'none'}"
+            raise InputError(printable(f"no function is named '{name}'{hint}"))
+    return [subject for subject in subjects if not wanted or subject.name in wanted]
 
 
 def _models(targets: Any, settings: Mapping[str, float], portable: bool) -> tuple[Target, ...]:

@@ -1,16 +1,21 @@
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import click
 
 from egvec.cli import common
+from egvec.errors import InputError
 from egvec.files import write_text
+from egvec.sources import files_in
 from egvec.workers.resources import Resources
 
-_OUT = click.Path(dir_okay=False, path_type=Path)
+_OUT = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
+_STDOUT = Path("-")
 
 
 def _ranges(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> dict[str, tuple[float, float]]:
@@ -35,6 +40,7 @@ def _ranges(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> dict
     metavar="A,B,...",
     help="Names, or paths of cost models.",
 )
+@click.option("--function", "functions", multiple=True, metavar="NAME", help="Only this function. May be repeated.")
 @click.option(
     "--sweep",
     multiple=True,
@@ -48,6 +54,9 @@ def _ranges(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> dict
     metavar="LIST",
     help="Of front, optimality and what-if; or all, or none.  [default: all; with --sweep, front]",
 )
+@common.assume_option
+@click.option("--html", metavar="OUT", type=_OUT, help="Write a report with plots, as one file that works offline.")
+@click.option("--csv", metavar="OUT", type=_OUT, help="Write the figures as one table.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, and not text.")
 @click.option(
     "--forms", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="Write each form here, as MLIR."
@@ -60,9 +69,13 @@ def _ranges(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> dict
 def explore(
     files: Sequence[Path],
     targets: Sequence[str],
+    functions: Sequence[str],
     sweep: dict[str, tuple[float, float]],
     settings: dict[str, float],
     parts: str | None,
+    assume: Sequence[str],
+    html: Path | None,
+    csv: Path | None,
     as_json: bool,
     forms: Path | None,
     portable: bool,
@@ -73,16 +86,23 @@ def explore(
 ) -> None:
     """Compare the best forms across targets and costs.
 
-    Every form shown is proved. The input is never changed.
+    Every form shown is proved. The input is never changed. An OUT of - is standard output.
     """
     from egvec import api
 
+    if [html, csv].count(_STDOUT) + as_json > 1:
+        raise InputError("only one of --html, --csv and --json can go to standard output")
+    reports = [path for path in (html, csv) if path and path != _STDOUT]
+    inputs = [*(file.path for file in files_in(files)), *rule_files, *map(Path, ",".join(targets).split(","))]
+    _check_outputs(reports, inputs)  # Before the search, which may be long.
     found = api.explore(
         files,
         ",".join(targets),
+        functions=functions,
         sweep=sweep,
         settings=settings,
         parts=parts,
+        assume=assume,
         portable=portable,
         fast_math=fast_math,
         rules=rule_files,
@@ -90,7 +110,28 @@ def explore(
         resources=resources,
         progress=common.progress_bar("function"),
     )
-    if forms:
-        for name, text in found.form_files().items():
-            write_text(forms / name, text)
-    click.echo(found.to_json() if as_json else f"{found}\n", nl=False)
+    outputs = [(forms / name, text) for name, text in found.form_files().items()] if forms else []
+    outputs += [(path, make()) for path, make in ((html, found.to_html), (csv, found.to_csv)) if path]
+    written = [(path, text) for path, text in outputs if path != _STDOUT]
+    _check_outputs([path for path, _ in written], inputs)
+    for path, text in written:
+        write_text(path, text)
+    printed = dict(outputs).get(_STDOUT)
+    click.echo(printed.encode() if printed else found.to_json() if as_json else f"{found}\n", nl=False)
+
+
+def _check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
+    """Nothing is written unless all can be."""
+    taken = {os.path.realpath(path): "it is an input" for path in inputs if os.path.isfile(path)}
+    folders = {str(folder) for path in outputs for folder in Path(os.path.realpath(path)).parents}
+    for path in outputs:
+        real = Path(os.path.realpath(path))
+        try:
+            if path.exists() and not (path.is_file() or path.is_dir()):  # A device or a pipe.
+                continue
+            if why := "it is a folder" if real.is_dir() or str(real) in folders else taken.get(str(real)):
+                raise InputError(f"{path}: cannot write: {why}")
+            tempfile.TemporaryFile(dir=next(folder for folder in real.parents if folder.exists())).close()
+        except OSError as error:
+            raise InputError(f"{path}: cannot write: {error.strerror}") from None
+        taken[str(real)] = "it is named for two outputs"

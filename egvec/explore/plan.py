@@ -11,6 +11,7 @@ from egvec.driver.optimize import Job, Options
 from egvec.driver.problem import Solution
 from egvec.driver.subject import Subject
 from egvec.explain.optimality import optimality
+from egvec.explore.bits import bits_of
 from egvec.explore.front import front
 from egvec.explore.lettering import letter
 from egvec.explore.ranges import Range
@@ -49,6 +50,7 @@ class Plan:
                 found.optimality += self._optimality(study, target)
             if "what-if" in self.parts:
                 found.what_ifs += what_ifs(subject, target, self.options, study.pool, self.assume)
+        found.bits = bits_of(original, self.targets[0])
         letter(found)
         found.notes += [f"WARNING: {error}. This is a bug in egvec." for error in study.errors]
         return found

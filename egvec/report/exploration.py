@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from egvec.report.bits import FunctionBits
 from egvec.report.explanation import Optimality
 from egvec.report.whatifs import WhatIf
 
@@ -86,4 +87,5 @@ class FunctionExploration:
     fronts: dict[str, list[Point]] = field(default_factory=dict)  # For each target, by rising registers.
     optimality: list[IslandOptimality] = field(default_factory=list)
     what_ifs: list[WhatIf] = field(default_factory=list)
+    bits: FunctionBits = field(default_factory=FunctionBits)  # Of the input.
     notes: list[str] = field(default_factory=list)
