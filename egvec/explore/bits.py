@@ -17,9 +17,10 @@ from egvec.ir.terms import variable, walk
 from egvec.ir.types import Type
 from egvec.ir.wires import Wires, constant_value
 from egvec.mlir.document import line_of
+from egvec.mlir.value_names import named_values
 from egvec.report.bits import FunctionBits, IslandBits, Row, Run, Stretch
 
-_ISLANDS, _RESULTS, _LANES = 4, 4, 32  # Of a function, of an island, and of all those results.
+_ISLANDS, _RESULTS, _LANES = 4, 4, 64  # Of a function, of an island, and of all those results.
 _MAX_BITS = 1 << 18  # In all the values of an island.
 _UPWARD = ("addi", "subi", "muli")  # A bit of the result depends on none above it.
 
@@ -30,10 +31,11 @@ def bits_of(form: Appraisal, target: Target) -> FunctionBits:
     by_size = sorted(islands, key=lambda island: -len(island.ops))
     largest = list(islice((island for island in by_size if _is_small(island.program)), _ISLANDS))
     found = FunctionBits(left_out=len(islands) - len(largest))
+    names = {each.value: f"%{each.name}" for each in named_values(form.chunk, form.op)} if largest else {}
     for island in sorted(largest, key=islands.index):
         program, line = island.program, line_of(island.ops[0])
-        inputs = [_row(f"input {n}", type) for n, type in enumerate(program.inputs)]
-        results = [_row(f"result {n}", type) for n, (_, type) in enumerate(program.outputs)]
+        inputs = [_row(names.get(x, f"input {n}"), program.inputs[n]) for n, x in enumerate(island.inputs)]
+        results = [_row(names.get(x, f"result {n}"), program.outputs[n].type) for n, x in enumerate(island.outputs)]
         exchanges = any(map(crosses_threads, walk(program.roots)))
         found.islands.append(
             IslandBits(line and form.chunk.line + line - 1, inputs, results, runs_of(program), exchanges)
@@ -52,7 +54,8 @@ def _row(name: str, type: Type) -> Row:
 def runs_of(program: Program) -> list[Run]:
     outputs, trace, runs = program.outputs[:_RESULTS], _Trace(program.inputs), list[Run]()
     counts = [type.lanes for _, type in outputs]
-    most = max(most for most in range(_LANES + 1) if sum(min(most, count) for count in counts) <= _LANES)
+    room = _LANES if sum(counts) <= _LANES else _LANES // 2  # A sample can be smaller, and so clearer.
+    most = max(most for most in range(room + 1) if sum(min(most, count) for count in counts) <= room)
     for result, ((_, type), wires) in enumerate(zip(outputs, trace.circuit.expand(expanded([t for t, _ in outputs])))):
         width = type.element.width
         for lane, own in enumerate(split(wires[: most * width], width)):

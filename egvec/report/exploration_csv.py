@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 
 from egvec.report.exploration import FunctionExploration, Sweep
@@ -20,7 +20,7 @@ COLUMNS = (
     *("kind", "instructions_before", "cycles_before"),
     *("how", "note"),
 )
-Record = dict[str, object]
+Record = Mapping[str, object]
 
 
 def as_csv(functions: Iterable[FunctionExploration]) -> str:
@@ -29,8 +29,8 @@ def as_csv(functions: Iterable[FunctionExploration]) -> str:
     writer = csv.DictWriter(text, COLUMNS, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writeheader()
     for function in functions:
-        where: Record = {"path": function.path, "function": function.name, "line": function.line}
-        writer.writerows({key: _cell(value) for key, value in (where | row).items()} for row in _rows(function))
+        where = {"path": function.path, "function": function.name, "line": function.line}
+        writer.writerows({key: _cell(value) for key, value in {**where, **row}.items()} for row in _rows(function))
     return text.getvalue()
 
 
@@ -72,7 +72,7 @@ def _rows(function: FunctionExploration) -> Iterator[Record]:
 
 
 def _spans(sweep: Sweep) -> Iterator[Record]:
-    whole: Record = {"part": "sweep", "target": sweep.target, "key": sweep.key, "current": sweep.current}
+    whole = {"part": "sweep", "target": sweep.target, "key": sweep.key, "current": sweep.current}
     for key, value in sweep.at.items():
         whole |= {"key2": key, "value2": value}
     for span in sweep.spans:

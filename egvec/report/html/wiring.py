@@ -69,7 +69,8 @@ class _Line:
             labels.put(
                 fitted(title, room), [((left + right) / 2 + shift, names_at) for shift in (0, 10, -10)], weight="bold"
             )
-            for (_, number), place in lanes if self.rows[row].lanes > 1 else ():
+            step = int(width_of(f"{lanes[-1][0][1]} ") // ((right - left) / len(lanes) + _LANE_GAP) + 1)
+            for (_, number), place in lanes[::step] if self.rows[row].lanes > 1 else ():
                 labels.put(str(number), [(sum(place) / 2, numbers_at)], color=MUTED, size=10)
 
 
@@ -103,7 +104,7 @@ class Wiring:
         starts = {(source.input, bit) for source in sources for bit in (source.low, source.low + source.length)}
         fills, count = {}, -1
         for row, bit in sorted({(s.input, bit) for s, _ in self.ribbons for bit in range(s.low, s.low + s.length)}):
-            count += (row, bit) in starts or (row, bit - 1) not in fills
+            count += (row, bit) in starts or (row, bit - 1) not in fills or bit % self.island.inputs[row].width == 0
             fills[row, bit] = FILLS[count % len(FILLS)]
         return fills
 
@@ -125,8 +126,9 @@ class Wiring:
         axes.set(xlim=(0, WIDE), ylim=(0, _HEIGHT))
         axes.set_axis_off()
         paths = [self._ribbon(source, run) for source, run in self.drawn]
-        colours = [self.fills[source[:2]] for source, _ in self.drawn]
-        axes.add_collection(PathCollection(paths, facecolors=colours, edgecolors="none", alpha=0.5))
+        uses = Counter(source for source, _ in self.drawn)  # A broadcast is faint, or it would hide the rest.
+        tints = [(self.fills[source[:2]], 0.55 if uses[source] <= 4 else 0.16) for source, _ in self.drawn]
+        axes.add_collection(PathCollection(paths, facecolors=tints, edgecolors="none"))
 
         boxes = [(above.box(*place), BLANK) for place in above.places.values()]
         for row, lane in above.places:
@@ -188,5 +190,5 @@ def _words(run: Run) -> list[str]:
         return [f"{run.value:#x}" if run.value and run.value > 1 else str(run.value), "c"]
     if run.kind == "computed":
         return [fitted(run.op, WIDE), "f"]
-    fills = run.sources[0].length < run.length
-    return ["not", "~"] if run.kind == "inverse" else [f"\N{MULTIPLICATION SIGN}{run.length}"] * fills
+    times = f"\N{MULTIPLICATION SIGN}{run.length}" * (run.sources[0].length < run.length)
+    return [f"not {times}".strip(), f"~{times}", "~"] if run.kind == "inverse" else [times]
