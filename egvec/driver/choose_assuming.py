@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from egvec.assume.floats import SHORTCUTS, Shortcut, taking
 from egvec.assume.lemmas import is_sound
-from egvec.assume.ranges import Simplifier, refines_within, spelled, with_inputs
+from egvec.assume.ranges import refines_within, spelled, with_inputs
+from egvec.assume.simplify import Simplifier, without_carries
 from egvec.driver.choose import Candidate, candidate, choose, contenders, refines, settle
 from egvec.driver.problem import Bound, Problem, Solution
 from egvec.driver.search import search
@@ -114,32 +115,48 @@ class _Bounded:
         return [substitute(root, args) for root in roots[:count]]
 
     def contenders(self) -> list[Candidate]:
-        simplified = Simplifier(self.program, self.ranges, self.problem.threads)
-        folded = _giving(self.program, simplified(self.program.roots))
-        starts = [with_inputs(folded, self.ranges, spelled), *[folded] * (folded.roots != self.program.roots)]
-        rates = self.problem.rates and self.problem.rates + (1,) * (len(folded.inputs) - len(self.whole.inputs))
-        forms = [form for start in dict.fromkeys(starts) for form in _forms(start, replace(self.problem, rates=rates))]
         found = []
-        for form in dict.fromkeys(map(simplified, forms)):
-            for new in contenders(self.own, filter(None, [self._joined(form)]), self.problem):
-                if self.sources.setdefault(new.draft.text, form) is form:
-                    found.append(new)
+        for form, written in self._forms():
+            for new in contenders(self.own, [written], self.problem):
+                found += [new] * (new.draft.text not in self.sources)
+                self.sources.setdefault(new.draft.text, form)
         return sorted(found, key=lambda new: new.rank)
+
+    def _forms(self) -> Iterator[tuple[Roots, Roots]]:
+        """Forms of the island as it is cut, each with a form of the whole that stands for it."""
+        simplified, problem = Simplifier(self.program, self.ranges, self.problem.threads), self.problem
+        folded = simplified(self.program.roots)
+        # Where a step has done away with the need for the range, the whole is searched as any island is.
+        for form in dict.fromkeys([folded, simplified(folded, without_carries)]):
+            if list(form) != self.program.roots and (joined := self._joined(form)):
+                yield from ((form, written) for written in _forms(_giving(self.whole, joined), problem))
+        known = with_inputs(_giving(self.program, folded), self.ranges, spelled)
+        if tuple(known.roots) != folded:
+            rates = problem.rates and problem.rates + (1,) * (len(known.inputs) - len(self.whole.inputs))
+            for form in dict.fromkeys(map(simplified, _forms(known, replace(problem, rates=rates)))):
+                if joined := self._joined(form):
+                    yield form, joined
 
     def verdict(self, new: Candidate) -> Verdict:
         after, threads = new.draft.program, self.problem.threads
-        if self.program.inputs != self.whole.inputs:
-            form = self.sources[new.draft.text]
-            if (verdict := refines(_giving(self.whole, self._joined(form) or ()), after, threads)).result != "proved":
-                return verdict
-            after = _giving(self.program, form)
+        form = self.sources[new.draft.text]
+        # The ops as they are written refine the form everywhere, and the form refines the island within the ranges.
+        written, after = (
+            refines(_giving(self.whole, self._joined(form) or ()), after, threads),
+            _giving(self.program, form),
+        )
+        if written.result != "proved":
+            return written
         if (verdict := refines_within(self.ranges, self.program, after, threads)).result != "proved":
             return verdict
         needed = self.ranges
         for words in dict.fromkeys(bound.words for bound in self.bounds.values()):
             fewer = {number: claim for number, claim in needed.items() if self.bounds[number].words != words}
             needed = fewer if refines_within(fewer, self.program, after, threads).result == "proved" else needed
-        return _relying(verdict, [*self.flags, *dict.fromkeys(self.bounds[number].words for number in needed)])
+        return _relying(
+            verdict if verdict.detail else written,
+            [*self.flags, *dict.fromkeys(self.bounds[number].words for number in needed)],
+        )
 
 
 def _giving(program: Program, roots: Roots) -> Program:

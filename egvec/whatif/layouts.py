@@ -36,7 +36,9 @@ def usage(program: Program, number: int) -> Usage | None:
     cells = circuit.cone(wire for lane in results for wire in lane)
     readers = [*results, *(operand for cell in cells for operand in circuit.cells[cell].operands)]
     width = math.gcd(WORD, len(own), *(edge for wires in readers for edge in _edges(wires, own)))
-    if width not in _WIDTHS or len(own) < 2 * width:
+    unread = own.keys() - {wire >> 1 for wires in readers for wire in wires}
+    # To move the bits that a program ignores out of its lanes is to pack it, not to reorder it.
+    if width not in _WIDTHS or len(own) < 2 * width or (unread and width < program.inputs[number].element.width):
         return None
 
     # Where each cell first shows in the results, and the earliest bit of another input that it has met by then.
