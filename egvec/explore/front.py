@@ -16,16 +16,21 @@ _OBJECTIVES: tuple[dict[str, float], ...] = (
 )
 
 
-def front(study: Study, target: Target) -> list[Point]:
-    """Of all the forms that `opt` has given for the target: under these objectives, and in any sweep."""
+def seek(study: Study, target: Target) -> None:
+    """Adds forms that trade one measure for another."""
     for settings in ({}, *_OBJECTIVES):
         study.winner(target, settings)
     if any(study.appraisals[INPUT].survey(target.warp_size).loops.values()):  # Fewer registers, less hoisted.
         sweep(study, target, Range("machine.registers", 1, target.model.machine.registers))
+
+
+def front(study: Study, target: Target) -> list[Point]:
+    """Of all the forms found so far, for any target, that are legal on this one."""
     ways: dict[str, dict[str, float] | None] = {INPUT: None}
     for (base, items), form in study.runs.items():
         if base is target:
             ways.setdefault(form, dict(items))
+    ways |= {form: None for form in study.forms if form not in ways}
     points: dict[tuple[float, ...], Point] = {}
     for form, way in ways.items():
         if (price := study.price(form, target)).legal:

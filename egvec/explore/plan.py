@@ -12,7 +12,7 @@ from egvec.driver.problem import Solution
 from egvec.driver.subject import Subject
 from egvec.explain.optimality import optimality
 from egvec.explore.bits import bits_of
-from egvec.explore.front import front
+from egvec.explore.front import front, seek
 from egvec.explore.lettering import letter
 from egvec.explore.ranges import Range
 from egvec.explore.study import Study
@@ -45,12 +45,13 @@ class Plan:
             except NotOnTarget as reason:
                 found.notes.append(f"no sweep, as {reason}")
             if "front" in self.parts:
-                found.fronts[target.name] = front(study, target)
+                seek(study, target)
             if "optimality" in self.parts:
                 found.optimality += self._optimality(study, target)
             if "what-if" in self.parts:
                 found.what_ifs += what_ifs(subject, target, self.options, study.pool, self.assume)
         found.bits = bits_of(original, self.targets[0])
+        found.fronts = {target.name: front(study, target) for target in self.targets if "front" in self.parts}
         letter(found)
         found.notes += [f"WARNING: {error}. This is a bug in egvec." for error in study.errors]
         return found

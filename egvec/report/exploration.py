@@ -62,7 +62,9 @@ class Sweep:
 class Point:
     form: str
     price: Price
-    settings: dict[str, float] | None  # `opt` gives the form with these as `--set`. None for the input.
+    settings: (
+        dict[str, float] | None
+    )  # `opt` gives the form with these as `--set`. None for the input, and for one found for another target.
 
 
 @dataclass
