@@ -12,12 +12,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import egvec
+from support import egvec, programs_in
 
 from egvec.errors import InputError
 from egvec.files import MAX_BYTES
 from egvec.mlir.bytecode import MAGIC
 from egvec.mlir.document import document_of, parse_document
+from egvec.mlir.write import write_function
 
 ZIP = """func.func @zip(%a: vector<2xi32>, %b: vector<2xi32>) -> vector<4xi32> {
   %0 = vector.shuffle %a, %b [0, 2, 1, 3] : vector<2xi32>, vector<2xi32>
@@ -112,6 +113,39 @@ def test_an_old_mlir_gets_no_op_that_it_lacks():
     assert "vector.interleave" not in opt(old, target="generic").stdout
 
 
+def test_a_narrow_shuffle_is_widened_for_an_old_mlir():
+    reduction = "%0 = gpu.subgroup_reduce add %x uniform : (f16) -> f16\n%1 = vector.extract %v[0] : vector<2xi32>\n"
+    result = opt(reduction, target="sm_80")
+    assert set(re.findall(r"gpu.shuffle .* : (\w+)", result.stdout)) == {"i32"} and "; proved;" in result.stderr
+
+
+def test_from_elements_has_a_fallback():
+    [program] = programs_in(
+        "func.func @f(%a: i32, %b: i32) -> vector<3xi32> {\n%0 = vector.from_elements %a, %b, %a : vector<3xi32>\nreturn %0 : vector<3xi32>\n}"
+    )
+    text = write_function(program.inputs, program.outputs, "vector", ["vector.from_elements"])
+    assert "from_elements" not in text and programs_in(text)[0].outputs == program.outputs
+
+
+def test_text_from_a_terminal_or_a_web_page():
+    pasted = ZIP.replace("  ", "\N{NO-BREAK SPACE}" * 2).replace("func.func", "\x1b[1;32mfunc.func\x1b[0m")
+    assert opt(pasted, target="generic").stdout == opt(ZIP, target="generic").stdout
+
+
+@pytest.mark.parametrize("flags", [[], ["--mlir-print-op-generic"]])
+def test_a_log_of_the_stock_tools_comes_back_for_them(flags):
+    source = (Path(__file__).parent / "cases" / "forms" / "launch.mlir").read_bytes()
+    passes = "gpu-kernel-outlining,gpu.module(convert-gpu-to-nvvm),finalize-memref-to-llvm,convert-func-to-llvm"
+    run("22", source)
+    command = [tool("22"), f"--pass-pipeline=builtin.module({passes})", "--mlir-print-ir-after-all", *flags]
+    log = subprocess.run(command, input=source, stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout.decode()
+    dumps = [chunk for chunk in parse_document("log", log, "all").chunks if chunk.reading]
+    assert len(dumps) == 4
+    for dump in dumps:
+        dump.changed = True
+    run("22", "// -----\n".join(map(str, dumps)).encode(), "--split-input-file")
+
+
 @pytest.mark.parametrize("line", ["%0 = arith.addi %x : i32", "%0 = mine.op %x : i32", "%0 = amdgpu.mfma %x {k = 1"])
 def test_a_fault_is_not_taken_for_a_spelling(line):
     assert re.match(r"f:[23]:\d+: ", refusal(f"func.func @f(%x: i32) {{\n  {line}\n  return\n}}"))
@@ -136,6 +170,15 @@ def test_a_fragment_keeps_its_terminator_and_its_locations():
     *ops, last = result.stdout.splitlines()
     assert last == "  cf.br ^next(%r, %k : T) loc(#loc8)" and all(op.endswith(" loc(#loc7)") for op in ops)
     assert ops[-1].startswith("  %r = ") and "read as a fragment" in result.stderr
+
+
+def test_a_fragment_may_be_cut_from_the_middle_of_anything():
+    head, tail = "^bb3(%w: vector<16xi4>):\n", "  scf.yield %k : i32\n}\n"
+    call = "  %k = call @elsewhere(%r, %n) : (vector<16xi8>, index) -> i32\n"
+    result = opt(f"{head}  %r = arith.extui %w : vector<16xi4> to vector<16xi8>\n{call}{tail}").stdout
+    assert result.startswith(head) and result.endswith(tail) and "extui" not in result
+    assert re.search(r"%k = call @elsewhere\(%\w+, %n\) : \(vector<16xi8>, index\) -> i32", result)
+    assert "one block" in refusal("%a = arith.addi %x, %x : i32\ncf.br ^b\n^b:\nreturn %a : i32\n")
 
 
 def test_a_fault_in_a_fragment_has_its_place():

@@ -58,6 +58,8 @@ def fill(text: str, operands: Sequence[str]) -> str:
 
 
 def restore(text: str) -> str:
+    if "as_written." not in text:
+        return text
     text = _CARRIED.sub(lambda found: fill(found[2], values_in(found[1])), text)
     return re.sub(r'(?<=[ {,"])as_written\.', "", text)
 
@@ -86,7 +88,7 @@ class Carrier:
         if moved := _MOVED.match(message):
             return self._hide(moved[1], rf"(?<=[ {{,]){moved[2]}(?=\s*+[=,}}])", line)
         if (invalid := re.match(r"'([\w.]+)' op ", message)) and invalid[1] in self.hidden:
-            return self._carry(self._named(invalid[1]))  # It cannot do without its attribute.
+            return self.carry_all(invalid[1])  # It cannot do without its attribute.
         if (reshaped := _RESHAPED.match(message)) and not reshaped[1].startswith(_STABLE):
             return self._hide(reshaped[1], rf'(?<="){re.escape(reshaped[1])}(?="\()', line)
         if line is None or invalid or _ABOUT_NAMES.search(message):
@@ -101,6 +103,9 @@ class Carrier:
 
     def carry(self, op: _Op) -> None:
         self.ops[op.lines.start] = op
+
+    def carry_all(self, name: str) -> bool:
+        return self._carry(self._named(name))
 
     def op_around(self, line: int) -> _Op | None:
         """The op without regions that this line belongs to."""

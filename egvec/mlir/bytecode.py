@@ -85,7 +85,7 @@ def _run(command: list[str], data: bytes) -> tuple[bytes, str]:
             command, input=data, stdout=out, stderr=subprocess.PIPE, env=environment, preexec_fn=_set_limits
         )
         out.seek(0)
-        if done.returncode in (0, 1):
+        if done.returncode in (0, 1) and not done.stderr.startswith(b"Traceback"):
             said = done.stderr.decode(errors="replace").strip().partition("\n")[0].rpartition("error: ")[2]
             return out.read(), (said or "it is damaged") * done.returncode
         return b"", "it is damaged, or past the limits on size and nesting"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from textwrap import shorten
 
 from iree.compiler import ir
 
@@ -114,7 +115,7 @@ def parse_document(name: str, text: str, dump: str | None = None) -> Document:
         document.notes.append(f"{name}: {len(document.skipped)} of {len(dumps)} dumps do not parse on their own")
     for chunk in chunks:
         if chunk.reading and (fragment := chunk.reading.fragment):
-            live = ", ".join(dict.fromkeys(fragment.names)) or "none of its values"
+            live = shorten(", ".join(dict.fromkeys(fragment.names)), 80, placeholder=" ...") or "none of its values"
             document.notes.append(f"{name}:{chunk.line}: read as a fragment, after which {live} may be used")
     return document
 

@@ -18,6 +18,7 @@ _TERMINATOR = re.compile(r"(?:\w+\.)?(?:return|yield|condition|terminator|br|con
 _DEFINITION = re.compile(
     rf'{STRING}|[{{}}]|({NAME}(?::\d++)?(?:\s*+,\s*+{NAME}(?::\d++)?)*)(?:\s*+=\s*+(?="?(\w++\.[\w.]++|call|unre\w++)))?'
 )
+_REFERS_OUTSIDE = re.compile(r"'([\w.]+)' op .{0,400}?(?:does not reference|undefined|expect(?:s|ed) parent)")
 _LABEL = re.compile(r"\s*+\^.*:\s*")
 
 
@@ -44,6 +45,9 @@ class Fragment:
     def __post_init__(self) -> None:
         given = self.carrier.given
         code = [at for at, line in enumerate(given) if start_of_code(line) is not None and not _LABEL.fullmatch(line)]
+        unclosed = sum(line.count("{") - line.count("}") for line in given)
+        while unclosed < 0 and code and given[code[-1]].lstrip().startswith("}"):  # Of what was around it.
+            given[code.pop()], unclosed = "", unclosed + 1
         self.span = range(code[0], code[-1] + 1) if code else range(1)
         given[: self.span.start] = ["" if _LABEL.fullmatch(line) else line for line in given[: self.span.start]]
         # A location whose alias was left behind becomes a name.
@@ -78,6 +82,8 @@ class Fragment:
         if free := {found[0]: UNKNOWN for found in undeclared if found and found[0] not in self.types}:
             self.types |= free
             return True
+        if outside := _REFERS_OUTSIDE.match(complaints[0][0]):
+            return self.carrier.carry_all(outside[1]) or self.carrier.carry_all(outside[1].removeprefix("func."))
         mismatch = MISMATCH.fullmatch(complaints[0][0])
         name = next((each for each in self.types if mismatch and _plain(each) == mismatch[1]), "")
         if not mismatch or not name or name in self.settled or mismatch[2] == UNKNOWN:
@@ -91,8 +97,7 @@ class Fragment:
     def close(self, module: ir.Module) -> None:
         """Makes the function return what is live at the end: what the terminator takes, and all that has no use."""
         function = operations(module.body)[0]
-        block = blocks(function)[-1]
-        *body, end = operations(block)
+        *body, end = operations(blocks(function)[0])
         last = body.pop() if self.terminator and body else end
         live = list(last.operands)
         for op, names in _with_names(body, "\n".join(self.carrier.lines())):

@@ -11,7 +11,7 @@ from egvec.mlir.as_written import Carrier
 from egvec.mlir.elements import replace_elements
 from egvec.mlir.fragments import Fragment, is_fragment
 from egvec.mlir.spelling import NEWEST, Origin, respell
-from egvec.mlir.tree import new_context
+from egvec.mlir.tree import blocks, new_context, operations
 
 # Each lesson from the parser takes another round. These bound the rounds, and the characters that they read.
 _MAX_ROUNDS, _MAX_WORK = 5000, 1 << 28
@@ -50,6 +50,8 @@ def parse(text: str, context: ir.Context, may_be_fragment: bool = True) -> Readi
     else:
         raise Unreadable(1, ": too many of its ops are in a spelling that egvec can only guess at")
     if fragment:
+        if len(operations(module.body)) > 1 or len(blocks(operations(module.body)[0])) > 1:
+            raise Unreadable(fragment.span[0] + 1, ": a fragment must be the ops of one block; give the whole function")
         fragment.close(module)
     if '"egvec.' in code:
         replace_elements(module.operation)

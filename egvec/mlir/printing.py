@@ -63,6 +63,8 @@ def _with_generic_ops(module: ir.Operation, names: set[str]) -> ir.Operation:
 
 
 def _without_own_locations(text: str) -> str:
+    if 'loc("-"' not in text:
+        return text
     own = {name for name, value in ALIAS.findall(text) if re.fullmatch(_IN_CHUNK, value.strip())}
     text = re.sub(rf"(?m)^#\w++ = {_IN_CHUNK}\n| {_IN_CHUNK}", "", text)
     return re.sub(r" loc\((#\w++)\)", lambda use: use[0] * (use[1] not in own), text) if own else text

@@ -74,15 +74,16 @@ def respell(text: str) -> tuple[str, Origin]:
         frozenset(old),
         frozenset(new),
         _OLD_WARP_REGION in given,
-        _BOOLEANS.search(given) is not None,
+        _BOOLEANS.search(unshield(given)) is not None,
     )
     if origin.old_warp_regions:
         code, origin = _warp_regions_in("gpu", code), origin.before(_WARP_REGION_MOVED)
+    code = unshield(code)
     if (unpacked := _BOOLEANS.sub(_unpacked, code)) != code:
         origin = origin.before(NEWEST)
     elif origin.hex_booleans:
         origin = replace(origin, oldest=NEWEST)
-    return unshield(unpacked), origin
+    return unpacked, origin
 
 
 def to_new(text: str) -> str:
@@ -95,11 +96,10 @@ def spelled_for(origin: Origin, text: str) -> str:
     for row, spelling in enumerate(SPELLINGS):
         if spelling.new and origin.prefers_old(row):
             code = re.sub(spelling.new, spelling.to_old, code)
+    code = unshield(_warp_regions_in("vector", code) if origin.old_warp_regions else code)
     if not origin.hex_booleans:
-        code = _BOOLEANS.sub(_as_list, code)
-    elif origin.newest < NEWEST:
-        code = _BOOLEANS.sub(_packed, code)
-    return unshield(_warp_regions_in("vector", code) if origin.old_warp_regions else code)
+        return _BOOLEANS.sub(_as_list, code)
+    return _BOOLEANS.sub(_packed, code) if origin.newest < NEWEST else code
 
 
 def to_old(text: str) -> str:

@@ -38,11 +38,11 @@ def result_names(results: str) -> list[str]:
 
 
 def shielded(text: str) -> tuple[str, Callable[[str], str]]:
-    """The text without the strings that could be taken for code, and the function that puts them back."""
+    """The text without the strings that are long or could be taken for code, and the function that puts them back."""
     strings: list[str] = []
 
     def shield(found: re.Match[str]) -> str:
-        if re.fullmatch(r'"[\w.]*+"', found[0]):
+        if re.fullmatch(r'"[\w.]{0,200}+"', found[0]):
             return found[0]
         strings.append(found[0])
         return f'"\x01{len(strings) - 1}"'
