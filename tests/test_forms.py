@@ -121,7 +121,8 @@ def test_a_narrow_shuffle_is_widened_for_an_old_mlir():
 
 def test_from_elements_has_a_fallback():
     [program] = programs_in(
-        "func.func @f(%a: i32, %b: i32) -> vector<3xi32> {\n%0 = vector.from_elements %a, %b, %a : vector<3xi32>\nreturn %0 : vector<3xi32>\n}"
+        "func.func @f(%a: i32, %b: i32) -> vector<3xi32> {\n%0 = vector.from_elements %a, %b, %a : vector<3xi32>\n"
+        "return %0 : vector<3xi32>\n}"
     )
     text = write_function(program.inputs, program.outputs, "vector", ["vector.from_elements"])
     assert "from_elements" not in text and programs_in(text)[0].outputs == program.outputs
