@@ -80,6 +80,7 @@ def _extreme_of_integers(term: Term, _: Shared) -> Term | None:
 
 
 def _extreme_by_comparison(term: Term, _: Shared) -> Term | None:
+    """Without NaNs, and with the two zeros alike, one comparison decides."""
     if not (is_op(term, *_EXTREMES) and (element := term.data.result) in floats.NATIVE):
         return None
     wins = lanewise(op_on("cmpf", element, "ogt" if term.data.name.startswith("max") else "olt"), *term.args)
@@ -99,17 +100,20 @@ _NAN_TESTS = {("une", True): 0, ("oeq", True): 1} | {
 
 
 def _without_zero(term: Term, _: Shared) -> Term | None:
+    """To add 0.0 changes only -0.0."""
     found = _with_constant(term) if is_op(term, "addf") else None
     # To add -0.0 does nothing even without a flag, as every back end knows.
     return found[0] if found and _are_zeros(found[1], term.data.result) and 0 in found[1] else None
 
 
 def _times_zero(term: Term, _: Shared) -> Term | None:
+    """A product with zero is a zero, or else a NaN."""
     found = _with_constant(term) if is_op(term, "mulf") else None
     return splat(0, term.bits, 1) if found and _are_zeros(found[1], term.data.result) else None
 
 
 def _fused(term: Term, shared: Shared) -> Term | None:
+    """A product that nothing else uses is added before it is rounded."""
     element = term.data.result
     if not (is_op(term, "addf", "subf") and element in floats.NATIVE):
         return None
@@ -130,6 +134,7 @@ def _fused(term: Term, shared: Shared) -> Term | None:
 
 
 def _by_reciprocal(term: Term, _: Shared) -> Term | None:
+    """A division by a constant is a product with its rounded reciprocal."""
     element = term.data.result
     if not (is_op(term, "divf") and element in floats.NATIVE and (divisor := term.args[1]).kind == "const"):
         return None

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from egvec.assume.syntax import Order
-from egvec.ir.circuit import Circuit, cells_of, split
+from egvec.ir.circuit import Cell, Circuit, cell_of, cells_of, split
 from egvec.ir.ops import expanded
 from egvec.ir.program import Program
 from egvec.ir.terms import variable
@@ -30,52 +29,55 @@ class Usage(NamedTuple):
 def usage(program: Program, number: int) -> Usage | None:
     circuit = Circuit()
     inputs = circuit.expand([variable(n, type.bits) for n, type in enumerate(program.inputs)])
-    own = {wire >> 1: bit for bit, wire in enumerate(inputs[number])}
     roots = circuit.expand(expanded(program.roots))
     results = [lane for wires, (_, type) in zip(roots, program.outputs) for lane in split(wires, type.element.width)]
-    cells = circuit.cone(wire for lane in results for wire in lane)
-    readers = [*results, *(operand for cell in cells for operand in circuit.cells[cell].operands)]
+    cells = {cell: circuit.cells[cell] for cell in circuit.cone(wire for lane in results for wire in lane)}
+    readers, own = (
+        [*results, *(operand for cell in cells.values() for operand in cell.operands)],
+        _bits([inputs[number]]),
+    )
     width = math.gcd(WORD, len(own), *(edge for wires in readers for edge in _edges(wires, own)))
-    unread = own.keys() - {wire >> 1 for wires in readers for wire in wires}
+    unread = own.keys() - _bits(readers).keys()
     # To move the bits that a program ignores out of its lanes is to pack it, not to reorder it.
     if width not in _WIDTHS or len(own) < 2 * width or (unread and width < program.inputs[number].element.width):
         return None
 
-    # Where each cell first shows in the results, and the earliest bit of another input that it has met by then.
-    position = {wire >> 1: bit for bit, wire in reversed(list(enumerate(w for lane in results for w in lane)))}
-    shows: dict[int, int] = defaultdict(lambda: 1 << 62)
-    for variable_, bit in position.items():
-        for cell in cells_of([variable_ << 1]):
-            shows[cell] = min(shows[cell], bit)
-    for cell in reversed(cells):
-        for source in cells_of(wire for operand in circuit.cells[cell].operands for wire in operand):
-            shows[source] = min(shows[source], shows[cell])
-    others = {wire >> 1: bit for bit, wire in enumerate(w for n, ws in enumerate(inputs) if n != number for w in ws)}
-    fields: dict[int, set[int]] = {}  # For each cell that is made from a single field, that one.
-    partners: dict[int, int] = {}
-    keys: dict[int, tuple[int, int]] = {}
+    shown, others = _bits(results), _bits(inputs[:number] + inputs[number + 1 :])
+    places: dict[int, tuple[float, int]] = {
+        own[bit] // width: (position, 0) for bit, position in shown.items() if bit in own
+    }
+    first_shown = _first_shown(cells, shown)
+    field_of: dict[int, set[int]] = {}  # For the cells that are made from one field alone.
+    partner_of: dict[int, int] = {}  # For those made from other inputs alone, the first of those bits.
     slots: dict[int, int] = {}
-    for variable_, bit in position.items():
-        if variable_ in own:
-            keys[own[variable_] // width] = (bit, 0)
-    for cell in cells:
-        wires = [wire for operand in circuit.cells[cell].operands for wire in operand]
-        mine = {own[wire >> 1] // width for wire in wires if wire >> 1 in own}
-        mine = mine.union(*(fields.get(source, ()) for source in cells_of(wires)))
-        met = [others[wire >> 1] for wire in wires if wire >> 1 in others]
-        met += [partners[source] for source in cells_of(wires) if source in partners]
-        if met and not mine:
-            partners[cell] = min(met)
-        if len(mine) == 1:
-            (field,) = mine
-            keys.setdefault(field, (shows[cell], 0))
-            slots[field] = circuit.cells[cell].width
-            if met:
-                keys[field] = (keys[field][0], min(met))
-            else:
-                fields[cell] = mine
-    wanted = sorted(range(len(own) // width), key=lambda field: keys.get(field, (1 << 62, 0)))
+    for index, cell in cells.items():
+        bits, sources = _bits(cell.operands), cells_of(chain(*cell.operands))
+        fields = {own[bit] // width for bit in bits if bit in own}.union(*(field_of.get(x, ()) for x in sources))
+        partners = [others[bit] for bit in bits if bit in others] + [partner_of[x] for x in sources if x in partner_of]
+        if partners and not fields:
+            partner_of[index] = min(partners)
+        elif len(fields) == 1:
+            (field,) = fields
+            places[field], slots[field] = (first_shown[index], min(partners, default=0)), cell.width
+            field_of |= {} if partners else {index: fields}
+    wanted = sorted(range(len(own) // width), key=lambda field: places.get(field, (math.inf, 0)))
     return Usage(width, wanted, slots.get(wanted[0], program.outputs[0].type.element.width))
+
+
+def _bits(values: Sequence[Wires]) -> dict[int, int]:
+    """For each variable on the wires, laid end to end, the first position that has it."""
+    return {wire >> 1: position for position, wire in reversed(list(enumerate(chain(*values)))) if wire > 1}
+
+
+def _first_shown(cells: Mapping[int, Cell], shown: Mapping[int, int]) -> dict[int, float]:
+    """For each cell, the first bit of the results that depends on it."""
+    first = dict.fromkeys(cells, math.inf)
+    for bit, position in shown.items():
+        first[cell_of(bit << 1)] = min(first[cell_of(bit << 1)], position)
+    for index, cell in reversed(list(cells.items())):
+        for source in cells_of(chain(*cell.operands)):
+            first[source] = min(first[source], first[index])
+    return first
 
 
 def _edges(wires: Wires, own: dict[int, int]) -> Iterator[int]:
@@ -90,7 +92,8 @@ def orders(used: Usage) -> list[Order]:
     """The likeliest first.
 
     One shift and one mask take from a word the fields that lie a slot apart. So the fields that are wanted side by
-    side are dealt out at such a stride, within each word, for each size of slot.
+    side are dealt out at such a stride, within each word, for each size of slot. Such a stride rotates the bits of a
+    field's number.
     """
     count = len(used.wanted)
     word = math.gcd(count, WORD // used.width)

@@ -33,17 +33,13 @@ _MEANINGS = {
     "arcp": "a division may be a product with the reciprocal",
 }
 _LANES = 256  # Orders are tried for an operand until so many of its lanes have been searched, and at least two.
-_ORDERS = 6
+_MAX_ORDERS = 6
 
 
 class Trial(NamedTuple):
     report: FunctionReport
     mlir: str
     score: float  # With each loop counted as often as it runs.
-
-    @property
-    def relied_on(self) -> set[str]:
-        return {words for island in self.report.islands for words in island.relied_on.split(", ") if words}
 
 
 class Trials:
@@ -119,7 +115,7 @@ class Trials:
             # The price of ops that were left as they are is known only roughly.
             is_clear = self.plain.report.verdict != "unchanged" or trial.score <= clear_gain(self.plain.score)
             if is_clear and self._gains(trial, self.plain) and all(island.legal for island in trial.report.islands):
-                subject = ", ".join(f"%{each.name}" for each in chosen) + (" are each" if chosen[1:] else " is")
+                subject = ", ".join(f"%{spelling}" for spelling in spellings) + (" are each" if chosen[1:] else " is")
                 yield self._result("layout", f"{subject} {order.words}", _options(chosen), trial, order)
 
     def _orders(self, values: Sequence[Value]) -> list[Order]:
@@ -132,7 +128,7 @@ class Trials:
         island = max(readers, key=lambda island: len(island.ops))
         if not (used := usage(island.program, island.inputs.index(values[0]))):
             return []
-        found = orders(used)[: min(_ORDERS, max(2, _LANES // (len(used.wanted) * len(values))))]
+        found = orders(used)[: min(_MAX_ORDERS, max(2, _LANES // (len(used.wanted) * len(values))))]
         return [order._replace(width=None) if order.width == type.element.width else order for order in found]
 
 
