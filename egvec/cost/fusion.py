@@ -9,9 +9,11 @@ from egvec.cost.schema import Price
 from egvec.cost.target import Target
 from egvec.ir.definition import Pattern
 from egvec.ir.machine import FUSED
-from egvec.ir.ops import definition, is_op
+from egvec.ir.ops import OPS, definition, is_op
 from egvec.ir.terms import Term
 from egvec.ir.types import I32, WORD, ones
+
+_ENDING_IN = {name: [row for row in FUSED if isinstance(row.pattern, tuple) and row.pattern[0] == name] for name in OPS}
 
 
 def _matches(pattern: Pattern, term: Term, uses: Mapping[Term, int] | None, top: bool) -> Iterator[dict[int, Term]]:
@@ -48,7 +50,7 @@ def fuse(term: Term, uses: Mapping[Term, int], target: Target) -> tuple[Price, S
     chains = definition(term.data).associative or is_op(term, "shli", "shrui", "shrsi")
     if chains and outer.kind == "const" and inner.data == term.data and inner.args[1].kind == "const":
         return target.price(term.data, ("splat", "const")), inner.args
-    for row in FUSED:
+    for row in _ENDING_IN.get(term.data.name, ()):
         assert row.pattern
         for found in _matches(row.pattern, term, None if row.name == "bfe" else uses, True):
             operands = [found[number] for number in sorted(found)]

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from egvec.cost.fusion import fuse
 from egvec.cost.schema import Price
@@ -61,6 +62,11 @@ def rates_of(roots: Sequence[Term], rates: Sequence[float]) -> dict[Term, float]
 
 def price(roots: Sequence[Term], target: Target, rates: Sequence[float] = ()) -> Cost:
     """`rates` says how often each input changes. Work is needed only as often as what it reads changes."""
+    return _price(tuple(roots), target, tuple(rates))
+
+
+@lru_cache(maxsize=8)  # The input is priced again as a seed, and the winner again for the report.
+def _price(roots: tuple[Term, ...], target: Target, rates: tuple[float, ...]) -> Cost:
     steps = _Steps(target)
     registers = [bits for root in steps.lower(roots) for bits in split_bits(root, target.register_bits)]
     uses = Counter(registers) + Counter(arg for term in walk(registers) for arg in term.args)

@@ -23,6 +23,8 @@ from egvec.synth.offer import offer_words
 from egvec.synth.warps import reductions_rebuilt
 
 _KEPT = 4  # Forms from each extraction.
+_LARGE_BITS = 1 << 14  # Of all the ops of an island, past which only the best is kept.
+_LONG = 64  # Terms.
 # Rules know nothing of targets, so an island that is searched for one target after another is saturated once.
 _saturated = lru_cache(maxsize=8)(saturate)
 
@@ -58,28 +60,36 @@ def search(
     """`rates` says how often each input changes, where the island is in a loop. `rules` are the user's own."""
     roots = tuple(total(program.roots))
     leads = {roots: Lead("input")}
-    leads.setdefault(tuple(shortened(roots, target, _proved_equal)), Lead("enumerate"))
-    for rebuilt in reductions_rebuilt(roots, target, threads):
-        leads.setdefault(tuple(rebuilt), Lead("warps"))
+    leads.setdefault(short := tuple(shortened(roots, target, _proved_equal)), Lead("enumerate"))
+    for seed in (rebuilt := list(map(tuple, reductions_rebuilt(roots, target, threads)))):
+        leads.setdefault(seed, Lead("warps"))
     seeds = tuple(leads)
     saturated = _saturated(seeds, shipped_rules() + rules)
     graph = priced(saturated, target)
 
+    terms = walk(roots)
+    kept = _KEPT if sum(term.bits for term in terms if term.args) <= _LARGE_BITS else 1
+
     def take(stage: str, wanted: Sequence[int]) -> None:
-        for found in extractions(graph.discounted(rates), wanted)[:_KEPT]:
+        for found in extractions(graph.discounted(rates), wanted)[:kept]:
             leads.setdefault(tuple(found.terms), Lead(stage, found))
 
     # The graph prices each op alone, which a back end does not. So the seeds and the best that rules alone
     # give are kept, to be priced whole beside the rest.
     take("rules", saturated.roots)
-    offers = [offer_words(graph, _as_outputs(seed, program), program.maybe_poison, target) for seed in seeds]
-    if offers := [offer for offer in offers if offer]:
-        aliases = [[Node(variable(0, root.bits), (c,), 0) for c in classes] for root, *classes in zip(roots, *offers)]
+    # Enumeration changes little of a long program, so there its result stands in for the input.
+    worked = [short, *rebuilt] if len(terms) > _LONG else seeds
+    offers = [
+        offer_words(graph, _as_outputs(seed, program), program.maybe_poison, target, rates)
+        for seed in dict.fromkeys(worked)
+    ]
+    if best := [own[0] for own in offers if own]:
+        aliases = [[Node(variable(0, root.bits), (c,), 0) for c in classes] for root, *classes in zip(roots, *best)]
         on_words = [graph.new_class(*nodes) for nodes in aliases]
         for eclass, nodes in zip(saturated.roots, aliases):
             graph.classes[eclass] += nodes
         # All on words, and, where there are several results, each as suits it.
-        for wanted in [on_words] + [saturated.roots] * (len(roots) > 1):
+        for wanted in [on_words] + [saturated.roots] * (len(roots) > 1) + [rest for own in offers for rest in own[1:]]:
             take("words", wanted)
     forms: dict[tuple[Term, ...], Lead] = {}
     for form, lead in leads.items():

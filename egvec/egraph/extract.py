@@ -26,10 +26,6 @@ class Extraction(NamedTuple):
     cost: float
 
 
-def extract(graph: Graph, roots: Sequence[int]) -> list[list[Term]]:
-    return [found.terms for found in extractions(graph, roots)]
-
-
 def extractions(graph: Graph, roots: Sequence[int], rates: Sequence[float] = ()) -> list[Extraction]:
     """Distinct forms of the roots, the cheapest first. `rates` says how often each input changes."""
     charged = graph.discounted(rates)

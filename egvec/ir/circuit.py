@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +28,12 @@ class Cell(NamedTuple):
     role: Role = "value"
 
 
+def cell_for(op: Op, operands: tuple[Wires, ...], role: Role = "value") -> Cell:
+    if definition(op).commutative:
+        operands = tuple(sorted(operands, key=lambda wires: (max(wires), wires), reverse=True))
+    return Cell(op, operands, op.result.width if role == "value" else 1, role)
+
+
 def cell_of(wire: int) -> int:
     return wire // _SPAN
 
@@ -35,11 +43,17 @@ def bit_of(wire: int) -> int:
 
 
 def cells_of(wires: Iterable[int]) -> list[int]:
-    return list(dict.fromkeys(wire // _SPAN for wire in wires if wire > 1))
+    return list(dict.fromkeys([wire // _SPAN for wire in wires if wire > 1]))
 
 
+@lru_cache(maxsize=1 << 12)
 def outputs_of(cell: int, width: int) -> Wires:
     return tuple(range(cell * _SPAN, cell * _SPAN + 2 * width, 2))
+
+
+def filled(known: Wires, own: Wires) -> Wires:
+    """The known wires, with `own` where nothing is known."""
+    return own if max(known) < 0 else tuple([wire if wire >= 0 else mine for wire, mine in zip(known, own)])
 
 
 def split(wires: Wires, width: int) -> list[Wires]:
@@ -48,6 +62,9 @@ def split(wires: Wires, width: int) -> list[Wires]:
 
 def runs(wires: Wires) -> Iterator[Wires]:
     """The longest stretches that are constant, or consecutive bits of one cell."""
+    if wires and wires[0] > 1 and wires == tuple(range(wires[0], min(wires[-1], wires[0] | _SPAN - 1) + 1, 2)):
+        yield wires
+        return
     start = 0
     for index in range(1, len(wires) + 1):
         last = wires[index - 1]
@@ -72,6 +89,10 @@ def read(wires: Wires, values: dict[int, Array], count: int) -> Array:
     return result
 
 
+def _joined(parts: list[Wires]) -> Wires:
+    return parts[0] if len(parts) == 1 else tuple(chain.from_iterable(parts))
+
+
 class Circuit:
     def __init__(self) -> None:
         self.cells = [Cell(None, (), 0)]
@@ -87,21 +108,20 @@ class Circuit:
         return tuple(wire for low in range(0, bits, WORD) for wire in self.add(Cell(None, (), min(WORD, bits - low))))
 
     def apply(self, op: Op, *operands: Wires, role: Role = "value") -> Wires:
-        if definition(op).commutative:
-            operands = tuple(sorted(operands, key=lambda wires: (max(wires), wires), reverse=True))
-        cell = Cell(op, operands, op.result.width if role == "value" else 1, role)
-        if cell not in self._applied:
+        cell = cell_for(op, operands, role)
+        if (known := self._applied.get(cell)) is None:
             known = self.known(cell)
             if min(known) < 0:
-                known = tuple(wire if wire >= 0 else own for wire, own in zip(known, self.intern(cell, known)))
+                known = filled(known, self.intern(cell, known))
             self._applied[cell] = known
-        return self._applied[cell]
+        return known
 
     def known(self, cell: Cell) -> Wires:
         """The result, as far as it is wiring."""
         assert cell.op
         pattern, names = renumbered(cell.operands)
-        return tuple(w if w < 2 else names[w >> 1] << 1 | w & 1 for w in track(cell.op, pattern, cell.role))
+        known = track(cell.op, pattern, cell.role)
+        return known if max(known) < 2 else tuple([w if w < 2 else names[w >> 1] << 1 | w & 1 for w in known])
 
     def intern(self, cell: Cell, known: Wires) -> Wires:
         """Wires for the result of a cell that has not been seen before."""
@@ -124,14 +144,14 @@ class Circuit:
             case "const" | "poison":
                 return constant_wires(term.data or 0, term.bits)
             case "concat":
-                return tuple(wire for arg in term.args for wire in self.wires[arg])
+                return _joined([self.wires[arg] for arg in term.args])
             case "gather":
                 source = self.wires[term.args[0]]
-                return tuple(wire for start, length in term.data.runs for wire in source[start : start + length])
+                return _joined([source[start : start + length] for start, length in term.data.runs])
             case "lanewise" if term.data.name == "bitcast":
                 return self.wires[term.args[0]]
             case "lanewise":
-                return tuple(wire for operands in self.lanes(term) for wire in self.apply(term.data, *operands))
+                return _joined([self.apply(term.data, *operands) for operands in self.lanes(term)])
         return self.free(term.bits)
 
     def cone(self, wires: Iterable[int], stop: set[int] | frozenset[int] = frozenset()) -> list[int]:
@@ -143,5 +163,5 @@ class Circuit:
             if cell not in found:
                 found.add(cell)
                 if cell not in stop:
-                    pending += cells_of(wire for operand in self.cells[cell].operands for wire in operand)
+                    pending += cells_of(chain.from_iterable(self.cells[cell].operands))
         return sorted(found)

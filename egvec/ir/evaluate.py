@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from egvec.ir import floats
 from egvec.ir.numbers import Array, compute, from_reals
 from egvec.ir.ops import definition, expanded
 from egvec.ir.program import Program
-from egvec.ir.terms import Term, walk
+from egvec.ir.terms import Op, Term, walk
 from egvec.ir.types import Element, Type, ones
 
 
@@ -26,12 +28,20 @@ class Samples(NamedTuple):
         return Samples(bits, np.zeros(bits.shape, bool) if poison is None else np.repeat(poison, width, axis=1))
 
     def lanes(self, width: int) -> Array:
+        if width in (8, 16, 32, 64):
+            return (
+                np.ascontiguousarray(np.packbits(self.bits, axis=-1, bitorder="little"))
+                .view(f"<u{width // 8}")
+                .astype(np.uint64)
+            )
         packed = np.packbits(self.bits.reshape(len(self.bits), -1, width), axis=-1, bitorder="little")
         raw = np.zeros((*packed.shape[:2], 8), np.uint8)
         raw[..., : packed.shape[2]] = packed
         return raw.view("<u8")[..., 0]
 
     def poison_lanes(self, width: int) -> Array:
+        if not self.poison.any():
+            return np.zeros((len(self.poison), self.poison.shape[1] // width), bool)
         return self.poison.reshape(len(self.poison), -1, width).any(axis=-1)
 
 
@@ -44,28 +54,44 @@ def run(program: Program, inputs: Sequence[Samples], count: int) -> Run:
     values: dict[Term, Samples] = {}
     trapped = np.zeros(count, bool)
     terms = expanded([*program.roots, *program.traps])
-    for term in walk(terms):
-        args = [values[arg] for arg in term.args]
-        match term.kind:
-            case "input":
-                values[term] = inputs[term.data]
-            case "const" | "poison":
-                raw = np.frombuffer((term.data or 0).to_bytes(-(-term.bits // 8), "little"), np.uint8)
-                bits = np.broadcast_to(np.unpackbits(raw, count=term.bits, bitorder="little"), (count, term.bits))
-                values[term] = Samples(bits, np.full(bits.shape, term.kind == "poison"))
-            case "concat":
-                values[term] = Samples(*(np.hstack(parts) for parts in zip(*args)))
-            case "gather":
-                columns = term.data.lanes(1)
-                values[term] = Samples(args[0].bits[:, columns], args[0].poison[:, columns])
-            case "lanewise":
-                values[term], traps = _lanewise(term, args)
-                trapped |= traps
+    for batch in _batches(terms):
+        if (first := batch[0]).kind != "lanewise":
+            values[first] = inputs[first.data] if first.kind == "input" else _moved(first, values, count)
+            continue
+        operands = [_side_by_side([values[arg] for arg in args]) for args in zip(*(term.args for term in batch))]
+        (bits, poison), traps = _lanewise(first.data, operands)
+        trapped |= traps
+        for term, end in zip(batch, accumulate(term.bits for term in batch)):
+            values[term] = Samples(bits[:, end - term.bits : end], poison[:, end - term.bits : end])
     return Run([values[root] for root in terms[: len(program.outputs)]], trapped)
 
 
-def _lanewise(term: Term, args: list[Samples]) -> tuple[Samples, Array]:
-    op = term.data
+def _batches(roots: Sequence[Term]) -> list[list[Term]]:
+    """The terms, arguments first. Those with one op at one depth go together, as numpy's cost is mostly per call."""
+    depths: dict[Term, int] = {}
+    batches: dict[tuple[int, object], list[Term]] = defaultdict(list)
+    for term in walk(roots):
+        depths[term] = 1 + max((depths[arg] for arg in term.args), default=0)
+        batches[depths[term], term.data if term.kind == "lanewise" else term].append(term)
+    return [batches[key] for key in sorted(batches, key=lambda key: key[0])]
+
+
+def _side_by_side(parts: Sequence[Samples]) -> Samples:
+    return parts[0] if len(parts) == 1 else Samples(*(np.concatenate(columns, axis=1) for columns in zip(*parts)))
+
+
+def _moved(term: Term, values: dict[Term, Samples], count: int) -> Samples:
+    if term.kind == "concat":
+        return _side_by_side([values[arg] for arg in term.args])
+    if term.kind == "gather":
+        source = values[term.args[0]]
+        return _side_by_side([Samples(*(x[:, at : at + length] for x in source)) for at, length in term.data.runs])
+    raw = np.frombuffer((term.data or 0).to_bytes(-(-term.bits // 8), "little"), np.uint8)
+    bits = np.broadcast_to(np.unpackbits(raw, count=term.bits, bitorder="little"), (count, term.bits))
+    return Samples(bits, np.full(bits.shape, term.kind == "poison"))
+
+
+def _lanewise(op: Op, args: list[Samples]) -> tuple[Samples, Array]:
     lanes = [arg.lanes(element.width) for arg, element in zip(args, op.operands)]
     tainted = [arg.poison_lanes(element.width) for arg, element in zip(args, op.operands)]
     if op.name == "select":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import Any
 
 from egvec.ir import arith, machine, warp
@@ -30,6 +31,7 @@ def definition(op: Op) -> Definition:
     return OPS[op.name]
 
 
+@lru_cache(maxsize=1 << 12, typed=True)
 def op_on(name: str, element: Element = I32, *params: Any) -> Op:
     """The op of that name, where one type settles all its types."""
     operands, result = OPS[name].typing.split(">")

@@ -301,12 +301,15 @@ def transform(roots: Sequence[Term], change: Callable[[Term], Term]) -> list[Ter
     """The roots, with `change` applied to every term after its arguments."""
     done: dict[Term, Term] = {}
     for term in walk(roots):
-        done[term] = change(rebuild(term, [done[arg] for arg in term.args]))
+        args = tuple([done[arg] for arg in term.args])
+        done[term] = change(term if args == term.args else rebuild(term, args))
     return [done[root] for root in roots]
 
 
 def substitute(body: Term, args: Sequence[Term]) -> Term:
     """`body` with its inputs replaced by `args`."""
+    if body.kind == "input":
+        return args[body.data]
     done: dict[Term, Term] = {}
     for term in walk([body]):
         done[term] = args[term.data] if term.kind == "input" else rebuild(term, [done[arg] for arg in term.args])

@@ -44,6 +44,12 @@ def over_warp(program: Program, threads: int) -> Program:
     )
 
 
+def combiner_of(reduction: Op) -> Op:
+    """The op with which a reduction across threads combines their values. Its definition leaves the order open."""
+    name = reduction.params[0]
+    return op_on(name, reduction.result)._replace(flags=("reassoc",) * (name in ("addf", "mulf")))
+
+
 def _over_warp(term: Term, done: dict[Term, Term], threads: int) -> Term:
     match term.kind:
         case "input":
@@ -71,8 +77,7 @@ def _over_warp(term: Term, done: dict[Term, Term], threads: int) -> Term:
         read = [threads + own if source is None else source for own, source in enumerate(warp.sources(op, threads))]
         return take(concat(args[0], anything), read, term.bits)
     if op.name in warp.REDUCTIONS:
-        name, size, stride = op.params
-        combine = op_on(name, op.result)._replace(flags=("reassoc",) * (name in ("addf", "mulf")))
+        combine, (_, size, stride) = combiner_of(op), op.params
         members = zip(*(warp.cluster(thread, size, stride) for thread in range(threads)))
         return reduce(lambda a, b: lanewise(combine, a, b), (take(args[0], nth, term.bits) for nth in members))
     return lanewise(op, *args)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, reduce
+from itertools import chain, count
 
 from egvec.ir import numbers
 from egvec.ir.arith import SIGN_OPS
@@ -14,22 +15,28 @@ from egvec.ir.bits import Bits
 from egvec.ir.definition import Role
 from egvec.ir.ops import definition
 from egvec.ir.terms import Op
-from egvec.ir.types import Element
+from egvec.ir.types import MAX_WIDTH, Element
 
 Wires = tuple[int, ...]
 UNKNOWN = -2  # Inverting it gives -1, so any negative wire is unknown.
+_CONSTANTS = frozenset((0, 1))
 
 
-def constant_wires(value: int, width: int) -> Wires:
+@lru_cache(maxsize=1 << 10)
+def _constant_word(value: int, width: int) -> Wires:
     return tuple(map(int, reversed(f"{value % (1 << width):0{width}b}")))
 
 
+def constant_wires(value: int, width: int) -> Wires:
+    return (_constant_word if width <= MAX_WIDTH else _constant_word.__wrapped__)(value, width)
+
+
 def constant_value(wires: Wires) -> int | None:
-    return mask_of(wire == 1 for wire in wires) if all(wire in (0, 1) for wire in wires) else None
+    return mask_of(wires) if _CONSTANTS.issuperset(wires) else None
 
 
-def mask_of(bits: Iterable[bool]) -> int:
-    return sum(1 << index for index, bit in enumerate(bits) if bit)
+def mask_of(bits: Iterable[int]) -> int:
+    return sum([1 << index for index, bit in enumerate(bits) if bit])
 
 
 def _and(a: int, b: int) -> int:
@@ -125,9 +132,9 @@ class Tracked(Bits):
 
 def renumbered(operands: Sequence[Wires]) -> tuple[tuple[Wires, ...], list[int]]:
     """The operands with their variables numbered from 1 in order of use, and the old number of each new one."""
-    seen = {0: 0}
-    renamed = tuple(tuple(seen.setdefault(w >> 1, len(seen)) << 1 | w & 1 for w in operand) for operand in operands)
-    return renamed, list(seen)
+    names = list(dict.fromkeys([wire >> 1 for wire in chain((0,), *operands)]))
+    numbers = dict(zip(names, count(0, 2)))
+    return tuple([tuple([numbers[wire >> 1] | wire & 1 for wire in operand]) for operand in operands]), names
 
 
 @lru_cache(maxsize=1 << 14)

@@ -149,8 +149,8 @@ class OpReader:
             terms = [operand.term for operand in operands]
             for result, (term, type) in results.items():
                 if op in inserts and len(pieces(terms[1])) > LONG:
-                    chain = chains[result] = chains.pop(op.operands[1], None) or Chain(operands[1])
-                    chain.insert(term, terms)
+                    chains[result] = chains.pop(op.operands[1]) if op.operands[1] in chains else Chain(operands[1])
+                    chains[result].insert(term, terms)
                     values[result] = operands[1] if is_link(result) else Value(chains.pop(result).term(), type)
                 else:
                     values[result] = Value(substitute(term, terms), type)

@@ -136,7 +136,9 @@ class _Writer:
                 continue
             source, taken = needed[0][0], sum(vector.type.lanes for vector in vectors)
             if source.bits > element.width and all(lane[0] is source for lane in needed):
-                needed = [(source, index) for index in range(source.bits // element.width)]
+                vectors.append(self.vector(source, element))
+                places.update({lane: taken + lane[1] for lane in needed})
+                continue
             needed *= 1 + (len(needed) == 1)  # A shuffle takes no scalar.
             vectors.append(self.move(needed, flat(element, len(needed))))
             places.update({lane: taken + index for index, lane in enumerate(needed)})

@@ -175,7 +175,8 @@ class _Proof:
         incoming = zip(*(split(self.poison[arg], element.width) for arg, element in zip(term.args, op.operands)))  # type: ignore[arg-type]
         wires: list[int] = []
         poison: list[Poison] = []
-        for operands, tainted in zip(sweep.lanes(term), incoming):
+        sweep.sample_together(plain, lanes := sweep.lanes(term))
+        for operands, tainted in zip(lanes, incoming):
             result = operands[0] if op.name == "bitcast" else sweep.apply(plain, *operands)
             lane = self.passed_poison(op, operands, result, [_CLEAN.union(*set(bits)) for bits in tainted])
             if may_poison:

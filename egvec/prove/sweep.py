@@ -7,15 +7,16 @@ the cell treats it as a free value. Samples say which cells are worth asking abo
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
+from heapq import heappop, heappush
 from operator import or_
 
 import numpy as np
 
 from egvec.ir import floats
 from egvec.ir.arith import SIGN_OPS
-from egvec.ir.circuit import Cell, Circuit, cells_of, outputs_of, read
+from egvec.ir.circuit import Cell, Circuit, cell_for, cells_of, filled, outputs_of, read
 from egvec.ir.numbers import Array, are_nan, compute
 from egvec.ir.ops import definition, op_on
 from egvec.ir.terms import Op
@@ -25,6 +26,7 @@ from egvec.prove.formula import Formula
 from egvec.prove.query import Query
 
 _HARD_INTEGER = ("mul", "div", "rem", "ceildiv", "floordiv")
+_CLAIMS = 128  # Of bit tracking, in one query.
 checked_wirings: set[tuple[Cell, Wires]] = set()
 
 
@@ -40,11 +42,23 @@ def _may_regroup(cell: Cell) -> bool:
     return cell.op is not None and cell.op.name in ("addf", "mulf") and cell.role == "value"
 
 
+def _confirmed(claims: Sequence[tuple[Cell, Wires]]) -> bool:
+    query = Query(Circuit(), (), set())
+    wrong = []
+    for cell, known in claims:
+        mask = sum(1 << index for index, wire in enumerate(known) if wire >= 0)
+        wrong.append(((query.meaning(cell) ^ query.value(tuple(max(w, 0) for w in known))) & mask).ne(0))
+    if holds := query.find(reduce(or_, wrong)).result == "unsat":
+        checked_wirings.update(claims)
+    return holds
+
+
 class Sweep(Circuit):
     def __init__(self, count: int) -> None:
         super().__init__()
         self.count = count
         self.samples: dict[int, Array] = {}
+        self._ahead: dict[Cell, Array] = {}  # The samples of cells that are about to be added.
         self.merging = False
         self.reordered = False  # Whether a proof has relied on a float sum's being free to reorder.
         self._rigid: set[Wires] = set()
@@ -76,16 +90,15 @@ class Sweep(Circuit):
     def wiring_holds(self) -> bool:
         """Has z3 confirm, from the op's meaning, every bit that tracking took for a constant or a copy."""
         claims = [claim for claim in self._wirings if claim not in checked_wirings]
-        if not claims:
-            return True
-        query = Query(Circuit(), (), set())
-        wrong = []
-        for cell, known in claims:
-            mask = sum(1 << index for index, wire in enumerate(known) if wire >= 0)
-            wrong.append(((query.meaning(cell) ^ query.value(tuple(max(w, 0) for w in known))) & mask).ne(0))
-        if holds := query.find(reduce(or_, wrong)).result == "unsat":
-            checked_wirings.update(claims)
-        return holds
+        batches = (claims[first : first + _CLAIMS] for first in range(0, len(claims), _CLAIMS))
+        # What earlier proofs left to check must not decide the verdict, so a batch that fails is tried claim by claim.
+        return all(_confirmed(batch) or all(_confirmed([claim]) for claim in batch) for batch in batches)
+
+    def sample_together(self, op: Op, lanes: Sequence[tuple[Wires, ...]]) -> None:
+        """Rounding takes a hundred numpy calls, which the lanes of a vector op can share."""
+        if len(lanes) > 1 and _rounds(op):
+            operands = [np.array([read(wires, self.samples, self.count) for wires in own]) for own in zip(*lanes)]
+            self._ahead = dict(zip((cell_for(op, own) for own in lanes), compute(op, operands)))
 
     def intern(self, cell: Cell, known: Wires) -> Wires:
         assert cell.op
@@ -93,9 +106,10 @@ class Sweep(Circuit):
             self.reordered = True
             return twin
         own = self.add(cell)
-        values = compute(cell.op, [read(wires, self.samples, self.count) for wires in cell.operands], cell.role)
+        if (values := self._ahead.get(cell)) is None:
+            values = compute(cell.op, [read(wires, self.samples, self.count) for wires in cell.operands], cell.role)
         self.samples[len(self.cells) - 1] = values
-        wires = tuple(wire if wire >= 0 else mine for wire, mine in zip(known, own))
+        wires = filled(known, own)
         self._source[wires] = cell
         twins = self._by_samples[self._signature(wires, cell.op.result if cell.role == "value" else None)]
         if self.merging:
@@ -160,13 +174,17 @@ class Sweep(Circuit):
     def _addends(self, op: Op, cell: Cell) -> Counter[Wires]:
         """The operands of a whole tree of one associative op."""
         pending, found = Counter(cell.operands), Counter[Wires]()
-        while pending:
-            wires = max(pending, key=max)  # The latest first, so that a shared subtree is opened once.
+        # The latest first, so that a shared subtree is opened once.
+        order = sorted((-max(wires), wires) for wires in pending)
+        while order:
+            _, wires = heappop(order)
             times, inner = pending.pop(wires), self._source.get(wires)
             # The low bits of a sum may be just those of an operand, and opening them would go round in a circle.
             earlier = inner is not None and max(map(max, inner.operands)) < max(wires)
             if inner and earlier and (inner.op, inner.role) == (op, "value") and wires not in self._rigid:
                 for operand in inner.operands:
+                    if operand not in pending:
+                        heappush(order, (-max(operand), operand))
                     pending[operand] += times
             else:
                 found[wires] += times

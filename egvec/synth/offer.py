@@ -27,8 +27,8 @@ MAX_BITS = 1 << 22  # Of all the terms of an island together.
 
 def offer_words(
     graph: Graph, outputs: Sequence[Value], maybe_poison: Collection[int], target: Target, rates: Sequence[float] = ()
-) -> list[int]:
-    """A new class for each output; none at all where words have nothing to offer."""
+) -> list[list[int]]:
+    """Offers of a new class for each output, the best first; none where words have nothing to offer."""
     if target.register_bits != WORD:
         return []
     roots, totals = opened([output.term for output in outputs])
@@ -44,10 +44,10 @@ def offer_words(
     whole, size = Problem(tuple(roots), frozenset(maybe_poison), tuple(rates)), len(graph.classes)
     repeater = Repeater(target, whole, may_be_poison(roots, maybe_poison), totals, graph)
     if repeater.pays():
-        return repeater.classes(synthesis)
+        return repeater.offers(synthesis)
     del graph.classes[size:]
     offer = _Offer(Words(graph, target), whole, any_nan, hurried=False)
-    return offer.classes() if offer.has_work() else []
+    return [offer.classes()] if offer.has_work() else []
 
 
 def _sees_nan_bits(roots: Sequence[Term], float_widths: Sequence[int]) -> bool:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Protocol
 
 from egvec.cost.price import price, rates_of
 from egvec.cost.target import Target
 from egvec.egraph.extract import extractions
 from egvec.egraph.graph import Graph, Node
+from egvec.egraph.order import reachable
 from egvec.ir.ops import crosses_threads
 from egvec.ir.terms import Piece, Term, join, rebuild, variable, walk
 from egvec.ir.types import WORD
@@ -28,14 +30,23 @@ class Problem(NamedTuple):
     rates: tuple[float, ...]
 
 
-class Solution(NamedTuple):
+class Form(NamedTuple):
     chosen: dict[int, Node]  # Children first.
     roots: list[int]
+
+
+class Solution(NamedTuple):
+    forms: list[Form]  # The best first.
     gains: bool
+    nodes: int
 
 
-# Adds the ways to build a problem's roots to a graph, in a hurry or not, and gives their classes.
-Synthesis = Callable[[Graph, Problem, bool], list[int]]
+class Synthesis(Protocol):
+    def __call__(self, graph: Graph, problem: Problem, hurried: bool) -> list[int]:
+        """Adds the ways to build the problem's roots, and gives their classes."""
+
+
+Build = Callable[[Graph, Problem], list[int]]
 
 
 class Repeater(Values):
@@ -45,6 +56,7 @@ class Repeater(Values):
         self, target: Target, whole: Problem, tainted: Collection[Term], totals: Collection[Term], graph: Graph
     ) -> None:
         super().__init__(graph, target)
+        self.anew = partial(Repeater, target, whole, tainted, totals, graph)
         terms, rates = walk(whole.roots), rates_of(whole.roots, whole.rates)
         given = {term for term in terms if is_off_limits(term, tainted)}
         self.cuts = {*totals, *cuts(whole.roots, given.union(totals))} - given
@@ -66,62 +78,90 @@ class Repeater(Values):
         self.problems = [
             Problem(
                 part.roots,
-                frozenset(number for number, name in enumerate(part.inputs) if self.originals[name] in tainted),
-                tuple(rates[self.originals[name]] for name in part.inputs) if rates else (),
+                frozenset(number for number, (name, _) in enumerate(part.inputs) if self.originals[name] in tainted),
+                tuple(rates[self.originals[name]] for name, _ in part.inputs) if rates else (),
             )
             for part in self.slices
         ]
-        self.work = sum({problem: part.work for problem, part in zip(self.problems, self.slices)}.values())
+        self.work = sum(part.work for part in self.slices)
+        self.distinct = sum({problem: part.work for problem, part in zip(self.problems, self.slices)}.values())
 
     def pays(self) -> bool:
         """A small island is best searched whole, unless most of it repeats. Its exchanges may yet share words."""
-        work = sum(part.work for part in self.slices)
-        return bool(self.cuts) or work > _LARGE or (0 < 2 * self.work <= work and not self.exchanges)
+        return bool(self.cuts) or self.work > _LARGE or (0 < 2 * self.distinct <= self.work and not self.exchanges)
 
-    def classes(self, synthesis: Synthesis) -> list[int]:
-        solutions = {problem: self.solve(problem, synthesis) for problem in dict.fromkeys(self.problems)}
-        if not any(solution.gains for solution in solutions.values()):
-            return []
+    def offers(self, synthesis: Synthesis) -> list[list[int]]:
+        """Classes for the roots with each slice in its best form, then in its second best, and so on."""
+        build = partial(synthesis, hurried=self.distinct > _LARGE)
+        solutions = {problem: _solve(problem, build, self.target) for problem in dict.fromkeys(self.problems)}
+        offers = []
+        if any(solution.gains for solution in solutions.values()):
+            ranks = max(len(solution.forms) for solution in solutions.values()) if self.work <= _LARGE else 1
+            for rank in range(ranks):
+                own = self.anew() if rank else self
+                forms = (solutions[problem].forms[: rank + 1] for problem in self.problems)
+                own.assemble([own.repeat(best[-1], part) if best else None for best, part in zip(forms, self.slices)])
+                offers.append(own.roots)
+        self.graph.abridged += [partial(self.add_rest, build, solutions)] * bool(offers)
+        return offers
+
+    def assemble(self, built: Sequence[list[int] | None]) -> None:
+        """Gives each value a node that joins its words, from the classes of each slice's roots."""
         homes: dict[Term, dict[int, tuple[int, int, int]]] = defaultdict(dict)
-        for part, problem in zip(self.slices, self.problems):
-            classes = self.repeat(solutions[problem], part)
-            for (value, words), eclass, root in zip(part.outputs.items(), classes, part.roots):
+        for part, classes in zip(self.slices, built):
+            for (value, words), eclass, root in zip(part.outputs.items(), classes or (), part.roots):
                 homes[value].update({word: (eclass, root.bits, at * WORD) for at, word in enumerate(words)})
         for value, own in homes.items():
-            children: dict[int, int] = {}
-            parts: list[Piece] = []
-            for word, (_, _, length) in enumerate(word_pieces(value, range(len(own)))):
-                eclass, bits, start = own[word]
-                parts.append((variable(children.setdefault(eclass, len(children)), bits), start, length))
-            self.graph.classes[self.value(value)].append(Node(join(parts), tuple(children), 0))
-        return self.roots
+            if len(own) * WORD >= value.bits:
+                children: dict[int, int] = {}
+                parts: list[Piece] = []
+                for word, (_, _, length) in enumerate(word_pieces(value, range(len(own)))):
+                    eclass, bits, start = own[word]
+                    parts.append((variable(children.setdefault(eclass, len(children)), bits), start, length))
+                self.graph.classes[self.value(value)].append(Node(join(parts), tuple(children), 0))
 
-    def solve(self, problem: Problem, synthesis: Synthesis) -> Solution:
-        graph, target = Graph(), self.target
-        roots = synthesis(graph, problem, self.work > _LARGE)
+    def repeat(self, form: Form, part: Slice) -> list[int]:
+        """Classes for the form's roots, over the words that this slice reads."""
+        copies: dict[int, int] = {}
+        for eclass, node in form.chosen.items():
+            copies[eclass] = self.graph.class_of(self.copy(node, part, copies), node.origin)
+        return [copies[root] for root in form.roots]
 
-        def score(terms: Sequence[Term]) -> float:
-            return target.score(price(terms, target, problem.rates))
+    def copy(self, node: Node, part: Slice, copies: dict[int, int]) -> Node:
+        if node.children or node.template.kind != "input":
+            return Node(node.template, tuple(copies[child] for child in node.children), node.cost, node.origin)
+        source, words = part.inputs[node.template.data]
+        return Node(join(word_pieces(variable(0, source.bits), words)), (self.kept[source],), 0)
 
-        found = extractions(graph, roots, problem.rates)[:_PRICED]
-        if not found:
-            return Solution({}, [], False)
-        least, best = min((score(legalize(form.terms, target)), number) for number, form in enumerate(found))
-        legal = all(target.allows(term.data) for term in walk(problem.roots) if term.kind == "lanewise")
-        return Solution(found[best].chosen, roots, least < score(problem.roots) or not legal)
+    def add_rest(self, build: Build, solutions: dict[Problem, Solution], room: int) -> bool:
+        if sum(solutions[problem].nodes for problem in self.problems) > room:
+            return False
+        graphs = {problem: (graph := Graph(), build(graph, problem)) for problem in solutions}
+        built = []
+        for part, problem in zip(self.slices, self.problems):
+            nodes = reachable(*graphs[problem])
+            copies = {eclass: self.graph.new_class() for eclass in nodes}
+            for eclass, own in nodes.items():
+                self.graph.classes[copies[eclass]] += [self.copy(node, part, copies) for node in own]
+            built.append([copies[root] for root in graphs[problem][1]])
+        self.assemble(built)
+        return True
 
-    def repeat(self, solution: Solution, part: Slice) -> list[int]:
-        """Classes for the solution's roots, over the words that this slice reads."""
-        graph, inputs, copies = self.graph, list(part.inputs.items()), dict[int, int]()
-        for eclass, node in solution.chosen.items():
-            if node.template.kind == "input" and not node.children:
-                source, words = inputs[node.template.data]
-                copy = Node(join(word_pieces(variable(0, source.bits), words)), (self.kept[source],), 0)
-            else:
-                copy = Node(node.template, tuple(copies[child] for child in node.children), node.cost)
-            copies[eclass] = graph.class_of(copy, node.origin)
-        # Where there is no solution, the classes are empty.
-        return [copies[root] for root in solution.roots] or [graph.new_class() for _ in part.roots]
+
+def _solve(problem: Problem, build: Build, target: Target) -> Solution:
+    def score(terms: Sequence[Term]) -> float:
+        return target.score(price(terms, target, problem.rates))
+
+    graph = Graph()
+    roots = build(graph, problem)
+    found = extractions(graph, roots, problem.rates)[:_PRICED]
+    scores = [score(legalize(form.terms, target)) for form in found]
+    legal = all(target.allows(term.data) for term in walk(problem.roots) if term.kind == "lanewise")
+    return Solution(
+        [Form(found[number].chosen, roots) for number in sorted(range(len(found)), key=scores.__getitem__)],
+        bool(found) and (min(scores) < score(problem.roots) or not legal),
+        sum(map(len, graph.classes)),
+    )
 
 
 def _stage(term: Term, stages: dict[Term, int]) -> int:

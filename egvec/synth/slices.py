@@ -21,7 +21,7 @@ Atom = tuple[Term, int]  # A lane of an op, or a word of an input or of a result
 
 class Slice(NamedTuple):
     roots: tuple[Term, ...]
-    inputs: dict[Term, list[int]]  # Input n of the roots is these words of the nth term.
+    inputs: list[tuple[Term, list[int]]]  # Input n of the roots is these words of the nth term.
     outputs: dict[Term, list[int]]  # Root n is these words of the nth value.
     work: int  # How many atoms it has.
 
@@ -136,4 +136,4 @@ class _Slicer:
         for source in sorted(needed.keys() - inputs.keys(), key=self.order.__getitem__):
             built[source] = lanewise(source.data, *(joined(lanes, places[source]) for lanes in self.operands[source]))
         roots = tuple(joined(self.words[value], own) for value, own in outputs.items())
-        return Slice(roots, inputs, dict(outputs), sum(map(len, needed.values())))
+        return Slice(roots, list(inputs.items()), dict(outputs), sum(map(len, needed.values())))

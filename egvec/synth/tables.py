@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from egvec.ir.circuit import Cell, Circuit, bit_of, cell_of, cells_of, outputs_of, read
+from egvec.ir.circuit import Cell, Circuit, bit_of, cell_of, cells_of, filled, outputs_of, read
 from egvec.ir.numbers import Array, are_nan, compute
 from egvec.ir.ops import definition
 from egvec.ir.terms import Op
@@ -71,7 +71,7 @@ class TabulatedCircuit(Circuit):
             self.tables[index] = table
         if cell.op.name in ("uitofp", "sitofp") and (shallow := self._tabulate(cell, {}, F16.format.mantissa)):
             self.shallow[index] = shallow
-        self.results[index] = tuple(wire if wire >= 0 else mine for wire, mine in zip(known, own))
+        self.results[index] = filled(known, own)
         self.cell_with[self.results[index]] = index
         return self.results[index]
 

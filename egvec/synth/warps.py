@@ -11,6 +11,7 @@ from egvec.egraph.priced import node_cost
 from egvec.ir import warp
 from egvec.ir.ops import crosses_threads, definition, is_op, op_on
 from egvec.ir.terms import Op, Term, lanewise, rebuild, transform, variable, walk
+from egvec.ir.threads import combiner_of
 from egvec.ir.types import I32
 
 _REDUX = ("addi", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui")
@@ -109,8 +110,7 @@ def _find(roots: Sequence[Term], threads: int) -> dict[Term, _Reduction]:
         op = term.data
         operands = [spreads.get(arg) or _Spread(arg, None, tuple(range(threads)), threads) for arg in term.args]
         if op.name in warp.REDUCTIONS:
-            name, size, stride = op.params
-            combine = op_on(name, op.result)._replace(flags=("reassoc",) * (name in ("addf", "mulf")))
+            combine, (_, size, stride) = combiner_of(op), op.params
             if definition(combine).commutative:
                 distances = tuple(stride << bit for bit in range(size.bit_length() - 1))
                 found[term] = _Reduction(term.args[0], combine, distances, threads)
