@@ -23,7 +23,7 @@ from egvec.synth.offer import offer_words
 from egvec.synth.warps import reductions_rebuilt
 
 _KEPT = 4  # Forms from each extraction.
-_LARGE_BITS = 1 << 14  # Of all the ops of an island, past which only the best is kept.
+_LARGE_BITS = 1 << 12  # Of all the ops of an island, past which only the best is kept.
 _LONG = 64  # Terms.
 # Rules know nothing of targets, so an island that is searched for one target after another is saturated once.
 _saturated = lru_cache(maxsize=8)(saturate)

@@ -6,6 +6,7 @@ true cost. Several such starts, more or less hopeful about sharing, give the can
 
 from __future__ import annotations
 
+import math
 import random
 from collections import defaultdict
 from collections.abc import Sequence
@@ -26,7 +27,9 @@ class Extraction(NamedTuple):
     cost: float
 
 
-def extractions(graph: Graph, roots: Sequence[int], rates: Sequence[float] = ()) -> list[Extraction]:
+def extractions(
+    graph: Graph, roots: Sequence[int], rates: Sequence[float] = (), hurried: bool = False
+) -> list[Extraction]:
     """Distinct forms of the roots, the cheapest first. `rates` says how often each input changes."""
     charged = graph.discounted(rates)
     search = _Search(charged, roots)
@@ -36,7 +39,7 @@ def extractions(graph: Graph, roots: Sequence[int], rates: Sequence[float] = ())
     found: dict[tuple[Term, ...], Extraction] = {}
     tried: list[dict[int, Node]] = []
     size = sum(map(len, search.forward.values()))
-    for start in range(max(3, min(_STARTS, _WORK // size))):
+    for start in range(3 if hurried else max(3, min(_STARTS, _WORK // size))):
         hope = (1.0, 0.0, 0.6)[start] if start < 3 else rng.uniform(0.4, 1.2)
         noise = 0.0 if start < 3 else 0.25
         # Classes that are alike get the same noise, so that all lanes try the same idea.
@@ -63,8 +66,12 @@ def _terms(chosen: dict[int, Node], roots: Sequence[int]) -> list[Term]:
 class _Search:
     def __init__(self, graph: Graph, roots: Sequence[int]) -> None:
         self.roots = roots
-        self.nodes = reachable(graph, roots)
-        self.forward = acyclic(self.nodes)  # In an order in which children come first.
+        nodes = reachable(graph, roots)
+        self.forward = acyclic(nodes)  # In an order in which children come first.
+        self.rank = {c: position for position, c in enumerate(self.forward)}
+        self.usable = {
+            c: [node for node in nodes[c] if all(map(self.rank.__contains__, node.children))] for c in self.rank
+        }
         self.choice: dict[int, Node] = {}
         self.steps = 0
         self.users: dict[int, int] = {}
@@ -86,8 +93,7 @@ class _Search:
     def choose(self, weights: dict[int, float], overlap: float) -> None:
         self.users, self.in_order = dict.fromkeys(self.forward, 0), True
         self.choose_unused(weights, overlap)
-        for root in self.roots:
-            self.use(root, 1)
+        self.use(self.roots, 1)
 
     def choose_unused(self, weights: dict[int, float] | None = None, overlap: float = 0) -> None:
         """Gives each unused class the node that adds least to what is in use.
@@ -95,67 +101,70 @@ class _Search:
         `overlap` is how much of their work a node's children are hoped to have in common, as in x + shuffle(x).
         """
         costs: dict[int, float] = {}
+        users, choice, rest = self.users, self.choice, 1 - overlap
         for c, nodes in self.forward.items():
-            least, weight = 0.0 if self.users[c] else float("inf"), weights[c] if weights else 1.0
-            for node in () if self.users[c] else nodes:
-                cost = node.cost * weight
-                if overlap and len(node.children) > 1:
-                    below = [costs[child] for child in node.children]
-                    cost += (1 - overlap) * sum(below) + overlap * max(below)
-                else:
-                    for child in node.children:
-                        cost += costs[child]
-                if cost < least:
-                    least, self.choice[c] = cost, node
+            if users[c]:
+                costs[c] = 0.0
+                continue
+            least, weight = math.inf, weights[c] if weights else 1.0
+            for node in nodes:
+                cost, dearest = node.cost * weight, 0.0
+                for child in node.children:
+                    below = costs[child]
+                    cost += rest * below
+                    if below > dearest:
+                        dearest = below
+                if (cost := cost + overlap * dearest) < least:
+                    least, choice[c] = cost, node
             costs[c] = least
 
-    def use(self, start: int, change: int) -> float:
-        """Adds or removes one use of a class, and gives the cost of what that brings in or frees."""
-        cost, pending, users = 0.0, [start], self.users
-        while pending:
-            c = pending.pop()
+    def use(self, classes: Sequence[int], change: int) -> float:
+        """Adds or removes one use of each class, and gives the cost of what that brings in or frees."""
+        cost, reached, users, choice, edge = 0.0, list(classes), self.users, self.choice, int(change > 0)
+        for c in reached:
             users[c] += change
-            self.steps += 1
-            if users[c] == (change > 0):
-                cost += self.choice[c].cost
-                pending += self.choice[c].children
+            if users[c] == edge:
+                node = choice[c]
+                cost += node.cost
+                reached += node.children
+        self.steps += len(reached)
         return cost
 
     def use_node(self, node: Node, change: int) -> float:
-        return node.cost + sum(self.use(child, change) for child in node.children)
+        return node.cost + self.use(node.children, change)
 
     def improve(self) -> float:
         improved = True
         while improved and self.steps < _MAX_STEPS:
             self.choose_unused()
-            improved = sum(self.rechoose(c) for c in self.forward if self.users[c] and len(self.nodes[c]) > 1) > 0
+            improved = sum(self.rechoose(c) for c in self.forward if self.users[c] and len(self.usable[c]) > 1) > 0
         return sum(self.choice[c].cost for c, users in self.users.items() if users)
 
     def rechoose(self, c: int) -> bool:
-        first = best = self.choice[c]
-        if self.steps > _MAX_STEPS:
-            return False
-        least = self.use_node(first, -1) - 1e-9
-        for node in self.nodes[c]:
-            if node is first or node.cost >= least or not all(child in self.forward for child in node.children):
+        """A rival is taken into use before the present node is given up, so what they share is never walked."""
+        first = self.choice[c]
+        for node in self.usable[c] if self.steps < _MAX_STEPS else ():
+            if node is (present := self.choice[c]):
                 continue
-            if (not self.in_order or node not in self.forward[c]) and self.leads_to(node, c):
+            forward = node in self.forward[c]
+            if not (self.in_order and forward) and self.leads_to(node, c):
                 continue
-            cost = self.use_node(node, 1)
-            self.use_node(node, -1)
-            if cost < least:
-                least, best = cost - 1e-9, node
-        self.choice[c] = best
-        self.use_node(best, 1)
-        self.in_order &= best in self.forward[c]
-        return best is not first
+            if self.use_node(node, 1) < self.use_node(present, -1) - 1e-9:
+                self.choice[c] = node
+                self.in_order &= forward
+            else:
+                self.use_node(present, 1)
+                self.use_node(node, -1)
+        return self.choice[c] is not first
 
     def leads_to(self, node: Node, goal: int) -> bool:
         seen, pending = set(), list(node.children)
         while pending and goal not in seen:
             if (c := pending.pop()) not in seen:
                 seen.add(c)
-                pending += self.choice[c].children
+                self.steps += 1
+                if not self.in_order or self.rank[c] > self.rank[goal]:  # Else nothing under it is the goal.
+                    pending += self.choice[c].children
         return goal in seen
 
     def chosen(self) -> dict[int, Node]:

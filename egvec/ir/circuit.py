@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from egvec.ir.definition import Role
 from egvec.ir.numbers import Array
 from egvec.ir.ops import definition
 from egvec.ir.terms import Op, Term, walk
-from egvec.ir.types import WORD
+from egvec.ir.types import WORD, ones
 from egvec.ir.wires import Wires, constant_wires, renumbered, track
 
 _SPAN = 128  # Wire numbers for each cell: 64 bits, plain and inverted. Cell 0 stands for the constants.
@@ -78,14 +78,15 @@ def runs(wires: Wires) -> Iterator[Wires]:
 def read(wires: Wires, values: dict[int, Array], count: int) -> Array:
     """The number on the wires, given an array of `count` values for each cell."""
     result, low = np.zeros(count, np.uint64), 0
-    for run in runs(wires):
+    for run, repeats in groupby(runs(wires)):  # A sign extension repeats a run of one bit.
         if run[0] < 2:
             field = np.uint64(sum(bit << index for index, bit in enumerate(run)))
         else:
             whole = values[cell_of(run[0])]
             field = (~whole if run[0] & 1 else whole) >> np.uint64(bit_of(run[0])) & np.uint64((1 << len(run)) - 1)
-        result |= field << np.uint64(low)
-        low += len(run)
+        size = len(run) * len(list(repeats))
+        result |= field * np.uint64(ones(size) // ones(len(run)) << low)
+        low += size
     return result
 
 

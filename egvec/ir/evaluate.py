@@ -29,11 +29,8 @@ class Samples(NamedTuple):
 
     def lanes(self, width: int) -> Array:
         if width in (8, 16, 32, 64):
-            return (
-                np.ascontiguousarray(np.packbits(self.bits, axis=-1, bitorder="little"))
-                .view(f"<u{width // 8}")
-                .astype(np.uint64)
-            )
+            whole = np.ascontiguousarray(np.packbits(self.bits, axis=-1, bitorder="little"))
+            return whole.view(f"<u{width // 8}").astype(np.uint64)
         packed = np.packbits(self.bits.reshape(len(self.bits), -1, width), axis=-1, bitorder="little")
         raw = np.zeros((*packed.shape[:2], 8), np.uint8)
         raw[..., : packed.shape[2]] = packed

@@ -20,7 +20,7 @@ from egvec.ir.circuit import Cell, Circuit, cell_for, cells_of, filled, outputs_
 from egvec.ir.numbers import Array, are_nan, compute
 from egvec.ir.ops import definition, op_on
 from egvec.ir.terms import Op
-from egvec.ir.types import Element, integer
+from egvec.ir.types import Element, integer, ones
 from egvec.ir.wires import Wires, renumbered
 from egvec.prove.formula import Formula
 from egvec.prove.query import Query
@@ -40,6 +40,12 @@ def _is_hard(op: Op | None) -> bool:
 
 def _may_regroup(cell: Cell) -> bool:
     return cell.op is not None and cell.op.name in ("addf", "mulf") and cell.role == "value"
+
+
+def _signature(values: Array, width: int, element: Element | None) -> bytes:
+    if element and element.is_float:
+        values = np.where(are_nan(values, element), np.uint64(1 << 63), values)
+    return values.tobytes() + bytes([width])
 
 
 def _confirmed(claims: Sequence[tuple[Cell, Wires]]) -> bool:
@@ -111,15 +117,15 @@ class Sweep(Circuit):
         self.samples[len(self.cells) - 1] = values
         wires = filled(known, own)
         self._source[wires] = cell
-        twins = self._by_samples[self._signature(wires, cell.op.result if cell.role == "value" else None)]
+        twins = self._by_samples[_signature(values, cell.width, cell.op.result if cell.role == "value" else None)]
         if self.merging:
             for twin in twins[:4]:
                 if self._same_work(wires, twin) or (self._worth_asking(cell, twin) and self._solve(wires, twin)):
                     return twin
         twins.append(wires)
-        return self._with_low_bits_merged(cell, wires, own)
+        return self._with_low_bits_merged(cell, wires, own, values)
 
-    def _with_low_bits_merged(self, cell: Cell, wires: Wires, own: Wires) -> Wires:
+    def _with_low_bits_merged(self, cell: Cell, wires: Wires, own: Wires, values: Array) -> Wires:
         """The low bits of a sum or a product are the sum or product of the low bits, which may be known already."""
         assert cell.op
         if cell.op.name not in ("addi", "muli") or cell.role != "value":
@@ -127,7 +133,7 @@ class Sweep(Circuit):
         for width in (width for width in (16, 8, 4, 2) if width < cell.width):
             low = Cell(op_on(cell.op.name, integer(width)), tuple(operand[:width] for operand in cell.operands), width)
             self._source.setdefault(wires[:width], low)
-            twins = self._by_samples[self._signature(wires[:width], None)]
+            twins = self._by_samples[_signature(values & np.uint64(ones(width)), width, None)]
             twins += [] if self.merging else [wires[:width]]
             for twin in twins[:4] if self.merging else ():
                 if twin != wires[:width] and self._same_work(wires[:width], twin):
@@ -141,10 +147,7 @@ class Sweep(Circuit):
         return cell.op != other or not _is_hard(other)
 
     def _signature(self, wires: Wires, element: Element | None) -> bytes:
-        values = read(wires, self.samples, self.count)
-        if element and element.is_float:
-            values = np.where(are_nan(values, element), np.uint64(1 << 63), values)
-        return values.tobytes() + bytes([len(wires)])
+        return _signature(read(wires, self.samples, self.count), len(wires), element)
 
     def equal(self, a: Wires, b: Wires, element: Element | None = None) -> bool:
         """Whether the wires are proved to agree always; any two NaNs of `element` agree."""

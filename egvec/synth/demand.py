@@ -97,7 +97,10 @@ class Demand:
 
     def _ways(self, layout: Layout) -> Iterator[Word]:
         cells = [cell for cell in cells_of(layout) if cell not in self.registers]
-        for homes in (self._as_demanded(layout, cells), self._in_lane_order, self._as_in_the_source):
+        groupings = [self._as_demanded(layout, cells), self._in_lane_order, self._as_in_the_source]
+        if self.router.hurried and any(None in group for group in groupings[0].values()):
+            del groupings[0]  # Part-filled groups seldom win, and each makes demands of its own.
+        for homes in groupings:
             yield self.router.route(tuple(self._locate(wire, homes) for wire in layout))
         for variants in self._variants.values():
             replaced = tuple(_replaced(wire, variants) for wire in layout)

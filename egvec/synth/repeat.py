@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from egvec.cost.price import price, rates_of
 from egvec.cost.target import Target
@@ -20,7 +20,8 @@ from egvec.synth.slices import Slice, slices, word_pieces
 from egvec.synth.values import Values, is_off_limits
 from egvec.synth.windows import cuts
 
-_LARGE = 1 << 10  # Lanes of all ops. Past it an island is sliced even if no slice repeats, and searched in a hurry.
+_LARGE = 1 << 10  # Lanes of all ops. Past it an island is sliced even if no slice repeats.
+_THOROUGH, _OFTEN = 1 << 7, 8  # Once so many have been solved, a slice is hurried unless it repeats that often.
 _PRICED = 4  # Forms of a slice that are priced whole.
 
 
@@ -39,14 +40,11 @@ class Solution(NamedTuple):
     forms: list[Form]  # The best first.
     gains: bool
     nodes: int
+    hurried: bool
 
 
-class Synthesis(Protocol):
-    def __call__(self, graph: Graph, problem: Problem, hurried: bool) -> list[int]:
-        """Adds the ways to build the problem's roots, and gives their classes."""
-
-
-Build = Callable[[Graph, Problem], list[int]]
+# Adds the ways to build a problem's roots to a graph, in a hurry or not, and gives their classes.
+Synthesis = Callable[[Graph, Problem, bool], list[int]]
 
 
 class Repeater(Values):
@@ -84,16 +82,20 @@ class Repeater(Values):
             for part in self.slices
         ]
         self.work = sum(part.work for part in self.slices)
-        self.distinct = sum({problem: part.work for problem, part in zip(self.problems, self.slices)}.values())
+        self.sizes = {problem: part.work for problem, part in zip(self.problems, self.slices)}
 
     def pays(self) -> bool:
         """A small island is best searched whole, unless most of it repeats. Its exchanges may yet share words."""
-        return bool(self.cuts) or self.work > _LARGE or (0 < 2 * self.distinct <= self.work and not self.exchanges)
+        repeats = 0 < 2 * sum(self.sizes.values()) <= self.work
+        return bool(self.cuts) or self.work > _LARGE or (repeats and not self.exchanges)
 
     def offers(self, synthesis: Synthesis) -> list[list[int]]:
         """Classes for the roots with each slice in its best form, then in its second best, and so on."""
-        build = partial(synthesis, hurried=self.distinct > _LARGE)
-        solutions = {problem: _solve(problem, build, self.target) for problem in dict.fromkeys(self.problems)}
+        solutions, spent = {}, 0
+        for problem, repeats in Counter(self.problems).most_common():
+            hurried = spent > _THOROUGH and repeats < _OFTEN
+            solutions[problem] = _solve(problem, synthesis, self.target, hurried)
+            spent += self.sizes[problem]
         offers = []
         if any(solution.gains for solution in solutions.values()):
             ranks = max(len(solution.forms) for solution in solutions.values()) if self.work <= _LARGE else 1
@@ -102,7 +104,7 @@ class Repeater(Values):
                 forms = (solutions[problem].forms[: rank + 1] for problem in self.problems)
                 own.assemble([own.repeat(best[-1], part) if best else None for best, part in zip(forms, self.slices)])
                 offers.append(own.roots)
-        self.graph.abridged += [partial(self.add_rest, build, solutions)] * bool(offers)
+        self.graph.abridged += [partial(self.add_rest, synthesis, solutions)] * bool(offers)
         return offers
 
     def assemble(self, built: Sequence[list[int] | None]) -> None:
@@ -133,10 +135,12 @@ class Repeater(Values):
         source, words = part.inputs[node.template.data]
         return Node(join(word_pieces(variable(0, source.bits), words)), (self.kept[source],), 0)
 
-    def add_rest(self, build: Build, solutions: dict[Problem, Solution], room: int) -> bool:
+    def add_rest(self, synthesis: Synthesis, solutions: dict[Problem, Solution], room: int) -> bool:
         if sum(solutions[problem].nodes for problem in self.problems) > room:
             return False
-        graphs = {problem: (graph := Graph(), build(graph, problem)) for problem in solutions}
+        graphs = {
+            problem: (graph := Graph(), synthesis(graph, problem, own.hurried)) for problem, own in solutions.items()
+        }
         built = []
         for part, problem in zip(self.slices, self.problems):
             nodes = reachable(*graphs[problem])
@@ -148,19 +152,20 @@ class Repeater(Values):
         return True
 
 
-def _solve(problem: Problem, build: Build, target: Target) -> Solution:
+def _solve(problem: Problem, synthesis: Synthesis, target: Target, hurried: bool) -> Solution:
     def score(terms: Sequence[Term]) -> float:
         return target.score(price(terms, target, problem.rates))
 
     graph = Graph()
-    roots = build(graph, problem)
-    found = extractions(graph, roots, problem.rates)[:_PRICED]
+    roots = synthesis(graph, problem, hurried)
+    found = extractions(graph, roots, problem.rates, hurried)[:_PRICED]
     scores = [score(legalize(form.terms, target)) for form in found]
     legal = all(target.allows(term.data) for term in walk(problem.roots) if term.kind == "lanewise")
     return Solution(
         [Form(found[number].chosen, roots) for number in sorted(range(len(found)), key=scores.__getitem__)],
         bool(found) and (min(scores) < score(problem.roots) or not legal),
         sum(map(len, graph.classes)),
+        hurried,
     )
 
 
