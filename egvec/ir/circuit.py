@@ -113,7 +113,7 @@ class Circuit:
         if (known := self._applied.get(cell)) is None:
             known = self.known(cell)
             if min(known) < 0:
-                known = filled(known, self.intern(cell, known))
+                known = self.intern(cell, known)
             self._applied[cell] = known
         return known
 
@@ -125,8 +125,8 @@ class Circuit:
         return known if max(known) < 2 else tuple([w if w < 2 else names[w >> 1] << 1 | w & 1 for w in known])
 
     def intern(self, cell: Cell, known: Wires) -> Wires:
-        """Wires for the result of a cell that has not been seen before."""
-        return self.add(cell)
+        """Wires for the result of a cell that has not been seen before, and is only partly known."""
+        return filled(known, self.add(cell))
 
     def lanes(self, term: Term) -> list[tuple[Wires, ...]]:
         """The operands of each lane of a lanewise term."""

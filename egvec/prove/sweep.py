@@ -15,27 +15,19 @@ from operator import or_
 import numpy as np
 
 from egvec.ir import floats
-from egvec.ir.arith import SIGN_OPS
-from egvec.ir.circuit import Cell, Circuit, cell_for, cells_of, filled, outputs_of, read
+from egvec.ir.circuit import Cell, Circuit, cell_for, cell_of, cells_of, filled, outputs_of, read
 from egvec.ir.numbers import Array, are_nan, compute
 from egvec.ir.ops import definition, op_on
 from egvec.ir.terms import Op
 from egvec.ir.types import Element, integer, ones
 from egvec.ir.wires import Wires, renumbered
+from egvec.prove.cuts import attempts, is_hard, rounds
 from egvec.prove.formula import Formula
 from egvec.prove.query import Query
 
-_HARD_INTEGER = ("mul", "div", "rem", "ceildiv", "floordiv")
+_DEEP, _FIELDS = 6, (16, 8, 4)
 _CLAIMS = 128  # Of bit tracking, in one query.
 checked_wirings: set[tuple[Cell, Wires]] = set()
-
-
-def _rounds(op: Op) -> bool:
-    return definition(op).on_floats and op.name not in SIGN_OPS
-
-
-def _is_hard(op: Op | None) -> bool:
-    return op is not None and (_rounds(op) or op.name.startswith(_HARD_INTEGER))
 
 
 def _may_regroup(cell: Cell) -> bool:
@@ -65,6 +57,10 @@ class Sweep(Circuit):
         self.count = count
         self.samples: dict[int, Array] = {}
         self._ahead: dict[Cell, Array] = {}  # The samples of cells that are about to be added.
+        self._depths: dict[int, int] = {}
+        self.landmarks: set[int] = set()  # The old program's cells that are deep and narrow.
+        self._deep: dict[bytes, Wires] = {}  # The same, by their samples.
+        self.first_new = 0
         self.merging = False
         self.reordered = False  # Whether a proof has relied on a float sum's being free to reorder.
         self._rigid: set[Wires] = set()
@@ -78,6 +74,7 @@ class Sweep(Circuit):
     def start_merging(self, reorderable: set[Wires]) -> None:
         """The old program is complete. Those of its float sums and products may be taken in any order."""
         self.merging, self._rigid = True, {w for w, cell in self._source.items() if _may_regroup(cell)} - reorderable
+        self.first_new = len(self.cells)
         for wires, cell in self._source.items():
             if wires in reorderable and _may_regroup(cell):
                 self._regroupable.setdefault(self._grouping(cell), wires)
@@ -102,7 +99,7 @@ class Sweep(Circuit):
 
     def sample_together(self, op: Op, lanes: Sequence[tuple[Wires, ...]]) -> None:
         """Rounding takes a hundred numpy calls, which the lanes of a vector op can share."""
-        if len(lanes) > 1 and _rounds(op):
+        if len(lanes) > 1 and rounds(op):
             operands = [np.array([read(wires, self.samples, self.count) for wires in own]) for own in zip(*lanes)]
             self._ahead = dict(zip((cell_for(op, own) for own in lanes), compute(op, operands)))
 
@@ -110,7 +107,7 @@ class Sweep(Circuit):
         assert cell.op
         if self._regroupable and _may_regroup(cell) and (twin := self._regroupable.get(self._grouping(cell))):
             self.reordered = True
-            return twin
+            return filled(known, twin)
         own = self.add(cell)
         if (values := self._ahead.get(cell)) is None:
             values = compute(cell.op, [read(wires, self.samples, self.count) for wires in cell.operands], cell.role)
@@ -118,12 +115,32 @@ class Sweep(Circuit):
         wires = filled(known, own)
         self._source[wires] = cell
         twins = self._by_samples[_signature(values, cell.width, cell.op.result if cell.role == "value" else None)]
+        below = cells_of([wire for operand in cell.operands for wire in operand])
+        depth = self._depths[len(self.cells) - 1] = 1 + max((self._depths.get(index, 0) for index in below), default=0)
         if self.merging:
             for twin in twins[:4]:
-                if self._same_work(wires, twin) or (self._worth_asking(cell, twin) and self._solve(wires, twin)):
-                    return twin
+                # Deep in a chain, two new cells are alike by what their unused bits happen to hold.
+                asks = self._worth_asking(cell, twin) and (depth < _DEEP or cell_of(max(twin)) < self.first_new)
+                if self._same_work(wires, twin) or (asks and self._solve(wires, twin)):
+                    return filled(known, twin)
         twins.append(wires)
-        return self._with_low_bits_merged(cell, wires, own, values)
+        merged = filled(known, self._with_low_bits_merged(cell, wires, own, values))
+        if self.merging:
+            return self._with_fields_merged(merged, values) if self._deep else merged
+        if depth >= _DEEP and cell.width in _FIELDS:
+            self._deep.setdefault(_signature(values, cell.width, None), wires)
+            self.landmarks.add(len(self.cells) - 1)
+        return merged
+
+    def _with_fields_merged(self, wires: Wires, values: Array) -> Wires:
+        """A word may hold several narrow lanes of the old program. Finding them keeps a long chain's queries short."""
+        for width in (width for width in _FIELDS if width < len(wires)):
+            for low in range(0, len(wires) - width + 1, width):
+                field, samples = wires[low : low + width], values >> np.uint64(low) & np.uint64(ones(width))
+                twin = self._deep.get(_signature(samples, width, None))
+                if twin and (samples != samples[0]).any() and self.equal(field, twin):
+                    wires = wires[:low] + twin + wires[low + width :]
+        return wires
 
     def _with_low_bits_merged(self, cell: Cell, wires: Wires, own: Wires, values: Array) -> Wires:
         """The low bits of a sum or a product are the sum or product of the low bits, which may be known already."""
@@ -144,7 +161,7 @@ class Sweep(Circuit):
     def _worth_asking(self, cell: Cell, twin: Wires) -> bool:
         """Two hard ops of one kind on different operands look alike by chance, or are beyond z3."""
         other = self._source[twin].op
-        return cell.op != other or not _is_hard(other)
+        return cell.op != other or not is_hard(other)
 
     def _signature(self, wires: Wires, element: Element | None) -> bytes:
         return _signature(read(wires, self.samples, self.count), len(wires), element)
@@ -162,7 +179,7 @@ class Sweep(Circuit):
         if not first or not second or (first.op, first.role) != (second.op, second.role) or not first.op:
             return False
         op, row = first.op, definition(first.op)
-        elements = [element if _rounds(op) else None for element in op.operands]
+        elements = [element if rounds(op) else None for element in op.operands]
         if not row.commutative:
             return all(map(self.equal, first.operands, second.operands, elements))
         regroups = row.associative and first.role == "value"
@@ -217,21 +234,16 @@ class Sweep(Circuit):
         return any_of <= one_of or 1 in one_of or self.never(fails, tuple(one_of), tuple(any_of - one_of), True)
 
     def never(self, condition: Callable[[Query], Formula], a: Wires, b: Wires, thorough: bool) -> bool:
-        """Tries first with all that the two sides share taken as free, and then with less and less."""
-        left, right = set(self.cone(a)), set(self.cone(b))
-        ops = {index: self.cells[index].op for index in left | right}
-        # What another thread sends depends on more than this thread's operands.
-        foreign = {index for index, op in ops.items() if op and definition(op).crosses_threads}
-        shared = {index for index in left & right if ops[index]} | foreign
-        attempts = [shared, {index for index in shared if _is_hard(ops[index])} | foreign, foreign]
-        for index, free in enumerate(attempts[: 2 + thorough]):
-            if index and free == attempts[index - 1]:
+        last = None
+        for free in attempts(self, a, b, thorough):
+            if free == last:
                 continue
+            last = free
             query = Query(self, (*a, *b), free)
             answer = query.find(condition(query))
             if answer.result != "sat":
                 return answer.result == "unsat"
-            if not any(ops[cell] for cell in cells_of(variable << 1 for variable in query.free_bits)):
+            if not any(self.cells[cell].op for cell in cells_of(variable << 1 for variable in query.free_bits)):
                 self.counterexample = query.ones_in(answer)
                 break
         return False

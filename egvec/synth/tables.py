@@ -63,7 +63,7 @@ class TabulatedCircuit(Circuit):
         if table and np.array_equal(table.values, table.others):
             copied = copies(table.support, table.values, cell.width)
             if min(copied) >= 0:
-                return copied
+                return filled(known, copied)
             if not cell.op.result.is_float:
                 known = tuple(max(pair) if min(pair) < 0 else pair[0] for pair in zip(known, copied))
         own = self.add(cell)
