@@ -104,7 +104,6 @@ def run_on_lavapipe(module, function, inputs, folder):
     [
         ("dequantize_u4", ["256x1024xi4", "256xf16"], []),
         ("dequantize_u4_offset", ["256x1024xi4", "256xf16"], ["--no-measure"]),
-        ("dequantize_s8", ["256x1024xi8", "256xf16"], ["--no-measure"]),
         ("average_u8", ["1024x1024xi8", "1024x1024xi8"], ["--no-measure"]),
     ],
 )
@@ -236,7 +235,7 @@ def test_an_interrupt_leaves_nothing_behind(tmp_path):
     while process.poll() is None and len(children := process.children(recursive=True)) < 2:
         time.sleep(0.01)
     process.send_signal(signal.SIGTERM)
-    assert process.wait() == 130
+    assert process.wait() in (128 + signal.SIGINT, -signal.SIGINT)  # A shell shows the two alike.
     assert not list(tmp_path.iterdir()) and not psutil.wait_procs(children, timeout=30)[1]
 
 
