@@ -103,7 +103,7 @@ def run_on_lavapipe(module, function, inputs, folder):
     ("name", "types", "options"),
     [
         ("dequantize_u4", ["256x1024xi4", "256xf16"], []),
-        ("dequantize_u4_offset", ["256x1024xi4", "256xf16"], ["--no-measure"]),
+        ("dequantize_u4_offset", ["256x1024xi4", "256xf16"], []),
         ("average_u8", ["1024x1024xi8", "1024x1024xi8"], ["--no-measure"]),
     ],
 )

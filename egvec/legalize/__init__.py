@@ -7,12 +7,8 @@ from collections.abc import Sequence
 from egvec.cost.target import Target, variants_of
 from egvec.ir import warp
 from egvec.ir.ops import definition, expanded, instantiate, is_op, op_on, regroup
-from egvec.ir.terms import Op, Term, concat, lanewise, split_lanes, take, transform
-from egvec.ir.types import F16, I32, WORD, integer
-
-# The selectors that repeat one half of a word: which operand that is, and which half.
-_SPLATS = {("perm", 0x01000100 + 0x02020202 * n): (1 - n // 2, n % 2) for n in range(4)}
-_SPLATS |= {("prmt", 0x1010 + 0x2222 * n): (n // 2, n % 2) for n in range(4)}
+from egvec.ir.terms import Op, Term, concat, lanewise, split_lanes, transform
+from egvec.ir.types import I32, WORD, integer
 
 
 def legalize(roots: Sequence[Term], target: Target) -> list[Term]:
@@ -27,8 +23,6 @@ def legalize(roots: Sequence[Term], target: Target) -> list[Term]:
                 op_on(term.data.name, I32, *term.data.params), lanewise(Op("extui", (narrow,), I32), *term.args)
             )
             return lanewise(Op("trunci", (I32,), narrow), sent)
-        if term.kind == "lanewise" and set(term.data.operands) == {F16}:
-            return lanewise(term.data, *map(_as_splat, term.args))
         if term.kind == "composite" and limit and _may_expand(term, limit, target):
             return expanded([term])[0]
         return term
@@ -43,18 +37,6 @@ def legalize(roots: Sequence[Term], target: Target) -> list[Term]:
         return concat(*steps)
 
     return transform(transform(roots, unfuse), split)
-
-
-def _as_splat(term: Term) -> Term:
-    """A packed op reads either half of a register twice for free, but a back end cannot see that in a byte permute."""
-    inner = term
-    while is_op(inner, "bitcast"):
-        inner = inner.args[0]
-    if is_op(inner, "perm", "prmt") and inner.bits == WORD and inner.args[2].kind == "const":
-        source, half = _SPLATS.get((inner.data.name, inner.args[2].data), (None, 0))
-        if source is not None:
-            return take(regroup(inner.args[source], F16), [half, half], F16.width)
-    return term
 
 
 def through_words(step: Term) -> Term:

@@ -195,7 +195,7 @@ def variants(demand: Demand, cell: int) -> Iterator[tuple[str, Wires]]:
     # A bf16 that is exact is the top half of the f32. An f16 is best made in its mantissa, where that is legal.
     result, sources = F32, [("byte", I8), ("word", I32)]
     if op.result == F16:
-        result, sources = F16, [("half", I16)] * (not demand.target.legal.exact_floats)
+        result, sources = F16, [("word", I32)] * (not demand.target.legal.exact_floats)
     field = _resolved(line.field, table.support)
     conversions = []
     for name, wide in sources:

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from egvec.egraph.graph import Node
-from egvec.ir.circuit import split
-from egvec.ir.ops import OPS, definition
-from egvec.ir.terms import Op, Term, concat, lanewise
-from egvec.ir.types import I32, WORD, integer
+from egvec.ir.circuit import bit_of, split
+from egvec.ir.ops import OPS, definition, regroup
+from egvec.ir.terms import Op, Term, concat, lanewise, take, transform
+from egvec.ir.types import F16, I32, WORD, integer
 from egvec.ir.wires import Wires
 from egvec.synth.layout import ANY, padded
 from egvec.synth.words import Word, operand_terms
@@ -41,6 +41,7 @@ class Operands:
     def __init__(self, demand: Demand) -> None:
         self.demand = demand
         self.words: list[Word] = []
+        self._splats: dict[Term, Term] = {}
 
     def term(self, wires: Wires) -> Term:
         words = [self.demand.word(padded(word)) for word in split(wires, WORD)]
@@ -49,10 +50,20 @@ class Operands:
         rest = len(wires) % WORD
         return concat(*terms, lanewise(Op("trunci", (I32,), integer(rest)), last) if rest else last)
 
+    def splat(self, lane: Wires) -> Term:
+        """A packed op reads either half of a register twice for free, if the back end sees a splat and no logic."""
+        half, spare = bit_of(lane[0]) // F16.width % 2, (ANY,) * F16.width
+        word = self.term(spare + lane if half else lane + spare)
+        self._splats[repeated := take(regroup(word, F16), [half, half], F16.width)] = word
+        return repeated
+
     def nodes(self, template: Term) -> list[Node]:
         if template.bits < WORD:
             template = lanewise(Op("extui", (integer(template.bits),), I32), template)
-        return self.demand.words.custom(template, operand_terms(self.words)[1])
+        children = operand_terms(self.words)[1]
+        (as_priced,) = transform([template], lambda term: self._splats.get(term, term)) if self._splats else [template]
+        nodes = self.demand.words.custom(as_priced, children)
+        return [node._replace(template=regroup(template, I32)) for node in nodes]
 
 
 def compute(demand: Demand, group: Group) -> Iterator[Node]:
@@ -86,6 +97,8 @@ def _apply(demand: Demand, operands: Operands, op: Op, slots: Sequence[int | Non
             and compares(min(ops))
         ):
             args.append(_apply(demand, operands, min(ops), sources))
+        elif element == op.result == F16 and len(lanes) == 2 and lanes[0] == lanes[1] and min(lanes[0]) > 1:
+            args.append(operands.splat(lanes[0]))
         else:
             args.append(operands.term(tuple(wire for lane in lanes for wire in lane)))
     return lanewise(op, *args)
