@@ -115,7 +115,11 @@ def _table(demand: Demand, cell: int) -> Table | None:
     if element not in (F16, BF16, F32):
         return None
     table = circuit.usable_table(cell, demand.any_nan)
-    return table if table and _line(table.values.tobytes(), element) else circuit.shallow.get(cell, table)
+    return table if table and is_line(table, element) else circuit.shallow.get(cell, table)
+
+
+def is_line(table: Table, element: Element) -> bool:
+    return _line(table.values.tobytes(), element) is not None
 
 
 def compute(demand: Demand, group: Group) -> Iterator[Node]:

@@ -9,9 +9,10 @@ import numpy as np
 
 from egvec.egraph.graph import Node
 from egvec.ir.terms import Op, const_lanes
-from egvec.ir.types import I8, integer
+from egvec.ir.types import F16, I8, integer
 from egvec.ir.wires import Wires, constant_wires, mask_of
 from egvec.synth.bytewise import permutes, select_bytes, selector_layout
+from egvec.synth.floats import is_line
 from egvec.synth.layout import ANY
 from egvec.synth.tables import copies
 from egvec.synth.words import Const
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
 def variants(demand: Demand, cell: int) -> Iterator[tuple[str, Wires]]:
     table, width = demand.circuit.usable_table(cell, demand.any_nan), demand.circuit.cells[cell].width
     if table is None or len(table.support) > 4 or width < 4 or not permutes(demand.target):
+        return
+    # Two lookups and a choice for each byte never beat a mask and an add, and take much of the search's time.
+    if len(table.support) == 4 and demand.op(cell).result == F16 and is_line(table, F16):
         return
     planes = (
         _plane(demand, table.support, table.values >> np.uint64(low) & np.uint64(0xFF)) for low in range(0, width, 8)
