@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from egvec.workers.pool import Pool
 
 _PHASE_DUMPS = "dump-compilation-phases-to"
+_REMARKS = "iree-remarks-.*"  # The second half has none, and would empty their file.
 _DAY = 86400  # Seconds. The system cannot wait for any length of time.
 _EARLY_WORKERS = 2  # Started before it is known how much work there is.
 
@@ -143,7 +144,7 @@ class _Build:
         if self.flags.value("compile-to") == TRANSLATED:  # iree-compile cannot go from a phase to itself.
             ran = self._run([*printer, *["--emit-bytecode"] * self.flags.is_on("emit-mlir-bytecode"), "-o", self.draft])
         else:
-            flags = [f"--compile-from={TRANSLATED}", *self.flags.without("compile-from", _PHASE_DUMPS)]
+            flags = [f"--compile-from={TRANSLATED}", *self.flags.without("compile-from", _PHASE_DUMPS, _REMARKS)]
             ran = self._run(
                 [iree_tool("iree-compile"), self.translated, *flags, *self._dumping(late), "-o", self.draft]
             )
