@@ -259,8 +259,20 @@ def test_the_command_writes_both_reports(tmp_path):
     assert result.exit_code == 0 and {row["function"] for row in csv.DictReader(io.StringIO(result.stdout))} == {
         "second"
     }
-    assert "no bits to trace" in (tmp_path / "new" / "r.html").read_text(encoding="utf-8")
+    text = (tmp_path / "new" / "r.html").read_text(encoding="utf-8")
+    assert "no bits to trace" in text and "<svg" not in text
     assert [function["name"] for function in json.loads(explore("--json").stdout)["functions"]] == ["first", "second"]
+
+
+def test_an_assumption_reaches_the_reports():
+    text = """func.func @f(%x: i32) -> i32 {
+      %c = arith.constant 255 : i32
+      %r = arith.andi %x, %c : i32
+      return %r : i32
+    }"""
+    result = egvec("explore", "-", "-t", "generic", "--assume", "x=0:9", "--csv", "-", *IN_THIS_PROCESS, input=text)
+    (row,) = (row for row in csv.DictReader(io.StringIO(result.stdout)) if row["kind"] == "range")
+    assert (row["instructions_before"], row["instructions"], row["how"]) == ("1", "0", "opt --assume x=0:9")
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ _STYLE = {
     "axes.edgecolor": MUTED,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.formatter.useoffset": False,
+    "axes.formatter.offset_threshold": 5,
     "axes.unicode_minus": False,
     "grid.color": RULE,
     "grid.linewidth": 0.5,
@@ -42,10 +42,9 @@ _STYLE = {
 
 
 class Canvas:
-    """Draws the figures of one page. Their styles become classes, as the page's policy allows no style attribute."""
+    """Draws the figures of one page. No two of them share an id."""
 
     def __init__(self) -> None:
-        self._classes: dict[str, str] = {}
         self._count = 0
 
     def svg(self, label: str, draw: Callable[..., Figure], *arguments: Any) -> Markup:
@@ -73,8 +72,7 @@ class Canvas:
         for name, value in attributes.items():
             name = name.rpartition("}")[2]
             if name == "style":
-                rules = re.sub(r"font-family:[^;]*;? ?", "", value)
-                node.set("class", self._classes.setdefault(rules, f"s{len(self._classes)}"))
+                node.attrib |= _as_attributes(value)
             elif name in ("href", "clip-path"):
                 node.set(name, value.replace("#", f"#{prefix}"))
             elif name != "id":
@@ -85,8 +83,14 @@ class Canvas:
         for child in node:
             self._tidy(child, prefix)
 
-    def stylesheet(self) -> str:
-        return "".join(f".{name}{{{rules}}}\n" for rules, name in self._classes.items())
+
+def _as_attributes(rules: str) -> dict[str, str]:
+    """The page's policy allows no style attribute. Text takes the page's font."""
+    found = dict(re.findall(r"([\w-]+): ([^;]+)", rules))
+    if short := re.match(r"(?:(\d+) )?([\d.]+px)", found.pop("font", "")):  # As matplotlib before 3.10 writes it.
+        found |= {"font-weight": short[1] or "400", "font-size": short[2]}
+    found.pop("font-family", None)
+    return found
 
 
 def figure_of(width: float, height: float) -> Figure:

@@ -9,7 +9,7 @@ from egvec.report.exploration import INPUT
 
 INK, MUTED, RULE, BLANK = "#1c2128", "#59636e", "#d1d9e0", "#eceff2"
 FILLS = ("#77aadd", "#ee8866", "#eedd88", "#44bb99", "#ffaabb", "#99ddff", "#bbcc33")  # From Paul Tol's light scheme.
-LINES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")  # From Okabe and Ito's.
+LINES = ("#0072b2", "#d55e00", "#009e73")  # From Okabe and Ito's.
 
 
 def fills_of(forms: Iterable[str]) -> dict[str, str]:

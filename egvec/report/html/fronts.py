@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import cycle
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,19 +14,19 @@ from egvec.report.html.canvas import NARROW, Labels, axes_in, figure_of, fitted,
 from egvec.report.html.colours import LINES
 
 Fronts = Mapping[str, Sequence[Point]]
-_FEW = 3  # Points. Fronts of no more share a plot.
-_PANEL, _LEGEND_COLUMNS = 125, 3
+_FEW = 3  # Fronts of up to this many points share a plot, this many at a time.
+_PANEL = 125  # The height of each measure's.
 
 
 def grouped(fronts: Fronts) -> list[Fronts]:
     """The fronts of each plot."""
-    small = {target: points for target, points in fronts.items() if 0 < len(points) <= _FEW}
-    large: list[Fronts] = [{target: points} for target, points in fronts.items() if len(points) > _FEW]
-    return [small, *large] if small else large
+    small = [(target, points) for target, points in fronts.items() if 0 < len(points) <= _FEW]
+    shared: list[Fronts] = [dict(small[first : first + _FEW]) for first in range(0, len(small), _FEW)]
+    return [*({target: points} for target, points in fronts.items() if len(points) > _FEW), *shared]
 
 
 def front_plot(fronts: Fronts) -> Figure:
-    bottom = 50 + 17 * -(-len(fronts) // _LEGEND_COLUMNS)
+    bottom = 66
     figure = figure_of(NARROW, bottom + 2 * _PANEL + 20)
     upper, lower = axes_in(figure, 66, bottom + _PANEL + 14, 22, 6), axes_in(figure, 66, bottom, 22, _PANEL + 20)
     labels = Labels(figure)
@@ -35,16 +34,16 @@ def front_plot(fronts: Fronts) -> Figure:
     _panel(lower, fronts, "cycles", labels)
     upper.tick_params(labelbottom=False)
     lower.set_xlabel("live registers")
-    names = [fitted(target, NARROW / min(len(fronts), _LEGEND_COLUMNS) - 60) for target in fronts]
-    figure.legend(lower.lines, names, loc="lower center", ncols=_LEGEND_COLUMNS, borderaxespad=0.1, labelspacing=0.4)
+    names = [fitted(target, NARROW / len(fronts) - 60) for target in fronts]
+    figure.legend(lower.lines, names, loc="lower center", ncols=_FEW, borderaxespad=0.1)
     return figure
 
 
 def _panel(axes: Axes, fronts: Fronts, measure: str, labels: Labels) -> None:
     forms: list[tuple[tuple[float, float], str]] = []
-    for points, colour, marker in zip(fronts.values(), cycle(LINES), cycle("os^Dv<>p")):
+    for points, colour, marker in zip(fronts.values(), LINES, "os^"):
         places = [(point.price.registers, getattr(point.price, measure)) for point in points]
-        axes.plot(*zip(*places), color=colour, linewidth=1, marker=marker, markersize=7, fillstyle="none", mew=1.4)
+        axes.plot(*zip(*places), color=colour, linewidth=1, marker=marker, markersize=8, fillstyle="none", mew=1.4)
         forms += zip(places, (point.form for point in points))
     xs, ys = zip(*(place for place, _ in forms))
     across, up = max(0.6, (max(xs) - min(xs)) / 12), (max(ys) - min(ys)) or max(*ys, 1)

@@ -23,7 +23,7 @@ from egvec.report.html.sweeps import map_plot, sweep_plot
 from egvec.report.html.wiring import Wiring
 from egvec.report.text import printable
 
-PLOTS = 150  # In a page, shared evenly between its functions. Each takes about a tenth of a second.
+PLOTS = 150  # In a page, shared evenly between its functions. Drawing them is most of its time.
 
 
 class _Section:
@@ -31,10 +31,14 @@ class _Section:
 
     def __init__(self, number: int, function: FunctionExploration, canvas: Canvas, share: int) -> None:
         self.id, self.function, self.fills = f"f{number}", function, fills_of(function.forms)
+        # Where nothing costs anything, there is nothing to plot.
+        scores = [price.score for prices in function.matrix.values() for price in prices.values()]
+        scores += [score for sweep in function.sweeps for span in sweep.spans for score in span.input_scores]
+        self.is_free = len(function.forms) == 1 and not any(scores)
         self.sweeps: dict[str, list[Sweep]] = defaultdict(list)
-        for sweep in function.sweeps:
+        for sweep in () if self.is_free else function.sweeps:
             self.sweeps[sweep.target].append(sweep)
-        self.fronts = grouped(function.fronts)
+        self.fronts = [] if self.is_free else grouped(function.fronts)
         self.wirings = [Wiring(island) for island in function.bits.islands]
 
         # Every kind of plot gets its first before any gets its second, and sweeps in which something changes lead.
@@ -57,7 +61,7 @@ def render(functions: Sequence[FunctionExploration], **rest: Any) -> str:
     # With more functions than plots, the first have one each.
     sections = [_Section(n, function, canvas, share * (n <= PLOTS)) for n, function in enumerate(functions, 1)]
     chips = "".join(f".fill-{colour[1:]}{{background:{colour}}}\n" for colour in (*FILLS, RULE))
-    style, script = _asset("report.css") + chips + canvas.stylesheet(), _asset("report.js")
+    style, script = _asset("report.css") + chips, _asset("report.js")
     policy = f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; img-src data:"
     policy += "; base-uri 'none'; form-action 'none'"
     trusted = {"policy": Markup(policy), "style": Markup(style), "script": Markup(script)}

@@ -29,10 +29,10 @@ def sweep_plot(sweep: Sweep, fills: Mapping[str, str]) -> Figure:
     ends = [end for span in sweep.spans for end in (span.low, span.high)]
     own, given = ([score for span in sweep.spans for score in getattr(span, f)] for f in ("scores", "input_scores"))
     axes.plot(ends, own, "o-", color=INK, markersize=3.5, clip_on=False, zorder=4, label="winner")
-    axes.plot(ends, given, "--", color=MUTED, linewidth=1.2, label="input")
+    axes.plot(ends, given, "--" if ends[0] < ends[-1] else "x", color=MUTED, linewidth=1.2, label="input")
     low, high = min(own + given), max(own + given)
     room = (high - low) or max(high, 1) / 2
-    axes.set(ylim=(max(0, low - 0.1 * room), high + 0.22 * room), ylabel="score")
+    axes.set(ylim=(0 if low < high / 2 else max(0, low - 0.1 * room), high + 0.22 * room), ylabel="score")
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     _mark_current(axes, sweep, 0.9)
 

@@ -92,7 +92,7 @@ class Wiring:
 
     def _input_lanes(self) -> list[Lane]:
         """Whole inputs if they fit, so that what is dropped shows too. Else the first lanes that are read."""
-        rows = sorted(list(dict.fromkeys(row for row, _ in self.read))[:_INPUTS])
+        rows = sorted(list(dict.fromkeys(row for row, _ in self.read))[:_INPUTS]) or [0]
         if sum(self.island.inputs[row].lanes for row in rows) <= _LANES:
             return [(row, lane) for row in rows for lane in range(self.island.inputs[row].lanes)]
         own = [[lane for lane in self.read if lane[0] == row] for row in rows]
