@@ -85,9 +85,6 @@ GENERIC = """"func.func"() <{function_type = (i32) -> i32, sym_name = "generic"}
 }) : () -> ()
 """
 UNUSED = PLAIN.replace("  return", "  %b = arith.mulf %a, %y : f32\n  return")
-FRAGMENT = """%t = vector.shuffle %x, %x [1, 0] : vector<2xi32>, vector<2xi32>
-%u = vector.shuffle %t, %t [1, 1] : vector<2xi32>, vector<2xi32>
-"""
 
 
 def only_island(source, target, **options):
@@ -281,7 +278,7 @@ def passes(test, output):
         AWKWARD,
         GENERIC,
         UNUSED,
-        FRAGMENT,
+        (Path(__file__).parent / "cases" / "forms" / "fragments.mlir").read_text(),
         f"{SUMS}// -----\n{PLAIN}// -----\n{SUMS.replace('<2>', '<5>')}",
         NIBBLES.read_text(),
         (BENCH / "founding" / "warp_reduction.mlir").read_text(),

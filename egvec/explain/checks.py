@@ -19,11 +19,11 @@ def label_of(function: list[str]) -> str:
     return found[0] if found else ""
 
 
-def checks(before: list[str], after: list[str], shares_label: bool) -> Iterator[tuple[str, str]]:
+def checks(before: list[str], after: list[str]) -> Iterator[tuple[str, str]]:
     """The suffix and the pattern of each directive, which `after` passes and `before` does not."""
     names, label = _Names(), label_of(after)
-    if label:  # egvec keeps comments, so a label that is looked for twice must not match its own directive.
-        yield "-LABEL", "{{" + label[0] + "}}" + _escaped(label[1:]) if shares_label else _escaped(label)
+    if label:
+        yield "-LABEL", _escaped(label)
     for argument in re.findall(rf"{NAME}(?:{STRING}|[^%])*", after[0][len(label) :]):
         yield "-SAME", "    " + names.pattern(argument.strip(), "ARG")
     # Where the input has all of the new lines, only their order and the lack of others tell the two apart.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 
@@ -34,17 +34,16 @@ def lit_test(subjects: Iterable[Subject], flags: Sequence[str], optimize: Callab
     prefix = next(prefix for prefix in prefixes if not re.search(rf"\b{prefix}[-:{{]", everything))
     run = f"// RUN: egvec opt %s {printable(shlex.join(flags)).replace('%', '%%')} | FileCheck %s"
     run += f" --check-prefix={prefix}" * (prefix != "CHECK") + "\n// END." * bool(_LIT_KEYWORD.search(everything))
-    labels = Counter(label_of(after) for pairs in cases.values() for _, after in pairs)
-    parts = [
-        text
-        + "".join(
-            f"// {prefix + kind:>{len(prefix + '-LABEL')}}: {pattern}\n"
-            for before, after in pairs
-            for kind, pattern in checks(before, after, labels[label_of(after)] > 1)
-        )
-        for text, pairs in cases.items()
+    width, inputs = len(f"{prefix}-LABEL"), list(cases)
+    blocks = [
+        "".join(f"// {prefix + kind:>{width}}: {pattern}\n" for pair in pairs for kind, pattern in checks(*pair))
+        for pairs in cases.values()
     ]
-    return f"{run}\n\n" + "\n// -----\n\n".join(parts)
+    # egvec keeps comments, so only a label of its own keeps a check from matching the directives above its function.
+    labels = [label_of(after) for pairs in cases.values() for _, after in pairs]
+    if not all(labels) or len(set(labels)) < len(labels):
+        blocks = [*[""] * len(blocks[1:]), "\n" + "\n".join(blocks)]
+    return f"{run}\n\n" + "\n// -----\n\n".join(map(str.__add__, inputs, blocks))
 
 
 def _bare(text: str) -> str:
