@@ -117,7 +117,7 @@ def all_costs(graph, roots):
         yield sum(choice[eclass].cost for eclass in used)
 
 
-@pytest.mark.parametrize("cut_work", [0, 600_000], ids=["one cut", "all cuts"])
+@pytest.mark.parametrize("cut_work", [0, exact_module._CUT_WORK], ids=["one cut", "all cuts"])
 def test_exact_extraction_agrees_with_brute_force(monkeypatch, cut_work):
     monkeypatch.setattr(exact_module, "_CUT_WORK", cut_work)
     for seed in range(40):

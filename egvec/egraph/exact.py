@@ -16,14 +16,18 @@ from egvec.ir.terms import Term, substitute
 
 _UNIT = 100  # Prices count to a hundredth, which leaves out what only breaks ties.
 MAX_WAYS = 4000  # That go to HiGHS.
-_CUT_WORK = 600_000  # Ways times rounds.
-_BRANCH_WORK = 40_000  # Ways times nodes of branch and bound.
+_CUT_WORK = 250_000  # Ways times rounds.
+_CHECKS, _CHECK_WORK = 1000, 90_000_000  # Rounds of cuts and nodes in HiGHS, and those times the square of the ways.
 _OPTIONS = {
     "output_flag": False,
     "threads": 1,
     "mip_rel_gap": 0.0,
     "mip_abs_gap": 0.5,
-    # The rest is work that no limit on nodes covers. Local search has already done what the heuristics would.
+    # The rest is work that does not pay here, as pruning and local search have been before it.
+    "presolve": "off",
+    "mip_detect_symmetry": False,
+    "mip_pool_soft_limit": 1,
+    "mip_allow_cut_separation_at_nodes": False,
     "mip_allow_restart": False,
     "mip_pscost_minreliable": 0,
     "mip_heuristic_effort": 0.0,
@@ -73,9 +77,7 @@ def _solve(ways: list[Way], goals: list[int], cuts: list[list[Way]], limit: int)
     import highspy
 
     highs, numbers, column = highspy.Highs(), by_class(ways), {way: number for number, way in enumerate(ways)}
-    for name, value in (
-        _OPTIONS | {"mip_max_nodes": _BRANCH_WORK // len(ways), "objective_bound": limit - 0.5}
-    ).items():
+    for name, value in (_OPTIONS | {"objective_bound": limit - 0.5}).items():
         highs.setOptionValue(name, value)
     count = len(ways)
     highs.addVars(count, [0] * count, [1] * count)
@@ -103,11 +105,13 @@ def _solve(ways: list[Way], goals: list[int], cuts: list[list[Way]], limit: int)
         for parent, child in edges:
             at_least(1 - size, (1, [level[parent]]), (-1, [level[child]]), (-size, users[parent, child]))
 
+    checks = iter(range(min(_CHECKS, _CHECK_WORK // count**2)))
+    highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(next(checks, None) is None))
     highs.run()
     status, info, ends = highs.getModelStatus(), highs.getInfo(), highspy.HighsModelStatus
     if status == ends.kInfeasible:
         return limit, []
-    if status not in (ends.kOptimal, ends.kSolutionLimit):
+    if status not in (ends.kOptimal, ends.kInterrupt):
         return 0, []
     has_one = info.primal_solution_status == highspy.kSolutionStatusFeasible
     taken = [way for way, share in zip(ways, highs.getSolution().col_value) if has_one and share > 0.5]
