@@ -63,4 +63,5 @@ def _panel(axes: Axes, fronts: Fronts, measure: str, labels: Labels) -> None:
         side = width_of(name) / 2 + 8
         # A front falls to the right, so its line is least likely to cross the first of these places.
         ways = [(side - 3, 10), (-side, 0), (3 - side, -10), (0, 13), (0, -13), (side, 0), (3 - side, 10), (side, -10)]
-        labels.put(name, [(x + dx, y + dy) for dx, dy in ways if axes.bbox.contains(x + dx, y + dy)], weight="bold")
+        inside = [(x + dx, y + dy) for dx, dy in ways if axes.bbox.contains(x + dx - width_of(name) / 2, y + dy)]
+        labels.put(name, inside, weight="bold")
