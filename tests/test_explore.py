@@ -205,6 +205,7 @@ def test_renaming_registers_takes_none():
 def test_a_function_is_taken_alone_where_it_parses_alone():
     text = """module {
   func.func private @elsewhere()
+  func.func @short() { return }
   func.func @own(%x: i32) -> i32 {
     return %x : i32
   }
@@ -214,6 +215,7 @@ def test_a_function_is_taken_alone_where_it_parses_alone():
   }
 }
 """
-    own, caller = subjects_of(parse_document("m", text))
-    assert (own.text, own.line) == ("func.func @own(%x: i32) -> i32 {\n  return %x : i32\n}\n", 3)
-    assert (caller.text, caller.number) == (text, 1)
+    short, own, caller = subjects_of(parse_document("m", text))
+    assert (own.text, own.line) == ("func.func @own(%x: i32) -> i32 {\n  return %x : i32\n}\n", 4)
+    assert (caller.text, caller.number) == (text, 2)
+    assert short.text == "func.func @short() { return }\n"

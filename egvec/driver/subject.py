@@ -52,8 +52,10 @@ def _alone(whole: Subject, op: Operation, lines: list[str], aliases: list[str]) 
     """The function's own lines, which keep the user's names, if they parse to the same function."""
     if not (first := line_of(op)):
         return None
-    closing = re.sub(r"(?s)\S.*", "}", lines[first - 1])
-    last = next((at for at in range(first, len(lines)) if lines[at].startswith(closing)), first - 1)
+    head, last = lines[first - 1], first - 1
+    closing = re.sub(r"(?s)\S.*", "}", head)
+    if "{" not in head or head.count("{") > head.count("}"):
+        last = next((at for at in range(first, len(lines)) if lines[at].startswith(closing)), last)
     own = [line.removeprefix(closing[:-1]) for line in lines[first - 1 : last + 1]]
     alone = replace(whole, text="".join(aliases + own), number=0, line=whole.line + first - 1 - len(aliases))
     with suppress(InputError, IndexError):

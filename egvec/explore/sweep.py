@@ -96,7 +96,8 @@ class _Run:
             )
             before, after = a[0] - b[0], a[1] - b[1]
             if before != after and before * after <= 0:
-                return min(high, max(low, round(low + (high - low) * before / (before - after), 4)))
+                point = low + (high - low) * before / (before - after)
+                return min(high, max(low, round(point, 3 if self.step >= _STEP else 6)))
         return None
 
     def note(self, spans: list[Span]) -> str:
