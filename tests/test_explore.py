@@ -177,6 +177,7 @@ def test_set_works_on_cost():
         (["--sweep", "shrui=0:inf"], "'inf' is not a number"),
         (["--sweep", "shrui=4"], "is not KEY=LO:HI"),
         (["--sweep", "a=0:1", "--sweep", "b=0:1", "--sweep", "c=0:1"], "at most two keys"),
+        (["--assume", "aa=0:1"], "no value is named %aa"),
         (["--parts", "frnt"], "'frnt' is none of"),
         (["-t", "Generic"], "two of the targets are named 'generic'"),
     ],

@@ -1,5 +1,6 @@
 """egvec's Python interface. These names are public, and all others in the package are private. See docs/python.md."""
 
+from egvec.api.explaining import Explanation, explain
 from egvec.api.exploring import Exploration, explore
 from egvec.api.optimizing import Optimized, OptimizedFile, optimize
 from egvec.api.proving import RuleProofs, Verification, prove, verify
@@ -9,6 +10,7 @@ from egvec.errors import InputError, ToolError
 from egvec.workers.resources import Resources
 
 __all__ = [
+    "Explanation",
     "Exploration",
     "InputError",
     "Optimized",
@@ -18,6 +20,7 @@ __all__ = [
     "Target",
     "ToolError",
     "Verification",
+    "explain",
     "explore",
     "load_target",
     "optimize",

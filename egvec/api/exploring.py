@@ -10,9 +10,11 @@ from typing import Any
 
 from egvec.api.inputs import documents_of, options_of
 from egvec.api.targets import TargetLike, load_target
+from egvec.assume.syntax import parse_assumptions
 from egvec.cost.schema import suggestion
 from egvec.cost.settings import NotOnTarget, numbers_named
 from egvec.cost.target import Target
+from egvec.driver.assuming import check_assumptions
 from egvec.driver.optimize import Progress
 from egvec.driver.subject import Subject, subjects_of
 from egvec.errors import InputError
@@ -91,6 +93,7 @@ def explore(
     assumptions = (assume,) if isinstance(assume, str) else tuple(assume)
     wanted = _parts(parts, bool(ranges), bool(assumptions))
     documents, options = documents_of(sources, dump), options_of(False, fast_math, rules)
+    check_assumptions(documents, parse_assumptions(assumptions))
     subjects = _named(functions, [subject for document in documents for subject in subjects_of(document)])
     notes = [note for document in documents for note in (*document.skipped, *document.notes)]
 

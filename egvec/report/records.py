@@ -35,7 +35,7 @@ class IslandReport(Change):
     changed: bool = False
     legal: bool = True
     stop: str = ""
-    relied_on: str = ""  # The fast-math flag that the proof needed, if any.
+    relied_on: str = ""  # The fast-math flags and the ranges that the proof needed.
     unproved: list[str] = field(default_factory=list)
     refuted: list[str] = field(default_factory=list)
     measured: dict[str, int] | None = None  # Real instructions, before and after.
