@@ -75,14 +75,16 @@ def print_counts(programs: list[Path], backends: list[str]) -> bool:
     return sound
 
 
-def seconds(command: list[str | Path]) -> float:
-    start = time.perf_counter()
+def seconds(command: list[str | Path]) -> tuple[float, float]:
+    """On the clock, and on all cores together."""
+    before, start = os.times(), time.perf_counter()
     subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - start
+    wall, after = time.perf_counter() - start, os.times()
+    return wall, after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def print_times(programs: list[Path], backends: list[str]) -> None:
-    print(f"Wall time, as the median of {REPEATS} runs in turn.\n")
+    print(f"Wall time (CPU time), as the median of {REPEATS} runs in turn.\n")
     print("| Program | Back end | `iree-compile` | Cold cache | Warm cache |\n|---|---|---|---|---|")
     for program, backend in ((program, backend) for backend in backends for program in programs):
         flags, rounds = BACKENDS[backend], []
@@ -90,8 +92,9 @@ def print_times(programs: list[Path], backends: list[str]) -> None:
             with tempfile.TemporaryDirectory() as cache:
                 ours = with_egvec(program, flags, f"--cache={cache}")
                 rounds.append([seconds(command) for command in (stock(program, flags), ours, ours)])
-        base, cold, warm = map(statistics.median, zip(*rounds))
-        print(f"| `{program.stem}` | {backend} | {base:.2f} s | {cold / base:.1f}x | {warm / base:.1f}x |", flush=True)
+        (wall, cpu), *others = ([statistics.median(kind) for kind in zip(*runs)] for runs in zip(*rounds))
+        ratios = " | ".join(f"{its_wall / wall:.1f}x ({its_cpu / cpu:.1f}x)" for its_wall, its_cpu in others)
+        print(f"| `{program.stem}` | {backend} | {wall:.2f} s ({cpu:.2f} s) | {ratios} |", flush=True)
 
 
 def main() -> bool:
