@@ -338,7 +338,7 @@ def test_json_of_one_function_in_workers_and_from_the_cache():
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--function", "plan"], "there is no function @plan; did you mean 'plain'?"),
+        (["--function", "plan"], "no function is named 'plan'; did you mean 'plain'?"),
         (["--filecheck", "out.mlir"], "no new form to test"),
         (["--json", "--dot"], "only one of"),
         (["--dot", "in.mlir"], "would be overwritten"),

@@ -241,6 +241,13 @@ def test_a_pass_that_is_not_there(text, dump, message):
     assert message in refusal(text, dump)
 
 
+def test_verify_compares_two_logs_dump_by_dump(tmp_path):
+    banner = "// -----// IR Dump After Pass //----- //\n"
+    (tmp_path / "log").write_text(banner + ZIP + banner + ZIP)
+    wrong_at_first = banner + ZIP.replace("%a, %b", "%b, %a") + banner + ZIP
+    assert egvec("verify", tmp_path / "log", "-", input=wrong_at_first).exit_code == 1
+
+
 def test_verify_takes_a_dump_of_a_log(tmp_path):
     (tmp_path / "log").write_text(LOG.replace("[0, 2, 1, 3]", "[0, 1, 2, 3]", 1))
     codes = [egvec("verify", tmp_path / "log", "-", "--pass", dump, input=ZIP).exit_code for dump in ("cse", "cse:1")]

@@ -71,6 +71,14 @@ def test_islands_that_differ_in_names_are_solved_once(searches):
     assert len(searches) == 1 and output.count("dot4") == 8
 
 
+def test_a_dump_that_repeats_another_is_reported_at_its_own_lines():
+    dump = "// -----// IR Dump After Pass //----- //\n" + DOT.read_text()
+    first, second = (result := api.optimize(dump * 2, "gfx1100", dump="all")).functions
+    lines = dump.count("\n")
+    assert (second.line, second.islands[0].line) == (first.line + lines, first.islands[0].line + lines)
+    assert result.mlir == api.optimize(dump, "gfx1100").mlir * 2
+
+
 def test_the_key_covers_all_that_a_result_depends_on(monkeypatch, tmp_path):
     target = api.load_target("gfx1100")
     problem = Problem("func", target, 32)

@@ -7,14 +7,12 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import compress
 
-from egvec.api.inputs import documents_of, options_of
+from egvec.api.inputs import documents_of, functions_named, options_of
 from egvec.api.targets import TargetLike, load_target
-from egvec.cost.schema import suggestion
 from egvec.cost.target import Target
 from egvec.driver.assuming import check_assumptions
 from egvec.driver.optimize import Options, Progress, optimize_documents
 from egvec.driver.subject import subjects_of
-from egvec.errors import InputError
 from egvec.mlir.document import name_of
 from egvec.report.explanation import FORMAT, FunctionExplanation
 from egvec.report.explanation_text import explained
@@ -84,7 +82,7 @@ def explain(
     if filecheck and (by_line := next((own for own in options.assume if own.line), None)):
         raise by_line.error("a lit test has other lines than its source, so give this value a name of its own")
     places = [(d.name, chunk, op) for d in documents for chunk in d.chunks for op in chunk.functions()]
-    wanted = _named([name_of(op) for _, _, op in places], function, documents[0].name)
+    wanted = functions_named(() if function is None else function, [name_of(op) for _, _, op in places])
     subjects = [subject for document in documents for subject in subjects_of(document)] if filecheck else []
     with Pool(resources or Resources()) as pool:
         inquiries = [Inquiry(*place, model, options, pool) for place in compress(places, wanted)]
@@ -99,12 +97,6 @@ def explain(
     notes += [f"{document.name}: no functions" for document in documents if not places]
     dot = drawing([titled for inquiry in inquiries for titled in inquiry.pictures])
     return Explanation(model.name, functions, notes + pool.notes(), dot, test or "")
-
-
-def _named(names: list[str], name: str | None, path: str) -> list[bool]:
-    if name is not None and name not in names and (name := name.removeprefix("@")) not in names:
-        raise InputError(printable(f"{path}: there is no function @{name}{suggestion(name, names)}"))
-    return [name in (None, own) for own in names]
 
 
 def _flags(

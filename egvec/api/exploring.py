@@ -6,17 +6,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import partial
+from itertools import compress
 from typing import Any
 
-from egvec.api.inputs import documents_of, options_of
+from egvec.api.inputs import documents_of, functions_named, options_of
 from egvec.api.targets import TargetLike, load_target
 from egvec.assume.syntax import parse_assumptions
-from egvec.cost.schema import suggestion
 from egvec.cost.settings import NotOnTarget, numbers_named
 from egvec.cost.target import Target
 from egvec.driver.assuming import check_assumptions
 from egvec.driver.optimize import Progress
-from egvec.driver.subject import Subject, subjects_of
+from egvec.driver.subject import subjects_of
 from egvec.errors import InputError
 from egvec.explore.ranges import Range
 from egvec.report.exploration import FORMAT, PARTS, FunctionExploration
@@ -94,7 +94,8 @@ def explore(
     wanted = _parts(parts, bool(ranges), bool(assumptions))
     documents, options = documents_of(sources, dump), options_of(False, fast_math, rules)
     check_assumptions(documents, parse_assumptions(assumptions))
-    subjects = _named(functions, [subject for document in documents for subject in subjects_of(document)])
+    subjects = [subject for document in documents for subject in subjects_of(document)]
+    subjects = list(compress(subjects, functions_named(functions, [subject.name for subject in subjects])))
     notes = [note for document in documents for note in (*document.skipped, *document.notes)]
 
     with Pool(resources or Resources()) as pool:
@@ -110,19 +111,6 @@ def explore(
                 )
     names, notes = [model.name for model in models], notes + ["no functions"] * (not found)
     return Exploration(names, dict(settings or {}), found, notes, portable, sorted(options.fast_math))
-
-
-def _named(names: str | Iterable[str], subjects: list[Subject]) -> list[Subject]:
-    """All, if no name is given. A name may have its `@`."""
-    known = dict.fromkeys(subject.name for subject in subjects)
-    given = [names] if isinstance(names, str) else names
-    wanted = [name if name in known else name.removeprefix("@") for name in given]
-    for name in wanted:
-        if name not in known:
-            listed = ", ".join(list(known)[:8]) + ", ..." * (len(known) > 8)
-            hint = suggestion(name, known) or f"; the input has {listed or 'none'}"
-            raise InputError(printable(f"no function is named '{name}'{hint}"))
-    return [subject for subject in subjects if not wanted or subject.name in wanted]
 
 
 def _models(targets: Any, settings: Mapping[str, float], portable: bool) -> tuple[Target, ...]:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from egvec.assume.syntax import parse_assumptions
+from egvec.cost.schema import suggestion
 from egvec.driver.optimize import Options
-from egvec.files import display_name, read_text
+from egvec.errors import InputError
+from egvec.files import decode, display_name, read_bytes
 from egvec.flags import fast_math_flags
-from egvec.mlir.document import Document, parse_document, read_document
+from egvec.mlir.document import Document, parse_document, read_document, text_of
+from egvec.report.text import printable
 from egvec.rules.syntax import Rule
 from egvec.sources import TEXT_NAME, Source, files_in, listed, path_of
 
@@ -25,8 +28,22 @@ def documents_of(sources: Source | Iterable[Source], dump: str | None) -> list[D
 
 def named_text(source: Source) -> tuple[str, str]:
     if path := path_of(source):
-        return display_name(path), read_text(path)
-    return TEXT_NAME, str(source).removeprefix("\ufeff").replace("\r\n", "\n")
+        return display_name(path), text_of(display_name(path), read_bytes(path))
+    return TEXT_NAME, decode(TEXT_NAME, str(source).encode(errors="replace"))
+
+
+def functions_named(wanted: str | Iterable[str], names: Sequence[str]) -> list[bool]:
+    """For each of the names, whether it is wanted. All are, if none is named. A wanted name may have its `@`."""
+    known = dict.fromkeys(names)
+    given = [
+        name if name in known else name.removeprefix("@") for name in ([wanted] if isinstance(wanted, str) else wanted)
+    ]
+    for name in given:
+        if name not in known:
+            some = ", ".join(list(known)[:8]) + ", ..." * (len(known) > 8)
+            hint = suggestion(name, known) or f"; the input has {some or 'none'}"
+            raise InputError(printable(f"no function is named '{name}'{hint}"))
+    return [not given or name in given for name in names]
 
 
 def options_of(

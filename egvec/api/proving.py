@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, repr=False)
 class Verification(Shown):
     functions: list[Judgement]
+    notes: list[str]  # On the input, such as which dump of a log was taken.
 
     @property
     def result(self) -> Result:
@@ -37,17 +38,22 @@ class Verification(Shown):
 
 
 def verify(
-    before: Source, after: Source, *, target: TargetLike | None = None, fast_math: str | Iterable[str] = ()
+    before: Source,
+    after: Source,
+    *,
+    target: TargetLike | None = None,
+    fast_math: str | Iterable[str] = (),
+    dump: str | None = None,
 ) -> Verification:
     """Checks that each function in `after` refines the one in `before`, as `egvec verify` does."""
-    from egvec.verify.files import read_document, verify_documents
+    from egvec.verify.files import read_pair, verify_documents
     from egvec.verify.functions import Settings
 
     if str(before) == str(after) == "-":
         raise InputError("<stdin>: only one of the two files can be standard input")
     settings = Settings(load_target(target) if target else None, fast_math_flags(fast_math))
-    old, new = (read_document(*named_text(source)) for source in (before, after))
-    return Verification(verify_documents(old, new, settings))
+    old, new = read_pair([named_text(before), named_text(after)], dump)
+    return Verification(verify_documents(old, new, settings), old.notes + new.notes)
 
 
 @dataclass(frozen=True, repr=False)

@@ -21,14 +21,15 @@ def bisect(log: Path, source: Path | None, target: str | None, fast_math: frozen
 
     Exits with 0 if every change is proved, 1 if one is refuted, 2 for bad input, and 3 if any is unknown.
     """
+    from egvec.api.inputs import named_text
     from egvec.cost.load import load_target
     from egvec.report.verdicts import EXIT_CODES
-    from egvec.verify.files import read_files
+    from egvec.verify.files import read_document
     from egvec.verify.functions import Settings
     from egvec.verify.passes import bisect_log
 
     settings = Settings(load_target(target) if target else None, fast_math)
-    first = read_files([source])[0] if source else None
+    first = read_document(*named_text(source)) if source else None
     found = bisect_log(display_name(log), read_text(log), first, settings, progress_bar("dump"))
     click.echo(found.to_json() if as_json else "\n".join(found.lines()))
     raise SystemExit(EXIT_CODES[found.result])

@@ -31,20 +31,15 @@ def verify(
 
     Exits with 0 if all are proved, 1 if one is refuted, 2 for bad input, and 3 if any is unknown.
     """
-    from egvec.api.proving import Verification
-    from egvec.api.targets import load_target
+    from egvec import api
     from egvec.prove.transcript import recording, standalone
     from egvec.report.text import printable
     from egvec.report.verdicts import EXIT_CODES
-    from egvec.verify.files import read_files, verify_documents
-    from egvec.verify.functions import Settings
 
-    settings = Settings(load_target(target) if target else None, fast_math)
-    old, new = read_files([before, after], dump)
-    for note in old.notes + new.notes:
-        click.echo(printable(note), err=True)
     with recording() as queries:
-        found = Verification(verify_documents(old, new, settings))
+        found = api.verify(before, after, target=target, fast_math=fast_math, dump=dump)
+    for note in found.notes:
+        click.echo(printable(note), err=True)
     if smt:
         for number, (query, answer) in enumerate(queries.items(), 1):
             write_text(smt / f"query-{number:04}.smt2", standalone(query, answer))

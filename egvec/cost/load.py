@@ -49,10 +49,12 @@ def _find(name: str, folder: Path) -> Path:
 
 def _parse(path: Path) -> Table:
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text := read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         place = re.search(r" \(at line (\d+), column (\d+)\)$", str(error))
         where, cause = (f":{place[1]}:{place[2]}", str(error)[: place.start()]) if place else ("", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        cause += " (a Markdown fence is not part of the file)" * line.startswith("```")
         raise InputError(f"{path}{where}: {cause}") from None
 
 
@@ -68,8 +70,9 @@ def _error(path: Path, keys: list[str], cause: str) -> InputError:
 
 def _merged(path: Path, children: tuple[Path, ...]) -> Table:
     own = _parse(path)
-    if own.get("format") != FORMAT:
-        raise _error(path, ["format"], f"this release reads cost models of `format = {FORMAT}`")
+    if (given := own.get("format")) != FORMAT:
+        fault = "the file is empty" if not own else "it is missing" if given is None else f"it is {given!r}"
+        raise _error(path, ["format"], f"{fault}, and this release reads cost models of `format = {FORMAT}`")
     parent: Table = {}
     if (base := own.pop("extends", None)) is not None:
         try:

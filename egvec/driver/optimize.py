@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -54,12 +54,19 @@ def optimize_documents(
     check_assumptions(documents, options.assume)
     pool = pool or Pool(Resources(jobs=0, cache=False))
     files = [FileReport(document.name, [], document.skipped, document.notes) for document in documents]
-    places = [(file, chunk, op) for file, d in zip(files, documents) for chunk in d.chunks for op in chunk.functions()]
-    waiting, started = deque(places), deque[Job]()
-    for file, _, _ in progress(places):
+    chunks = [(file, chunk) for file, document in zip(files, documents) for chunk in document.chunks if chunk.reading]
+    # Most dumps of a log repeat another, so only the first is optimized. An assumption may tell them apart, by a line.
+    firsts: dict[object, Chunk] = {}
+    twins = [firsts.setdefault(id(c) if options.assume else (id(file), c.text), c) for file, c in chunks]
+    places = [(chunk, op) for chunk in firsts.values() for op in chunk.functions()]
+    waiting, started, reports = deque(places), deque[Job](), defaultdict(list)
+    for chunk, _ in progress(places):
         while waiting and len(started) < _AHEAD:
-            started.append(Job(*waiting.popleft()[1:], target, options, pool))
-        file.functions.append(started.popleft().finish())
+            started.append(Job(*waiting.popleft(), target, options, pool))
+        reports[id(chunk)].append(started.popleft().finish())
+    for (file, chunk), first in zip(chunks, twins):
+        chunk.reading, chunk.changed = first.reading, first.changed
+        file.functions += [report.moved(chunk.line - first.line) for report in reports[id(first)]]
     return files
 
 
@@ -72,7 +79,7 @@ class Job:
         assumed = Assumed(chunk, op, options.assume)
         reordered = self._took(assumed.reorder())
         self.distributed = self._took(distribute(op, target, options.fast_math))
-        restructured = self._took(repack(op, target)) or self.distributed
+        restructured = self._took(repack(op, target, chunk.lacks)) or self.distributed
         self._took(assumed.outlive(restructured))
         self.changed = restructured or reordered
         self.survey = survey(op, target.warp_size) if self.changed else self.function.survey

@@ -9,10 +9,10 @@ from iree.compiler import ir
 
 from egvec.ir.types import I32, Element, Type, parse_type
 from egvec.mlir.document import blocks, operations
+from egvec.mlir.elements import DYNAMIC
 
 Block, Operation, Value = ir.Block, ir.Operation, ir.Value
 INDEX = Element("index", 64)
-_DYNAMIC = -(1 << 63)
 
 
 def plain_type(value: ir.Value) -> Type | None:
@@ -88,7 +88,7 @@ class Builder:
         return self.value("arith.constant", [], Type(element), value=f"{number} : {element}")
 
     def extract(self, vector: ir.Value, position: int | ir.Value, element: Element) -> ir.Value:
-        static, dynamic = (position, []) if isinstance(position, int) else (_DYNAMIC, [position])
+        static, dynamic = (position, []) if isinstance(position, int) else (DYNAMIC, [position])
         return self.value("vector.extract", [vector, *dynamic], Type(element), static_position=f"array<i64: {static}>")
 
     def reshape(self, vector: ir.Value, type: Type) -> ir.Value:

@@ -16,8 +16,8 @@ from egvec.mlir.islands import survey
 from egvec.mlir.parsed import NotModelled
 from egvec.mlir.poison import poison_values
 from egvec.mlir.read import OpReader, type_of
+from egvec.mlir.tokens import STRING
 
-_STRING = r'"(?:[^"\\\n]|\\.)*"'
 _NAME = r"%[\w$.-]+"
 _TARGET_DIALECTS = ("nvvm.", "amdgpu.", "rocdl.", "llvm.call_intrinsic")
 _USUAL_WARP = 32
@@ -62,7 +62,7 @@ def without_locations(text: str) -> str:
     kept, start, depth = [], 0, 0
     if "loc(" not in text:
         return text
-    for token in re.finditer(rf"{_STRING}|//.*|(?:^#[\w.]+ = |(?<![\w@%.$#!-]))loc\(|[()]", text, re.M):
+    for token in re.finditer(rf"{STRING}|//.*|(?:^#[\w.]+ = |(?<![\w@%.$#!-]))loc\(|[()]", text, re.M):
         if depth:
             depth += {"(": 1, ")": -1}.get(token[0][-1], 0)
             if not depth:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from typing import TypeVar
 
 from egvec.cost.target import Cost
 
 FORMAT = 1
+_Placed = TypeVar("_Placed", "LoopReport", "IslandReport", "FunctionReport")
 
 
 @dataclass
@@ -53,6 +56,20 @@ class FunctionReport(Change):
     unmodelled: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # Faults in egvec itself, each of which left ops as they were.
+
+    def moved(self, lines: int) -> FunctionReport:
+        """The report on the same text, that many lines further down."""
+
+        def placed(record: _Placed) -> _Placed:
+            return replace(record, line=record.line and record.line + lines)
+
+        def reworded(texts: list[str]) -> list[str]:
+            return [re.sub(r"(?<=\bline )\d+", lambda line: str(int(line[0]) + lines), text) for text in texts]
+
+        islands, loops = list(map(placed, self.islands)), list(map(placed, self.loops))
+        return replace(
+            placed(self), islands=islands, loops=loops, notes=reworded(self.notes), errors=reworded(self.errors)
+        )
 
 
 @dataclass

@@ -7,7 +7,7 @@ lemma, proved of the ops as written: for any x, unpack(pack(x)) refines x.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from egvec.cost.target import Target
@@ -23,21 +23,21 @@ from egvec.transform import Outcome
 from egvec.transform.carried_layouts import Layout, choose_layouts, regrouped
 
 
-def repack(function: Operation, target: Target) -> Outcome:
+def repack(function: Operation, target: Target, lacks: Collection[str] = ()) -> Outcome:
     """Leaves conversions at the top and the bottom of each body, for the search of its islands to cancel."""
     outcome, loops, found = Outcome(), all_loops(function), None
     # Inner loops go first, as their conversions then show the outer ones what to carry.
     for number in reversed(range(len(loops))):
         if loops[number].carried:
             found = found or survey(function, target.warp_size)
-            done = _repack_loop(function, found, loops[number], target)
+            done = _repack_loop(function, found, loops[number], target, {*target.legal.forbidden, *lacks})
             outcome.notes[:0] = [f"loop {number + 1}: {note}" for note in done.notes]
             if done.changed:
                 outcome.changed, loops, found = True, all_loops(function), None
     return outcome
 
 
-def _repack_loop(function: Operation, found: Survey, loop: Loop, target: Target) -> Outcome:
+def _repack_loop(function: Operation, found: Survey, loop: Loop, target: Target, forbidden: set[str]) -> Outcome:
     edges, trips = loop.edges(), trip_count(loop)
     if edges is None or trips == 0:
         return Outcome()
@@ -48,8 +48,8 @@ def _repack_loop(function: Operation, found: Survey, loop: Loop, target: Target)
 
     old = [value for layout in layouts for value in layout.old]
     old_types, new_types = [value.type for value in old], [type for layout in layouts for type in layout.new]
-    pack = conversion(loop, old_types, _regrouping(old_types, new_types), target.legal.forbidden)
-    unpack = conversion(loop, new_types, _regrouping(new_types, old_types), target.legal.forbidden)
+    pack = conversion(loop, old_types, _regrouping(old_types, new_types), forbidden)
+    unpack = conversion(loop, new_types, _regrouping(new_types, old_types), forbidden)
     maybe_poison = frozenset(number for number, value in enumerate(old) if value.maybe_poison)
     if not round_trips(pack.program, unpack.program, maybe_poison):
         return Outcome(False, [*notes, "keeps its layout, as a better one could not be proved"])

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 from egvec.errors import InputError
-from egvec.files import display_name, read_bytes
-from egvec.mlir.document import Chunk, Document, parse_document, text_of
+from egvec.mlir.document import Chunk, Document, parse_document
 from egvec.mlir.logs import dumps_in
 from egvec.mlir.verify_outline import printed, without_locations
 from egvec.report.verdicts import Judgement
@@ -19,12 +17,11 @@ def read_document(name: str, text: str, dump: str | None = None) -> Document:
     return parse_document(name, without_locations(text), dump)
 
 
-def read_files(paths: Sequence[Path], dump: str | None = None) -> list[Document]:
-    """`dump` applies to those that are pass logs, if any is, so that a log can be checked against a plain file."""
-    if list(map(str, paths)).count("-") > 1:
-        raise InputError("<stdin>: only one of the two files can be standard input")
-    texts = [(display_name(path), text_of(display_name(path), read_bytes(path))) for path in paths]
-    is_log = [bool(dump and dumps_in(text)) for _, text in texts]
+def read_pair(texts: Sequence[tuple[str, str]], dump: str | None = None) -> list[Document]:
+    """Of each (name, text). `dump` applies to the pass logs among them, if there are any, so that a log can be checked
+    against a plain file. Two logs of several dumps are by default compared whole."""
+    counts = [len(dumps_in(text)) for _, text in texts]
+    dump, is_log = "all" if dump is None and min(counts) > 1 else dump, list(map(bool, counts))
     return [read_document(*text, dump if log or not any(is_log) else None) for text, log in zip(texts, is_log)]
 
 
