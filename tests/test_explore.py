@@ -132,7 +132,7 @@ def test_a_target_without_the_instruction_is_not_given_it():
 
 
 def test_the_text_has_every_part():
-    text = egvec("explore", BENCH / "lowerings" / "u4_to_bf16.mlir", "-t", "gfx1100").stdout
+    text = egvec("explore", BENCH / "lowerings" / "u4_to_f16_scaled.mlir", "-t", "gfx1100").stdout
     assert re.findall(r"(?m)^  (\w+)", text) == ["Instructions", "Front", "Optimality", "What", "Forms"]
 
 
