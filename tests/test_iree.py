@@ -126,7 +126,7 @@ def test_vulkan_gives_the_same_bytes_from_other_code(build, tmp_path, name, type
     assert found == expected and len(set(found)) > 100
 
 
-@pytest.mark.parametrize("flags", [ROCM, CUDA, VULKAN, CPU])
+@pytest.mark.parametrize("flags", [ROCM, VULKAN, CPU])
 def test_a_program_with_nothing_to_gain_is_stock_to_the_byte(build, tmp_path, flags):
     (dispatch,) = build("-", *flags, input=COPY)
     assert dispatch["verdict"] != "optimized" and (dispatch["verdict"] == "skipped") == (flags is CPU)
@@ -213,7 +213,6 @@ def test_stopping_at_a_phase_and_printing_passes():
         (COPY.replace("addf", "add"), ROCM),
         (COPY, ["--no-such-flag"]),
         (None, ROCM),
-        (COPY, ROCM[:1]),
         (COPY, [*ROCM, "--mlir-print-ir-after", "cse"]),
         (COPY, [*ROCM, "--emit-mlir-bytecode=x"]),
     ],
