@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import fnmatch
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from egvec.cost.schema import Model, Price, check_key, suggestion
+from egvec.cost.schema import Model, check_key, suggestion
 from egvec.cost.target import Target
 from egvec.errors import InputError
 from egvec.ir.ops import OPS
@@ -114,19 +114,3 @@ def _with_setting(target: Target, key: str, value: float) -> Target:
         return Target(Model.model_validate(tables), target.portable)
     except ValidationError as invalid:
         raise InputError(f"{key}={value:g}: {invalid.errors()[0]['msg']}") from None
-
-
-def entries_used(target: Target, work: Callable[[Target], object]) -> list[str]:
-    """The entries of `[ops]` that are read while the work is done with the target."""
-    used = set()
-
-    class Spy(dict[str, Price]):
-        def __getitem__(self, key: str) -> Price:
-            used.add(key)
-            return super().__getitem__(key)
-
-        def get(self, key: str, default: Any = None) -> Any:
-            return self[key] if key in self else default  # noqa: SIM401
-
-    work(Target(target.model.model_copy(update={"ops": Spy(target.model.ops)}), target.portable))
-    return sorted(used)

@@ -6,6 +6,7 @@ import hashlib
 from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
 from typing import Any
+from weakref import WeakValueDictionary
 
 from egvec.cost.schema import Model, Price
 from egvec.ir.arith import SHIFTS
@@ -16,6 +17,7 @@ from egvec.ir.terms import Op, Term
 from egvec.ir.types import Element, integer
 
 HIDDEN_SCALE = "hidden scale"  # A parameter that marks a scale which the back end will not see to be a splat.
+_BY_DIGEST: WeakValueDictionary[str, Target] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,11 @@ class Target:
         rest |= {"machine": {"registers", "default_trips", "source"}}
         return hashlib.sha256(f"{self.portable} {self.model.model_dump_json(exclude=rest)}".encode()).hexdigest()
 
+    @cached_property
+    def for_islands(self) -> Target:
+        """One object for all targets with this digest, so that they share what is remembered of prices."""
+        return _BY_DIGEST.setdefault(self.digest, self)
+
     def without_intrinsics(self) -> Target:
         return self if self.portable else self._plain
 
@@ -113,11 +120,21 @@ class Target:
 
     def reduction(self, op: Op) -> Price:
         """A reduction over a cluster: its own entry for a whole warp, or else a shuffle and an op for each step."""
+        first, *rest = self.reduction_entries(op)
+        if not rest:
+            return first
+        return Price(**asdict((Cost() + first + rest[0]) * (op.params[1].bit_length() - 1)), lanes=1, source="")
+
+    def reduction_entries(self, op: Op) -> list[Price]:
         name, size, _ = op.params
         if size == self.warp_size and (own := self.model.ops.get(f"{op.name}-{name}-{op.result}")):
-            return own
-        step = Cost() + self.price(op._replace(name="shuffle")) + self.price(op_on(name, op.result))
-        return Price(**asdict(step * (size.bit_length() - 1)), lanes=1, source="")
+            return [own]
+        return [self.price(op._replace(name="shuffle")), self.price(op_on(name, op.result))]
+
+    @cached_property
+    def keys(self) -> dict[int, str]:
+        """The key of each entry, by the entry's `id`, as two entries may be equal."""
+        return {id(entry): key for key, entry in self.model.ops.items()}
 
     def move(self, name: str, width: int, variant: str = "") -> Price:
         """The price of moving lanes of that width within registers."""

@@ -40,6 +40,7 @@ class Found(NamedTuple):
     """All but the forms is for `explain`, and for exact extraction."""
 
     forms: dict[tuple[Term, ...], Lead]  # Legalized, and not yet proved.
+    seeds: dict[tuple[Term, ...], Lead]  # What the e-graph started from, the input first.
     saturated: Saturated
     graph: Graph  # The classes of `saturated`, priced, and those that synthesis added.
 
@@ -63,8 +64,8 @@ def search(
     leads.setdefault(short := tuple(shortened(roots, target, _proved_equal)), Lead("enumerate"))
     for seed in (rebuilt := list(map(tuple, reductions_rebuilt(roots, target, threads)))):
         leads.setdefault(seed, Lead("warps"))
-    seeds = tuple(leads)
-    saturated = _saturated(seeds, shipped_rules() + rules)
+    seeds = dict(leads)
+    saturated = _saturated(tuple(seeds), shipped_rules() + rules)
     graph = priced(saturated, target)
 
     terms = walk(roots)
@@ -78,7 +79,7 @@ def search(
     # give are kept, to be priced whole beside the rest.
     take("rules", saturated.roots)
     # Enumeration changes little of a long program, so there its result stands in for the input.
-    worked = [short, *rebuilt] if len(terms) > _LONG else seeds
+    worked = [short, *rebuilt] if len(terms) > _LONG else list(seeds)
     offers = [
         offer_words(graph, _as_outputs(seed, program), program.maybe_poison, target, rates)
         for seed in dict.fromkeys(worked)
@@ -94,4 +95,4 @@ def search(
     forms: dict[tuple[Term, ...], Lead] = {}
     for form, lead in leads.items():
         forms.setdefault(tuple(legalize(form, target)), lead)
-    return Found(forms, saturated, graph)
+    return Found(forms, seeds, saturated, graph)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from egvec.cost.charges import assembly, itemized
 from egvec.cost.price import price_program
 from egvec.cost.target import Cost, Target
-from egvec.explain.charges import itemized, moves_bits
 from egvec.ir.program import Program
 from egvec.ir.terms import Term, pieces, split_bits, walk
 from egvec.mlir.drafts import read_program
@@ -40,14 +40,14 @@ def _charge(program: Program, ops: list[OpCost], target: Target) -> None:
         for term in (*(term for term in new if term.kind == "lanewise"), *registers[-1]):
             makers.setdefault(term, number)
 
-    keys = {id(entry): key for key, entry in target.model.ops.items()}
     askers: dict[Term, int] = {}
     fused: dict[int, int] = {}
-    for term, cost, entries, operands in charges:
+    for term, cost, entries, operands, is_packed in charges:
+        term = term.args[0] if is_packed else term
         number = makers.get(term, askers.get(term, -1))
         op, once = ops[number], sum(entry.instructions + entry.cycles for entry in entries)
         op.cost += cost
-        for key in (keys[id(entry)] for entry in entries):
+        for key in (target.keys[id(entry)] for entry in entries):
             op.keys[key] = round(op.keys.get(key, 0) + ((cost.instructions + cost.cycles) / once if once else 1), 6)
         for operand in operands:
             askers.setdefault(operand, number)
@@ -62,7 +62,12 @@ def _charge(program: Program, ops: list[OpCost], target: Target) -> None:
             op.note = f"{'in part ' * bool(op.keys)}fused into {ops[fused[number]].mlir.partition(' ')[0]}"
         elif not op.keys and step.computes:
             op.note = "folds away"
-        elif not op.keys and any(makers[bits] == number and moves_bits(bits, target) for bits in registers[number]):
+        elif not op.keys and any(makers[bits] == number and _costs(bits, target) for bits in registers[number]):
             op.note = "merges into its users"
         elif op.cost == Cost():
             op.note = "free"
+
+
+def _costs(register: Term, target: Target) -> bool:
+    move, times = assembly(register, target)
+    return bool(move and times and (move.instructions or move.cycles))

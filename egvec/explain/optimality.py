@@ -31,7 +31,7 @@ def optimality_of(replay: Replay, problem: Problem) -> Optimality:
         least=cost_of(best.chosen),
         extracted=cost_of(extracted.chosen),
         result=cost_of(replay.extraction.chosen),
-        words_fixed=max(sum(bool(node.origin) for node in nodes) for nodes in classes) == 1,
+        words_fixed=not replay.is_whole,
         assumptions_aside=replay.problem is not problem,
     )
     if cheaper or found.least < found.result:

@@ -13,17 +13,16 @@ from egvec.assume.floats import SHORTCUTS, Shortcut, taking
 from egvec.assume.lemmas import is_sound
 from egvec.driver.choose import candidate
 from egvec.driver.problem import Problem, Solution
-from egvec.driver.search import Lead, _proved_equal, search
+from egvec.driver.search import Lead, search
 from egvec.egraph.extract import Extraction, extractions
 from egvec.egraph.graph import Graph, Node
 from egvec.egraph.priced import priced
 from egvec.egraph.saturate import saturate
-from egvec.ir.ops import total
 from egvec.ir.terms import Term
 from egvec.legalize import legalize
 from egvec.mlir.drafts import Draft, draft
-from egvec.synth.enumerate import shortened
-from egvec.synth.warps import reductions_rebuilt
+
+_ROOM = 30_000  # Nodes.
 
 
 class Seed(NamedTuple):
@@ -42,6 +41,7 @@ class Replay:
             if loosened := taking(shortcut, self.program, is_sound):
                 self.program, self.shortcuts = loosened, [*self.shortcuts, shortcut]
         self.found = search(self.program, problem.target, problem.threads, problem.rates, problem.rules)
+        self.is_whole = self.found.graph.unabridge(_ROOM)  # Slices leave only their winners in the graph.
         self.graph, self.roots = self.found.graph.discounted(problem.rates), self.found.saturated.roots
 
     def written(self, form: Sequence[Term]) -> Draft | None:
@@ -51,12 +51,7 @@ class Replay:
 
     @cached_property
     def seeds(self) -> list[Seed]:
-        target, roots = self.problem.target, tuple(total(self.program.roots))
-        stages = {roots: "input"}
-        stages.setdefault(tuple(shortened(roots, target, _proved_equal)), "enumerate")
-        for rebuilt in reductions_rebuilt(roots, target, self.problem.threads):
-            stages.setdefault(tuple(rebuilt), "warps")
-        return [Seed(stage, form) for form, stage in stages.items()]
+        return [Seed(lead.stage, form) for form, lead in self.found.seeds.items()]
 
     @cached_property
     def result(self) -> tuple[Term, ...] | None:

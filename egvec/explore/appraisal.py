@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from functools import cache
 
+from egvec.cost.charges import itemized
 from egvec.cost.liveness import live_registers
 from egvec.cost.price import price_program
 from egvec.cost.target import Cost, Target
@@ -68,6 +69,11 @@ class Appraisal:
                 return f"it is proved for warps of {home}"
         inexact = not target.legal.exact_floats and all(other.legal.exact_floats for other in self.proved_for)
         return "it may rely on exact rounding" if inexact and _float_work(found) - _float_work(before) else ""
+
+    def keys_used(self, target: Target) -> set[str]:
+        programs = (island.program for island in self.survey(target.warp_size).islands)
+        found = (charge for program in programs for charge in itemized(program, target)[0])
+        return {target.keys[id(entry)] for charge in found for entry in charge.entries}
 
     def summary(self, target: Target) -> str:
         """Its ops, those that compute before those that only move."""

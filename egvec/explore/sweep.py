@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from egvec.cost.settings import entries_used, numbers_named, value_of
+from egvec.cost.settings import numbers_named, value_of
 from egvec.cost.target import Target
 from egvec.driver.choose import clear_gain
 from egvec.explore.ranges import Range
@@ -107,5 +107,5 @@ class _Run:
         if others or not is_cost or len({*span.scores}) > 1 or len({*span.input_scores}) > 1 or span.low == span.high:
             return ""
         forms = [self.study.appraisals[name] for name in (INPUT, span.form)]
-        used = entries_used(self.target, lambda spied: [form.price(spied) for form in forms])
+        used = sorted({key for form in forms for key in form.keys_used(self.target)})
         return f"neither form is priced by this key; they use {', '.join(used) or 'no entry at all'}"

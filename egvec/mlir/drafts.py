@@ -16,7 +16,8 @@ from egvec.mlir.dialects import Unwritable
 from egvec.mlir.document import operations
 from egvec.mlir.islands import Island
 from egvec.mlir.parsed import NotModelled
-from egvec.mlir.read import OpReader, is_used
+from egvec.mlir.read import OpReader
+from egvec.mlir.tree import is_used
 from egvec.mlir.write import write_function
 
 

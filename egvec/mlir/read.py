@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from iree.compiler import ir
@@ -18,6 +19,7 @@ from egvec.mlir.read_lanewise import read_lanewise
 from egvec.mlir.read_moves import MOVES, read_mask, read_move, read_step
 from egvec.mlir.read_reductions import REDUCTIONS, read_outer_product, read_reduction
 from egvec.mlir.read_warp import WARP_READERS, lane_id
+from egvec.mlir.tree import is_used
 
 MAX_LANES = 4096
 _DIALECTS = ("arith", "math", "vector", "spirv", "ub", "gpu", "llvm", "nvvm", "amdgpu", "rocdl")
@@ -68,8 +70,19 @@ def type_of(value: ir.Value) -> Type:
     return type
 
 
-def is_used(value: ir.Value) -> bool:
-    return next(iter(value.uses), None) is not None
+@lru_cache(maxsize=1 << 10)  # Unrolled code has the same op on the same types again and again.
+def _meaning(
+    name: str,
+    attributes: tuple[tuple[str, str], ...],
+    operands: tuple[Value, ...],
+    types: tuple[Type, ...],
+    threads: int,
+) -> Sequence[Term | None]:
+    parsed = Parsed(name, dict(attributes), list(operands), list(types), threads)
+    terms = _READERS.get(name, read_lanewise)(parsed)
+    if parsed.attributes:
+        raise NotModelled(f"it has the attribute {min(parsed.attributes)}")
+    return terms
 
 
 def _is_under_a_branch(op: ir.Operation) -> bool:
@@ -121,12 +134,8 @@ class OpReader:
             self.literal(value) or Value(variable(number, (type := self.type_of(value)).bits), type)
             for number, value in enumerate(op.operands)
         ]
-        parsed = Parsed(
-            op.name, {key: str(op.attributes[key]) for key in op.attributes}, operands, types, self.warp_size
-        )
-        terms = _READERS.get(op.name, read_lanewise)(parsed)
-        if parsed.attributes:
-            raise NotModelled(f"it has the attribute {min(parsed.attributes)}")
+        attributes = tuple((key, str(op.attributes[key])) for key in op.attributes)
+        terms = _meaning(op.name, attributes, tuple(operands), tuple(types), self.warp_size)
         if any(term is None and is_used(result) for result, term in zip(op.results, terms)):
             raise NotModelled("its second result is used")
         return Modelled(op, {result: Value(term, type) for result, term, type in zip(op.results, terms, types) if term})

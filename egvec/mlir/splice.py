@@ -8,7 +8,8 @@ from iree.compiler import ir
 
 from egvec.mlir.document import operations
 from egvec.mlir.islands import Island
-from egvec.mlir.read import LITERALS, is_used
+from egvec.mlir.read import LITERALS
+from egvec.mlir.tree import is_used
 
 
 def splice(changes: Sequence[tuple[Island, str]]) -> None:

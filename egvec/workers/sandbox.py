@@ -7,6 +7,7 @@ worker may not start. Forking is no choice either: a forked child hangs in egglo
 from __future__ import annotations
 
 import atexit
+import gc
 import os
 import pickle
 import queue
@@ -153,6 +154,9 @@ def serve() -> None:
     _in_background(_receive, sys.stdin.buffer, tasks, lambda: os._exit(0))
     import egvec.driver.choose  # noqa: F401  # Start-up is not charged to the first task's timeout.
 
+    # A search makes millions of small objects and few cycles, so the usual rate of collection is mostly wasted.
+    gc.freeze()
+    gc.set_threshold(50_000, 20)
     _send(answers, True)
     while True:
         try:

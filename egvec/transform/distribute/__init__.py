@@ -11,7 +11,7 @@ from egvec.cost.target import Target
 from egvec.mlir.building import Operation, Value, definer, free_values, nested, plain_type
 from egvec.mlir.document import blocks, operations
 from egvec.mlir.islands import subgroup_size
-from egvec.mlir.read import is_used
+from egvec.mlir.tree import is_used
 from egvec.transform import Outcome
 from egvec.transform.distribute import kinds
 from egvec.transform.distribute.emit import Emitter
