@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -15,7 +13,6 @@ from egvec.mlir.loops import Loop, all_loops, producer
 
 _EXCHANGES = ("gpu.shuffle", "gpu.subgroup_reduce", "gpu.lane_id", "amdgpu.dpp", "rocdl.", "nvvm.", "llvm.")
 _COUNTERS = ("i1", "i32", "i64")
-_MAX_LANES = 400  # Of arithmetic beside an exchange. All of it would be proved once for each thread of the warp.
 _HIDDEN = "egvec.hidden"
 
 
@@ -55,11 +52,7 @@ def hiding(document: Document, exchanges: bool) -> Iterator[None]:
     """
     functions = [function for chunk in document.chunks for function in chunk.functions()]
     ops = [op for function in functions for op in _all_ops(function)]
-    lanes = Counter[ir.Block]()
-    for op in (op for op in ops if op.name.startswith("arith.") and len(op.operands)):
-        lanes[op.block] += math.prod(getattr(op.results[0].type, "shape", ()))
-    crossing = {op for op in ops if op.name.startswith(_EXCHANGES) and (exchanges or lanes[op.block] > _MAX_LANES)}
-    for op in _addressing(ops) | crossing:
+    for op in _addressing(ops) | {op for op in ops if exchanges and op.name.startswith(_EXCHANGES)}:
         op.attributes[_HIDDEN] = ir.UnitAttr.get(op.context)
     yield
     for op in (op for function in functions for op in _all_ops(function) if _HIDDEN in op.attributes):

@@ -20,6 +20,7 @@ from egvec.mlir.poison import poison_values
 from egvec.mlir.read import Modelled, OpReader
 
 MAX_OPS = 2000
+MAX_WARP_LANES = 400  # Of arithmetic in an island that crosses threads, all of which is proved once for each thread.
 # Regions to stay out of. A linalg body is yet to be vectorized, the next two change what their one op means, and a
 # function in the LLVM dialect must stay in it.
 _CLOSED = ("linalg.", "iree_linalg_ext.", "vector.mask", "spirv.SpecConstantOperation", "llvm.func")
@@ -34,7 +35,6 @@ class Island:
     program: Program
     loops: tuple[Loop, ...]  # Those around it, the outermost first.
     input_depths: tuple[int, ...] = ()  # For each input, how many of those loops it is made in.
-    rates: tuple[float, ...] = ()  # How often each input changes, for each time that the island runs.
 
     @property
     def dialect(self) -> str:
@@ -57,6 +57,8 @@ class _Group:
     dialect: str
     ready: int
     deadline: int
+    lanes: int = 0  # Of all its arithmetic.
+    exchanges: bool = False
 
 
 def survey(function: ir.Operation, warp_size: int) -> Survey:
@@ -133,7 +135,9 @@ def _holds(op: Modelled, test: Callable[[Term], bool]) -> bool:
     return any(map(test, walk(value.term for value in op.results.values())))
 
 
-def _joinable(near: list[_Group], waits: list[tuple[int, _Group | None]], ready: int) -> dict[_Group, None]:
+def _joinable(
+    near: list[_Group], waits: list[tuple[int, _Group | None]], ready: int, lanes: int, exchanges: bool
+) -> dict[_Group, None]:
     """Those groups that can become one with an op. `waits` has, for each operand, when it exists and who makes it."""
     outside: dict[_Group | None, int] = {}  # The latest first.
     for position, group in sorted(waits, key=lambda wait: -wait[0]):
@@ -141,10 +145,12 @@ def _joinable(near: list[_Group], waits: list[tuple[int, _Group | None]], ready:
     joined: dict[_Group, None] = {}
     deadline, size = math.inf, 0
     for other in dict.fromkeys(near):
+        if (exchanges or other.exchanges) and lanes + other.lanes > MAX_WARP_LANES:
+            continue
         wait = next((position for group, position in outside.items() if group is not other), -1)
         if max(wait, ready, other.ready) < min(deadline, other.deadline) and size + len(other.positions) < MAX_OPS:
             ready, deadline, size = max(ready, other.ready), min(deadline, other.deadline), size + len(other.positions)
-            joined[other] = None
+            joined[other], lanes, exchanges = None, lanes + other.lanes, exchanges or other.exchanges
             outside.pop(other, None)
     return joined
 
@@ -175,7 +181,9 @@ def _groups(ops: list[ir.Operation], modelled: dict[int, Modelled], reader: OpRe
             # A producer that is left out will be finished by this position, as its user is here.
             waits = [(min(available(value), position), producer(value)) for value in used]
             earliest = position - 1 if _holds(modelled[position], must_stay) else -1
-            joined = _joinable([group for group in near if group and group.dialect == _dialect(op)], waits, earliest)
+            lanes = sum(type.lanes for _, type in modelled[position].results.values()) * op.name.startswith("arith.")
+            alike = [group for group in near if group and group.dialect == _dialect(op)]
+            joined = _joinable(alike, waits, earliest, lanes, exchanges)
         for value in used:
             if (group := producer(value)) and group not in joined:
                 group.deadline = min(group.deadline, position)
@@ -189,6 +197,8 @@ def _groups(ops: list[ir.Operation], modelled: dict[int, Modelled], reader: OpRe
                     group.positions += other.positions
                     group_at.update(dict.fromkeys(other.positions, group))
             group.ready = max(group.ready, earliest, *needs)
+            group.lanes = lanes + sum(other.lanes for other in joined)
+            group.exchanges = exchanges or any(other.exchanges for other in joined)
             group.positions.append(position)
             group_at[position] = group
             last_reader.update(dict.fromkeys(used, position))

@@ -96,3 +96,32 @@ func.func @divergent(%a: i32, %c: i1) -> i32 {
   }
   return %r : i32
 }
+// -----
+// CASE: on sm_80
+// A long dot product and the sum of it across the warp are two islands, so the product is proved for one thread.
+// COUNT 40: idp4a
+// COUNT 1: redux
+// LACKS: gpu.shuffle
+func.func @dot_then_warp_sum(%a: vector<160xi8>, %b: vector<160xi8>) -> i32 {
+  %x = arith.extsi %a : vector<160xi8> to vector<160xi32>
+  %y = arith.extsi %b : vector<160xi8> to vector<160xi32>
+  %p = arith.muli %x, %y : vector<160xi32>
+  %s0 = vector.reduction <add>, %p : vector<160xi32> into i32
+  %width = arith.constant 32 : i32
+  %c0 = arith.constant 1 : i32
+  %t0, %ok0 = gpu.shuffle xor %s0, %c0, %width : i32
+  %s1 = arith.addi %s0, %t0 : i32
+  %c1 = arith.constant 2 : i32
+  %t1, %ok1 = gpu.shuffle xor %s1, %c1, %width : i32
+  %s2 = arith.addi %s1, %t1 : i32
+  %c2 = arith.constant 4 : i32
+  %t2, %ok2 = gpu.shuffle xor %s2, %c2, %width : i32
+  %s3 = arith.addi %s2, %t2 : i32
+  %c3 = arith.constant 8 : i32
+  %t3, %ok3 = gpu.shuffle xor %s3, %c3, %width : i32
+  %s4 = arith.addi %s3, %t3 : i32
+  %c4 = arith.constant 16 : i32
+  %t4, %ok4 = gpu.shuffle xor %s4, %c4, %width : i32
+  %s5 = arith.addi %s4, %t4 : i32
+  return %s5 : i32
+}
