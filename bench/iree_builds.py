@@ -8,6 +8,7 @@ The counts are read from what each build dumps, and not from egvec's report. It 
 from __future__ import annotations
 
 import argparse
+import compileall
 import os
 import statistics
 import subprocess
@@ -16,6 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import egvec
 from egvec.errors import ToolError
 from egvec.iree.counts import Counts
 from egvec.iree.machine_code import count_dumps
@@ -84,6 +86,7 @@ def seconds(command: list[str | Path]) -> tuple[float, float]:
 
 
 def print_times(programs: list[Path], backends: list[str]) -> None:
+    compileall.compile_dir(Path(egvec.__file__).parent, quiet=1)  # As pip does when it installs.
     print(f"Wall time (CPU time), as the median of {REPEATS} runs in turn.\n")
     print("| Program | Back end | `iree-compile` | Cold cache | Warm cache |\n|---|---|---|---|---|")
     for program, backend in ((program, backend) for backend in backends for program in programs):

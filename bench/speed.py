@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import compileall
 import os
 import shutil
 import statistics
@@ -20,6 +21,7 @@ import click
 import psutil
 from programs import random_function
 
+import egvec
 from egvec.driver.measuring import functions_of
 from egvec.errors import ToolError
 from egvec.measure import Function, amdgpu, measure, tools
@@ -156,6 +158,7 @@ PARTS = {part.__name__.replace("_", "-"): part for part in (start_up, lowerings,
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
 @click.option("--runs", default=3, show_default=True, help="Each time is the median of this many.")
 def main(parts: Sequence[str], runs: int) -> None:
+    compileall.compile_dir(Path(egvec.__file__).parent, quiet=1)  # As pip does when it installs.
     click.echo(f"{'':<66}{'egvec':>8}{'base':>8}{'ratio':>8}  aim")
     with tempfile.TemporaryDirectory() as scratch:
         for part in parts or PARTS:

@@ -45,7 +45,8 @@ def choose(problem: Problem) -> Solution:
     own = candidate(Draft(problem.text, program), problem)
     solution, ranked = Solution(own.as_form(problem), found.saturated.stop), contenders(own, found.forms, problem)
     best = settle(solution, ranked, lambda new: refines(program, new.draft.program, problem.threads), problem)
-    solution.saving_by_reordering = _saving_by_reordering(program, (best or own).cost, problem)
+    if problem.hints:
+        solution.saving_by_reordering = _saving_by_reordering(program, (best or own).cost, problem)
     return solution
 
 

@@ -40,6 +40,7 @@ class Options:
     fast_math: frozenset[str] = frozenset()
     rules: tuple[Rule, ...] = ()  # The user's own, already proved.
     assume: tuple[Assumption, ...] = ()
+    hints: bool = True  # Whether the report says what a flag would save, which takes another search.
 
 
 def optimize_documents(
@@ -109,6 +110,7 @@ class Job:
             wanted=_MEASURED if self.options.measure else 1,
             flags=tuple(sorted(self.options.fast_math - {"reassoc"})) if shortcuts else (),
             bounds=bounds,
+            hints=self.options.hints,
         )
 
     def finish(self) -> FunctionReport:

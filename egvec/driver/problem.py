@@ -52,6 +52,7 @@ class Problem:
     reassoc: bool = False
     rules: tuple[Rule, ...] = ()  # The user's own, already proved.
     wanted: int = 1  # More than one form is wanted where the real compilers are to pick.
+    hints: bool = True  # Whether to find out what `reassoc` would save.
     flags: tuple[str, ...] = ()  # The other fast-math flags that the user grants, if the island can use any.
     bounds: tuple[Bound, ...] = ()  # The ranges that the user assumes.
 

@@ -86,7 +86,7 @@ class Improver:
         alike = defaultdict(list)
         for case, target in tasks:
             alike[target.digest].append((case, target))
-        options = Options(fast_math=self.settings.fast_math, rules=self._rules)
+        options = Options(fast_math=self.settings.fast_math, rules=self._rules, hints=False)
         for group in alike.values():
             search([case for case, _ in group], group[0][1], options, self.settings.progress, self.pool)
         changed = [case for case, _ in tasks if case.outcome.source]

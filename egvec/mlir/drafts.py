@@ -17,7 +17,7 @@ from egvec.mlir.document import operations
 from egvec.mlir.islands import Island
 from egvec.mlir.parsed import NotModelled
 from egvec.mlir.read import OpReader
-from egvec.mlir.tree import is_used
+from egvec.mlir.tree import is_used, new_context
 from egvec.mlir.write import write_function
 
 
@@ -30,8 +30,8 @@ class Draft(NamedTuple):
 
 @cache
 def _context() -> ir.Context:
-    context = ir.Context()
-    context.enable_multithreading(False)
+    context = new_context()
+    context.allow_unregistered_dialects = False
     return context
 
 

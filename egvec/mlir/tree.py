@@ -5,9 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from iree.compiler import ir
+from iree.compiler._mlir_libs import _mlir
+
+from egvec import process
 
 
 def new_context() -> ir.Context:
+    if process.is_own:  # The bindings would import a class for every op of each dialect that they meet. None is used.
+        _mlir.globals.dialect_search_modules = []
     context = ir.Context()
     context.enable_multithreading(False)
     context.allow_unregistered_dialects = True

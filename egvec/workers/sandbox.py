@@ -22,6 +22,7 @@ from typing import IO, Any, TypeVar
 import psutil
 
 from egvec.errors import InputError, ToolError
+from egvec.process import take_over
 from egvec.workers.resources import Resources
 
 T = TypeVar("T")
@@ -152,11 +153,10 @@ def serve() -> None:
     os.dup2(2, 1)  # What a library prints must not get among the answers.
     tasks: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     _in_background(_receive, sys.stdin.buffer, tasks, lambda: os._exit(0))
+    take_over()
     import egvec.driver.choose  # noqa: F401  # Start-up is not charged to the first task's timeout.
 
-    # A search makes millions of small objects and few cycles, so the usual rate of collection is mostly wasted.
     gc.freeze()
-    gc.set_threshold(50_000, 20)
     _send(answers, True)
     while True:
         try:

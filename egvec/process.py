@@ -1,0 +1,14 @@
+"""Tuning for a process that is egvec's alone: the command, or a worker. A program that imports egvec gets none."""
+
+import atexit
+import gc
+
+is_own = False
+
+
+def take_over() -> None:
+    global is_own
+    is_own = True
+    # A search makes millions of small objects and few cycles, so the usual rate of collection is mostly wasted.
+    gc.set_threshold(50_000, 20)
+    atexit.register(gc.freeze)  # Nor need anything be collected on the way out.
