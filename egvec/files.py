@@ -6,6 +6,7 @@ import codecs
 import os
 import re
 import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from egvec.errors import InputError
@@ -71,3 +72,22 @@ def write_bytes(path: Path, data: bytes) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}") from None
+
+
+def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path] = ()) -> None:
+    """So that nothing is written unless all can be. None of the inputs may be overwritten."""
+    import tempfile
+
+    taken = {os.path.realpath(path): "it is an input" for path in inputs if os.path.isfile(path)}
+    folders = {str(folder) for path in outputs for folder in Path(os.path.realpath(path)).parents}
+    for path in outputs:
+        real = Path(os.path.realpath(path))
+        try:
+            if path.exists() and not (path.is_file() or path.is_dir()):  # A device or a pipe.
+                continue
+            if why := "it is a folder" if real.is_dir() or str(real) in folders else taken.get(str(real)):
+                raise InputError(f"{path}: cannot write: {why}")
+            tempfile.TemporaryFile(dir=next(folder for folder in real.parents if folder.exists())).close()
+        except OSError as error:
+            raise InputError(f"{path}: cannot write: {error.strerror}") from None
+        taken[str(real)] = "it is named for two outputs"

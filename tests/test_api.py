@@ -47,6 +47,11 @@ def test_bad_input_raises(source, message):
         api.optimize(source, "generic")
 
 
+def test_a_setting_must_be_a_number():
+    with pytest.raises(api.InputError, match="perm: '3' is not a number"):
+        api.load_target("gfx1100", settings={"perm": "3"})
+
+
 def test_a_script_needs_no_main_guard_and_help_imports_nothing_heavy(tmp_path):
     (tmp_path / "script.py").write_text(
         "import sys, egvec.cli\n"

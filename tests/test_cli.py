@@ -80,6 +80,12 @@ def test_bad_arguments(arguments, message):
     assert result.exit_code == 2 and message in result.stderr
 
 
+def test_nothing_is_written_unless_all_can_be(tmp_path):
+    (tmp_path / "file").touch()
+    result = egvec("opt", UNPACK, "-t", "generic", "--report", tmp_path / "r.json", "-o", tmp_path / "file" / "out")
+    assert result.exit_code == 2 and not (tmp_path / "r.json").exists()
+
+
 def test_targets_lists_every_model():
     assert [line.split()[0] for line in egvec("targets").stdout.splitlines()] == list(shipped_models())
 

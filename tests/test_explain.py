@@ -341,7 +341,7 @@ def test_json_of_one_function_in_workers_and_from_the_cache():
         (["--function", "plan"], "no function is named 'plan'; did you mean 'plain'?"),
         (["--filecheck", "out.mlir"], "no new form to test"),
         (["--json", "--dot"], "only one of"),
-        (["--dot", "in.mlir"], "would be overwritten"),
+        (["--dot", "in.mlir"], "cannot write: it is an input"),
     ],
 )
 def test_bad_requests_are_refused_and_write_nothing(tmp_path, monkeypatch, flags, message):

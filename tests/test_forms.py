@@ -164,6 +164,24 @@ def test_a_fragment_fits_where_it_came_from(tmp_path, case):
     assert verdict.exit_code == 0, verdict.output
 
 
+@pytest.mark.parametrize(("name", "clamped"), [("a", "%b"), ("b", "%a")])
+def test_an_assumption_finds_the_free_values_of_a_fragment(name, clamped):
+    fragment = "%0 = arith.addi %a, %b : i32\n%k = arith.constant 100 : i32\n"
+    fragment += "%y = arith.minui %a, %k : i32\n%z = arith.minui %b, %k : i32\n"
+    assert re.findall(r"minui (%\w+)", opt(fragment, "--assume", f"{name}=0:50").stdout) == [clamped]
+
+
+def test_verify_refuses_fragments(tmp_path):
+    (tmp_path / "a").write_text("%r = arith.subi %x, %y : i32\n")
+    result = egvec("verify", tmp_path / "a", "-", input="%r = arith.subi %y, %x : i32\n")
+    assert result.exit_code == 2 and "a:1: these ops are in no function" in result.stderr
+
+
+def test_code_above_the_first_banner_is_kept():
+    result = opt(ZIP + "// -----// IR Dump After CSE (cse) //----- //\n" + ZIP.replace("@zip", "@last"))
+    assert names_in(result.stdout) == ["zip", "last"] and result.stdout.count("interleave") == 2
+
+
 def test_a_fragment_keeps_its_terminator_and_its_locations():
     result = opt(
         "  %r = arith.extui %w : vector<16xi4> to vector<16xi8> loc(#loc7)\n  cf.br ^next(%r, %k : T) loc(#loc8)\n"

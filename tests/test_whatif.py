@@ -318,3 +318,23 @@ def test_a_bad_assumption_is_refused(assume, message, tmp_path):
         "opt", "-", "-t", "gfx1100", "-o", tmp_path / "out", *options, *IN_THIS_PROCESS, input=loading("out")
     )
     assert result.exit_code == 2 and message in result.stderr and not (tmp_path / "out").exists()
+
+
+def test_an_order_of_parts_is_refused_where_the_input_declares_a_range():
+    text = """func.func @f(%x: i32) -> i32 {
+      %w = util.assume.int %x<umin = 0, umax = 255> : i32
+      %k = arith.constant 240 : i32
+      %r = arith.andi %w, %k : i32
+      return %r : i32
+    }"""
+    result = egvec("opt", "-", "-t", "gfx1100", "--assume=input", "--assume=w=order:i4:0,4,1,5,2,6,3,7", input=text)
+    assert result.exit_code == 2 and "has a range from util.assume.int" in result.stderr
+
+
+def test_an_order_is_restored_outside_a_mask():
+    text = """func.func @f(%w: vector<2xi8>, %k: vector<2xi1>) -> i8 {
+      %r = vector.mask %k { vector.reduction <add>, %w : vector<2xi8> into i8 } : vector<2xi1> -> i8
+      return %r : i8
+    }"""
+    output = egvec("opt", "-", "-t", "gfx1100", "--assume=w=order:1,0", input=text).stdout
+    assert output.index("vector.shuffle") < output.index("vector.mask")

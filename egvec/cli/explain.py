@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import click
 
 from egvec.cli import common
 from egvec.errors import InputError, ToolError
-from egvec.files import display_name, write_bytes
+from egvec.files import check_outputs, display_name, write_bytes
 from egvec.workers.resources import Resources
 
 _IMAGES = (".svg", ".png", ".pdf")
@@ -52,14 +51,14 @@ def explain(
 
     Without OUT, --filecheck or --dot goes to standard output in place of the explanation.
     """
-    from egvec.api import explaining
+    from egvec import api
 
     outputs = [path for path in (filecheck, dot) if path]
     printed = as_json + outputs.count(Path("-"))
     if printed > 1:
         raise click.UsageError("only one of --json, --filecheck and --dot can go to standard output")
-    _check_distinct([file, *rule_files], outputs)
-    result = explaining.explain(
+    check_outputs([path for path in outputs if path != Path("-")], [file, *rule_files])
+    result = api.explain(
         file,
         target,
         function=function,
@@ -84,14 +83,6 @@ def explain(
             write_bytes(path, contents[path])
     if as_json or not printed:
         click.echo((result.to_json() if as_json else f"{result}\n").encode(), nl=False)
-
-
-def _check_distinct(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
-    taken = {os.path.realpath(path) for path in inputs}
-    for path in outputs:
-        if path != Path("-") and os.path.realpath(path) in taken:
-            raise InputError(f"{path}: this is already an input or an output, and would be overwritten")
-        taken.add(os.path.realpath(path))
 
 
 def _rendered(source: str, suffix: str) -> bytes:

@@ -1,16 +1,14 @@
 from __future__ import annotations
 
-import os
 import re
-import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from egvec.cli import common
 from egvec.errors import InputError
-from egvec.files import write_text
+from egvec.files import check_outputs, write_text
 from egvec.sources import files_in
 from egvec.workers.resources import Resources
 
@@ -94,7 +92,7 @@ def explore(
         raise InputError("only one of --html, --csv and --json can go to standard output")
     reports = [path for path in (html, csv) if path and path != _STDOUT]
     inputs = [*(file.path for file in files_in(files)), *rule_files, *map(Path, ",".join(targets).split(","))]
-    _check_outputs(reports, inputs)  # Before the search, which may be long.
+    check_outputs(reports, inputs)  # Before the search, which may be long.
     found = api.explore(
         files,
         ",".join(targets),
@@ -113,25 +111,8 @@ def explore(
     outputs = [(forms / name, text) for name, text in found.form_files().items()] if forms else []
     outputs += [(path, make()) for path, make in ((html, found.to_html), (csv, found.to_csv)) if path]
     written = [(path, text) for path, text in outputs if path != _STDOUT]
-    _check_outputs([path for path, _ in written], inputs)
+    check_outputs([path for path, _ in written], inputs)
     for path, text in written:
         write_text(path, text)
     printed = dict(outputs).get(_STDOUT)
     click.echo(printed.encode() if printed else found.to_json() if as_json else f"{found}\n", nl=False)
-
-
-def _check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
-    """Nothing is written unless all can be."""
-    taken = {os.path.realpath(path): "it is an input" for path in inputs if os.path.isfile(path)}
-    folders = {str(folder) for path in outputs for folder in Path(os.path.realpath(path)).parents}
-    for path in outputs:
-        real = Path(os.path.realpath(path))
-        try:
-            if path.exists() and not (path.is_file() or path.is_dir()):  # A device or a pipe.
-                continue
-            if why := "it is a folder" if real.is_dir() or str(real) in folders else taken.get(str(real)):
-                raise InputError(f"{path}: cannot write: {why}")
-            tempfile.TemporaryFile(dir=next(folder for folder in real.parents if folder.exists())).close()
-        except OSError as error:
-            raise InputError(f"{path}: cannot write: {error.strerror}") from None
-        taken[str(real)] = "it is named for two outputs"

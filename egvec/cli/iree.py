@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from egvec.cli import common
-from egvec.files import display_name, write_text
+from egvec.files import check_outputs, display_name, write_text
 from egvec.workers.resources import Resources
 
 
@@ -47,6 +47,7 @@ def iree(
     from egvec.iree.flags import Flags
     from egvec.iree.settings import Settings
 
+    check_outputs([Path(path) for path in (output, report) if path and path != "-"])
     wishes = Settings(
         target=target,
         numbers=settings,

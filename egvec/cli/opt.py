@@ -7,7 +7,7 @@ import click
 
 from egvec.cli import common
 from egvec.errors import InputError
-from egvec.files import write_bytes, write_text
+from egvec.files import check_outputs, write_bytes, write_text
 from egvec.sources import File, files_in
 from egvec.workers.resources import Resources
 
@@ -47,6 +47,7 @@ def opt(
 
     model, inputs = api.load_target(target, settings=settings, portable=portable), files_in(files)
     destinations = _destinations(inputs, output, several=len(files) > 1 or files[0].is_dir())
+    check_outputs([*destinations, *filter(None, [report])])
     result = api.optimize(
         [path for path, _ in inputs],
         model,

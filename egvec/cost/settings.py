@@ -5,6 +5,7 @@ from __future__ import annotations
 import fnmatch
 from collections.abc import Mapping
 from contextlib import suppress
+from numbers import Real
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -100,11 +101,13 @@ def with_settings(target: Target, settings: Mapping[str, float]) -> Target:
 
 
 def _with_setting(target: Target, key: str, value: float) -> Target:
-    model = target.model
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise InputError(f"{key}: {value!r} is not a number")
+    model, value = target.model, float(value)
     # Tables that do not change are passed as they are, and so are not checked again.
     tables: dict[str, Any] = dict(model) | {"ops": dict(model.ops)}
     for number in numbers_named(key, target):
-        change = {number.field: int(value) if number.is_whole and float(value).is_integer() else value}
+        change = {number.field: int(value) if number.is_whole and value.is_integer() else value}
         if number.entry:
             old = tables["ops"].get(number.entry) or model.ops[_nearest(number.entry, model)]
             tables["ops"][number.entry] = dict(old) | change

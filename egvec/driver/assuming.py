@@ -48,7 +48,7 @@ def resolved(
     for assumption in assumptions:
         if value := _value_named(assumption, values, op):
             others = [other for other, same in found if same.value == value.value]
-            if why := _objection(assumption, value, others):
+            if why := _objection(assumption, value, others) or _against_declared(assumption, value, op):
                 raise assumption.error(
                     f"%{value.name} of @{name_of(op)}, at {path or 'line '}{':' * bool(path)}{value.line}, {why}"
                 )
@@ -89,6 +89,13 @@ def _objection(assumption: Assumption, named: Named, others: Sequence[Assumption
     if type.bits % (len(claim.positions) * width):
         hint = "" if claim.width else "; for parts of its lanes, give their width, as in order:i4:0,4,..."
         return f"{has}, which is not a multiple of {len(claim.positions)} lanes of {width} bits{hint}"
+    return ""
+
+
+def _against_declared(assumption: Assumption, named: Named, op: Operation) -> str:
+    parts = isinstance(assumption.claim, Order) and assumption.claim.width
+    if parts and named.value in reached(op, declared_ranges(op)):
+        return "has a range from util.assume.int, which would not hold with its parts in another order"
     return ""
 
 

@@ -76,15 +76,18 @@ def restore_order(value: ir.Value, order: Order) -> None:
     width = order.width or type.element.width
     lanes = [first + position for first in range(0, type.bits // width, size) for position in order.positions]
     text = write_function([type], [Value(take(variable(0, type.bits), lanes, width), type)], "vector", ())
-    for block in dict.fromkeys(user.block for user in users):
-        here = [op for op in operations(block) if op in users]
+    # A mask holds one op and no more.
+    places = {user: user.parent.operation if user.parent.name == "vector.mask" else user for user in users}
+    for block in dict.fromkeys(place.block for place in places.values()):
+        here = [user for user, place in places.items() if place.block == block]
+        first = next(op for op in operations(block) if op in places.values())
         module = ir.Module.parse(text, value.context)
         (body,) = blocks(operations(module.body)[0])
         *ops, end = operations(body)
         body.arguments[0].replace_all_uses_with(value)
         for op in ops:
-            op.move_before(here[0])
-            op.location = here[0].location
+            op.move_before(first)
+            op.location = first.location
         for user in here:
             for number in [number for number, operand in enumerate(user.operands) if operand == value]:
                 user.operands[number] = end.operands[0]

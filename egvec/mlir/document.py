@@ -104,7 +104,10 @@ def parse_document(name: str, text: str, dump: str | None = None) -> Document:
         chunks = []
         for first, *log in sections:
             if log and dump is None:
-                chunks += [Chunk(first.heading, first.line), *_last_that_parses(document, log, context)]
+                chunks += [
+                    *_chunks(name, first._replace(noise=""), context),
+                    *_last_that_parses(document, log, context),
+                ]
             else:
                 chunks += [chunk for part in (first, *log) for chunk in _chunks(name, part, context)]
     document.chunks = [chunk for chunk in chunks if chunk.text] or [Chunk("", 1)]

@@ -29,7 +29,9 @@ def unwrapped(fragment: Fragment, function: str, types: Sequence[str]) -> list[s
     def define(side: str) -> str:
         values = result_names(side)
         group = wanted.get(values[0], "").partition("#")[0]
-        if [wanted.get(value) for value in values] == [f"{group}#{index}" for index in range(len(values))]:
+        members = list(dict.fromkeys(name for name in fragment.names if name.startswith(f"{group}#")))
+        whole = [f"{group}#{index}" for index in range(len(values))]
+        if [wanted.get(value) for value in values] == whole and sorted(members) == sorted(whole):
             names.update({value: wanted[value] for value in values})
             return f"{group}:{len(values)} ="
         for value in values:

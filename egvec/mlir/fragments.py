@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from iree.compiler import ir
 
 from egvec.mlir.as_written import MISMATCH, UNKNOWN, Carrier
-from egvec.mlir.tokens import NAME, STRING, VALUE, outside_strings, result_names, start_of_code
+from egvec.mlir.source_names import SourceNames, without_locations
+from egvec.mlir.tokens import VALUE, outside_strings, start_of_code
 from egvec.mlir.tree import blocks, is_used, operations
 
 _WHOLE = re.compile(r'(?m)^[ \t]*+(?:"?(?:\w++\.)?(?:func|module)\b|\w++\.[\w.]++ (?:\w++ )?@[\w$.-]++.{0,400}\{$)')
 _TERMINATOR = re.compile(r"(?:\w+\.)?(?:return|yield|condition|terminator|br|cond_br)|spirv\.(?:Return|Branch)\w*")
-_DEFINITION = re.compile(
-    rf'{STRING}|[{{}}]|({NAME}(?::\d++)?(?:\s*+,\s*+{NAME}(?::\d++)?)*)(?:\s*+=\s*+(?="?(\w++\.[\w.]++|call|unre\w++)))?'
-)
 _REFERS_OUTSIDE = re.compile(r"'([\w.]+)' op .{0,400}?(?:does not reference|undefined|expect(?:s|ed) parent)")
 _LABEL = re.compile(r"\s*+\^.*:\s*")
 
@@ -76,6 +72,17 @@ class Fragment:
     def _argument(self, name: str) -> str:
         return _plain(name) if name in self.types else name
 
+    def name_for(self, parsed: str) -> str:
+        """The user's name for the value that the parser knows by this one."""
+        return next((name for name in self.types if _plain(name) == parsed), parsed)
+
+    def _result_names(self, module: ir.Module) -> list[list[str]]:
+        """For each op of the function."""
+        text = without_locations(self.text())
+        placed = module if text == self.text() else ir.Module.parse(text, module.context)
+        names, ops = SourceNames(text), operations(blocks(operations(placed.body)[0])[0])
+        return [[names.of(result)[0] for result in op.results] for op in ops]
+
     def learn(self, complaints: list[tuple[str, str]]) -> bool:
         """Each complaint comes with the text from its place on."""
         undeclared = [re.match(VALUE, text) for message, text in complaints if "undeclared SSA value" in message]
@@ -100,7 +107,9 @@ class Fragment:
         *body, end = operations(blocks(function)[0])
         last = body.pop() if self.terminator and body else end
         live = list(last.operands)
-        for op, names in _with_names(body, "\n".join(self.carrier.lines())):
+        for op, names in zip(body, self._result_names(module)):
+            if not (names and all(names)):
+                continue
             # Hardly anyone reads the flag of a shuffle.
             results = list(zip(op.results, names))[: 1 if op.name == "gpu.shuffle" else None]
             unused = [(value, name) for value, name in results if not is_used(value)]
@@ -118,15 +127,3 @@ class Fragment:
 def _plain(name: str) -> str:
     """No argument can be called `%name#1`."""
     return "%member." + name[1:].replace("#", ".") if "#" in name else name
-
-
-def _with_names(ops: list[ir.Operation], text: str) -> Iterator[tuple[ir.Operation, list[str]]]:
-    """The ops whose results have names, which the parser forgets."""
-    written, depth = deque[tuple[str, list[str]]](), 0
-    for found in _DEFINITION.finditer(text):
-        depth += (found[0] == "{") - (found[0] == "}")
-        if found[2] and not depth:
-            written.append((found[2], result_names(found[1])))
-    for op in ops:
-        if written and op.name.endswith(written[0][0]) and len(op.results) == len(written[0][1]):
-            yield op, written.popleft()[1]

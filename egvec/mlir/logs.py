@@ -56,7 +56,8 @@ def sections(text: str) -> list[list[Part]]:
     found, line = [], 1
     for separator, section in _cut(_SEPARATOR, text):
         (_, first), *dumps = _cut(_BANNER, section)
-        parts = [Part(line, separator, "", first) if dumps else Part(line, separator, first)]
+        is_noise = dumps and (start_of_code(first) is None or _NOISE.search(first))
+        parts = [Part(line, separator, "", first) if is_noise else Part(line, separator, first)]
         line += separator.count("\n") + first.count("\n")
         for banner, dump in dumps:
             end = _end_of_dump(dump)

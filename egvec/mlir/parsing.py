@@ -20,6 +20,7 @@ _MAX_ROUNDS, _MAX_WORK = 5000, 1 << 28
 class Reading(NamedTuple):
     module: ir.Module
     origin: Origin
+    parsed: str  # The text that the parser took in the end. Its lines are those of the chunk.
     fragment: Fragment | None = None
 
 
@@ -56,7 +57,7 @@ def parse(text: str, context: ir.Context, may_be_fragment: bool = True) -> Readi
     if '"egvec.' in code:
         replace_elements(module.operation)
     is_old = carrier and (carrier.hidden or len(carrier.ops) > bool(fragment and fragment.terminator))
-    return Reading(module, origin.before(NEWEST) if is_old else origin, fragment)
+    return Reading(module, origin.before(NEWEST) if is_old else origin, attempt, fragment)
 
 
 class _Complaint(NamedTuple):

@@ -6,12 +6,13 @@ import re
 
 from iree.compiler import ir
 
+from egvec.errors import ToolError
 from egvec.mlir import generic_form
 from egvec.mlir.fragment_names import unwrapped
-from egvec.mlir.parsing import Reading
+from egvec.mlir.parsing import Reading, Unreadable, parse
 from egvec.mlir.spelling import spelled_for
 from egvec.mlir.tokens import ALIAS, shielded, start_of_code, without_comments
-from egvec.mlir.tree import blocks, line_of, named, operations, replace
+from egvec.mlir.tree import blocks, line_of, named, new_context, operations, replace
 
 _IN_CHUNK = r'loc\("-":\d++:\d++\)'  # What the parser gives an op that has no location.
 # Many of these gained a custom form late.
@@ -43,10 +44,21 @@ def printed(original: str, reading: Reading) -> str:
         indent = lines[span[0]][: -len(lines[span[0]].lstrip())]
         types = [str(type) for type in ir.TypeAttr(op.attributes["function_type"]).value.results]
         body = unwrapped(reading.fragment, re.sub(r'loc\("(#\w+)"\)', r"loc(\1)", text), types)
-        return "\n".join([*lines[: span.start], *(indent + line for line in body), *lines[span.stop :]])
+        return _checked("\n".join([*lines[: span.start], *(indent + line for line in body), *lines[span.stop :]]))
     heading, metadata = _HEADING.match(original), _METADATA.search(original)
     ending = "\n\n" + original[metadata.start() :] if metadata else original[len(original.rstrip("\n")) :] or "\n"
     return (heading[0] if heading else "") + text.rstrip("\n") + ending
+
+
+def _checked(fragment: str) -> str:
+    """Its names were put back as text, where MLIR's verifier does not see them."""
+    try:
+        if start_of_code(fragment) is not None:
+            parse(fragment, new_context())
+    except Unreadable as error:
+        line, cause = error.args
+        raise ToolError(f"the new fragment is not valid MLIR, which is a bug in egvec: line {line}{cause}") from None
+    return fragment
 
 
 def _with_generic_ops(module: ir.Operation, names: set[str]) -> ir.Operation:

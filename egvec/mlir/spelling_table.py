@@ -210,7 +210,7 @@ SPELLINGS = [
         r"(<\{[^{}\n]{0,200}?overflowFlags = )([0-3]) : i32",
         lambda found: f"{found[1]}#llvm.overflow<{('none', 'nsw', 'nuw', 'nsw, nuw')[int(found[2])]}>",
     ),
-    enums("gpu", "shuffle_mode|all_reduce_op|dim|mma_element_wise"),
+    enums("gpu", "shuffle_mode|all_reduce_op|dim|mma_element_wise|broadcast"),
     enums("nvvm", "shfl_kind"),
     enums("amdgpu", "dpp_perm"),
     Spelling(

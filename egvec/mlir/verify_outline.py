@@ -16,7 +16,6 @@ from egvec.mlir.islands import survey
 from egvec.mlir.parsed import NotModelled
 from egvec.mlir.poison import poison_values
 from egvec.mlir.read import OpReader, type_of
-from egvec.mlir.tokens import STRING
 
 _NAME = r"%[\w$.-]+"
 _TARGET_DIALECTS = ("nvvm.", "amdgpu.", "rocdl.", "llvm.call_intrinsic")
@@ -55,23 +54,6 @@ class Node:
 
     def __str__(self) -> str:
         return f"{self.name} at line {self.line}"
-
-
-def without_locations(text: str) -> str:
-    """Without its `loc(...)`, each op is located where it stands in the text, and that leads to its name."""
-    kept, start, depth = [], 0, 0
-    if "loc(" not in text:
-        return text
-    for token in re.finditer(rf"{STRING}|//.*|(?:^#[\w.]+ = |(?<![\w@%.$#!-]))loc\(|[()]", text, re.M):
-        if depth:
-            depth += {"(": 1, ")": -1}.get(token[0][-1], 0)
-            if not depth:
-                kept.append("\n" * text.count("\n", start, token.end()))
-                start = token.end()
-        elif token[0].endswith("loc(") and not token[0].startswith("//"):
-            kept.append(text[start : token.start()])
-            start, depth = token.start(), 1
-    return "".join(kept) + text[start:]
 
 
 def printed(function: ir.Operation) -> str:

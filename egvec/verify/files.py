@@ -8,13 +8,18 @@ from collections.abc import Sequence
 from egvec.errors import InputError
 from egvec.mlir.document import Chunk, Document, parse_document
 from egvec.mlir.logs import dumps_in
-from egvec.mlir.verify_outline import printed, without_locations
+from egvec.mlir.source_names import without_locations
+from egvec.mlir.verify_outline import printed
 from egvec.report.verdicts import Judgement
 from egvec.verify.functions import Function, Settings, verify_function
 
 
 def read_document(name: str, text: str, dump: str | None = None) -> Document:
-    return parse_document(name, without_locations(text), dump)
+    document = parse_document(name, without_locations(text), dump)
+    # Functions are paired by the order of their arguments and results, which a fragment does not have.
+    if chunk := next((chunk for chunk in document.chunks if chunk.reading and chunk.reading.fragment), None):
+        raise InputError(f"{name}:{chunk.line}: these ops are in no function; put them in one to verify them")
+    return document
 
 
 def read_pair(texts: Sequence[tuple[str, str]], dump: str | None = None) -> list[Document]:

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from egvec.errors import InputError
 from egvec.mlir.document import Document, read_chunk
 from egvec.mlir.logs import Part, dumps_in
+from egvec.mlir.source_names import without_locations
 from egvec.mlir.tree import new_context
-from egvec.mlir.verify_outline import is_private, without_locations
+from egvec.mlir.verify_outline import is_private
 from egvec.report.verdicts import Bisection, Judgement, PassReport
 from egvec.verify.files import functions_in, functions_of
 from egvec.verify.functions import Function, Settings, verify_function

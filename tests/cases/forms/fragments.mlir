@@ -28,3 +28,29 @@
 // AROUND: (%w: vector<16xi4>, %m: memref<64xi8>, %i: index) | return
 %0 = "arith.extui"(%w) : (vector<16xi4>) -> vector<16xi8>
 "vector.store"(%0, %m, %i) : (vector<16xi8>, memref<64xi8>, index) -> ()
+// -----
+// A result without a name takes none from the ops after it.
+// AROUND: (%x: i32, %y: i32) -> (i32, i32) | return %b, %c : i32, i32
+%a = arith.xori %x, %x : i32
+%b = arith.addi %a, %y : i32
+arith.addi %y, %y : i32
+%c = arith.addi %y, %x : i32
+// -----
+// AROUND: (%x: i32, %y: i32, %m: memref<i32>, %n: memref<i32>) -> (i32, i32) | return %old, %b : i32, i32
+memref.atomic_rmw addi %x, %m[] : (i32, memref<i32>) -> i32
+%old = memref.atomic_rmw addi %y, %n[] : (i32, memref<i32>) -> i32 loc("k.py":3:1)
+%a = arith.xori %x, %x : i32
+%b = arith.addi %a, %y : i32
+// -----
+// AROUND: (%fn: (i32) -> i32, %y: i32) -> (i32, i32) | return %b, %d : i32, i32
+%k = call_indirect %fn(%y) : (i32) -> i32
+%a = arith.xori %y, %y : i32
+%b = arith.addi %a, %y : i32
+%d =
+  arith.muli %k, %k : i32
+// -----
+// An op with two results becomes two ops.
+// AROUND: (%v: vector<2xi32>, %y: i32) -> (i32, i32, i32) | return %e#0, %e#1, %b : i32, i32, i32
+%e:2 = vector.to_elements %v : vector<2xi32>
+%a = arith.xori %e#0, %e#0 : i32
+%b = arith.addi %a, %y : i32
