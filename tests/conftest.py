@@ -2,8 +2,9 @@ import pytest
 
 
 @pytest.fixture(autouse=True, scope="session")
-def own_cache(tmp_path_factory):
-    """Tests neither read nor fill the user's cache."""
+def surroundings(tmp_path_factory):
+    """Tests neither read nor fill the user's cache, and a command that they run does not tune pytest's process."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EGVEC_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setattr("egvec.cli.take_over", lambda: None)
         yield

@@ -171,6 +171,12 @@ def test_an_assumption_finds_the_free_values_of_a_fragment(name, clamped):
     assert re.findall(r"minui (%\w+)", opt(fragment, "--assume", f"{name}=0:50").stdout) == [clamped]
 
 
+def test_the_results_of_an_op_that_is_split_keep_their_name():
+    fragment = "%e:2 = vector.to_elements %v : vector<2xi32>\n%a = arith.xori %e#0, %e#0 : i32\n"
+    output = opt(fragment + "%b = arith.addi %a, %y : i32\n").stdout
+    assert "to_elements" not in output and re.findall(r"(?m)^%e\S*", output) == ["%e:2"]
+
+
 def test_verify_refuses_fragments(tmp_path):
     (tmp_path / "a").write_text("%r = arith.subi %x, %y : i32\n")
     result = egvec("verify", tmp_path / "a", "-", input="%r = arith.subi %y, %x : i32\n")

@@ -80,7 +80,8 @@ class Job:
         assumed = Assumed(chunk, op, options.assume)
         reordered = self._took(assumed.reorder())
         self.distributed = self._took(distribute(op, target, options.fast_math))
-        restructured = self._took(repack(op, target, chunk.lacks)) or self.distributed
+        current = None if reordered or self.distributed else self.function.survey
+        restructured = self._took(repack(op, target, chunk.lacks, current)) or self.distributed
         self._took(assumed.outlive(restructured))
         self.changed = restructured or reordered
         self.survey = survey(op, target.warp_size) if self.changed else self.function.survey
@@ -113,14 +114,16 @@ class Job:
             hints=self.options.hints,
         )
 
-    def finish(self) -> FunctionReport:
+    def finish(self, reprice: bool = True) -> FunctionReport:
+        """Without `reprice`, the report keeps the input's totals."""
         function, report = self.function, self.report
         forms = list(map(self._form, report.islands, self._waits))
         splice([(island, form.text) for island, form in zip(self.survey.islands, forms) if form])
         if self._took(hoist(function.op, self.target)) or self.changed or any(forms):
             check_valid(function.op)
             function.chunk.changed, report.verdict = True, "distributed" if self.distributed else "proved"
-            record_after(function, self.target)
+            if reprice:
+                record_after(function, self.target)
         elif report.errors or any(island.lost for island in report.islands):
             report.verdict = "unfinished"
         elif any(island.unproved or island.refuted for island in report.islands):

@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from egvec.cost.target import Target
 from egvec.driver.optimize import Job, Options
 from egvec.errors import InputError
 from egvec.mlir.document import Chunk, Document, Operation, line_of, name_of, parse_document
+from egvec.mlir.tree import Context, new_context
 from egvec.report.records import FunctionReport
 from egvec.workers.pool import Pool
 
@@ -23,20 +25,29 @@ class Subject:
     number: int = 0  # Among the functions of the text.
     line: int = 1  # Of the text, in its file.
     lacks: frozenset[str] = frozenset()
+    origin: str = ""  # The text that this is a form of.
 
     def parsed(self) -> tuple[Chunk, Operation]:
         """A fresh copy, which lives as long as its chunk does."""
-        chunks = parse_document(self.path, self.text).chunks
+        chunks = parse_document(self.path, self.text, context=_context_for(self.origin or self.text)).chunks
         chunk, op = [(chunk, op) for chunk in chunks for op in chunk.functions()][self.number]
         chunk.line, chunk.lacks = self.line + chunk.line - 1, self.lacks
         return chunk, op
 
-    def optimized(self, target: Target, options: Options, pool: Pool) -> tuple[FunctionReport, str]:
+    def optimized(
+        self, target: Target, options: Options, pool: Pool, reprice: bool = True
+    ) -> tuple[FunctionReport, str]:
         chunk, op = self.parsed()
-        return Job(chunk, op, target, options, pool).finish(), str(chunk)
+        return Job(chunk, op, target, options, pool).finish(reprice), str(chunk)
 
     def written_as(self, text: str) -> Subject:
-        return replace(self, text=text)
+        return replace(self, text=text, origin=self.origin or self.text)
+
+
+@lru_cache(maxsize=1)
+def _context_for(text: str) -> Context:
+    """One for all the copies and forms of a function, as making one takes longer than parsing does."""
+    return new_context()
 
 
 def subjects_of(document: Document) -> Iterator[Subject]:

@@ -44,7 +44,7 @@ class Study:
         return self.runs[key]
 
     def _optimize(self, target: Target) -> str:
-        report, text = self.subject.optimized(target, self.options, self.pool)
+        report, text = self.subject.optimized(target, self.options, self.pool, reprice=False)
         refuted = (f"a candidate was refuted, and not used: {why}" for each in report.islands for why in each.refuted)
         self.errors |= dict.fromkeys([*report.errors, *refuted])
         if (name := self._names.setdefault(text, str(len(self._names)))) not in self.appraisals:

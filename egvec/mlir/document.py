@@ -92,9 +92,9 @@ def text_of(name: str, data: bytes) -> str:
     return Bytecode.of(name, data).text(name) if data.startswith(MAGIC) else decode(name, data)
 
 
-def parse_document(name: str, text: str, dump: str | None = None) -> Document:
+def parse_document(name: str, text: str, dump: str | None = None, context: ir.Context | None = None) -> Document:
     """Of a pass log, `dump` chooses the last dump of the pass NAME, its Nth for NAME:N, or `all`; else the last."""
-    document, context, sections = Document(name), new_context(), logs.sections(text)
+    document, context, sections = Document(name), context or new_context(), logs.sections(text)
     dumps = [part for section in sections for part in section[1:]]
     if dump is not None and not dumps:
         raise InputError(f"{name}: --pass needs a pass log, and this file has no 'IR Dump' banner")

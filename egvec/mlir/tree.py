@@ -9,6 +9,8 @@ from iree.compiler._mlir_libs import _mlir
 
 from egvec import process
 
+Context = ir.Context
+
 
 def new_context() -> ir.Context:
     if process.is_own:  # The bindings would import a class for every op of each dialect that they meet. None is used.

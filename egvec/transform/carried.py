@@ -23,9 +23,12 @@ from egvec.transform import Outcome
 from egvec.transform.carried_layouts import Layout, choose_layouts, regrouped
 
 
-def repack(function: Operation, target: Target, lacks: Collection[str] = ()) -> Outcome:
-    """Leaves conversions at the top and the bottom of each body, for the search of its islands to cancel."""
-    outcome, loops, found = Outcome(), all_loops(function), None
+def repack(function: Operation, target: Target, lacks: Collection[str], found: Survey | None) -> Outcome:
+    """Leaves conversions at the top and the bottom of each body, for the search of its islands to cancel.
+
+    `found` is a survey of the function as it stands, if there is one.
+    """
+    outcome, loops = Outcome(), all_loops(function)
     # Inner loops go first, as their conversions then show the outer ones what to carry.
     for number in reversed(range(len(loops))):
         if loops[number].carried:

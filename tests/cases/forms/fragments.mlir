@@ -48,9 +48,3 @@ memref.atomic_rmw addi %x, %m[] : (i32, memref<i32>) -> i32
 %b = arith.addi %a, %y : i32
 %d =
   arith.muli %k, %k : i32
-// -----
-// An op with two results becomes two ops.
-// AROUND: (%v: vector<2xi32>, %y: i32) -> (i32, i32, i32) | return %e#0, %e#1, %b : i32, i32, i32
-%e:2 = vector.to_elements %v : vector<2xi32>
-%a = arith.xori %e#0, %e#0 : i32
-%b = arith.addi %a, %y : i32
