@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import re
 import struct
-import sys
 from pathlib import Path
 
-from egvec.errors import ToolError
-from egvec.iree import counts, pipelines
+from egvec.iree import counts
 from egvec.iree.counts import Counts
 from egvec.iree.kernels import SPIRV
 from egvec.iree.workshop import Workshop
-from egvec.measure import radv, tools, vulkan
+from egvec.measure import radv, tools
 
 _OLDEST_SM = 75  # That ptxas 13 knows. It takes the PTX of older chips.
 _ENTRY_POINT = 15  # SPIR-V's opcode.
@@ -23,7 +21,7 @@ def installed(backend: str) -> list[Path]:
     """The files of what compiles this back end's kernels after IREE. A `ToolError` names a missing one's package."""
     if backend == "cuda":
         return [Path(tools.find(tool)) for tool in ("ptxas", "nvdisasm")]
-    return [radv._manifest()] if backend == SPIRV else []
+    return [radv.manifest()] if backend == SPIRV else []
 
 
 def compiler_of(backend: str) -> str:
@@ -63,16 +61,9 @@ def _entry_points(code: bytes) -> list[str]:
 
 def _through_radv(shaders: list[Path], shop: Workshop, wave: int) -> dict[str, Counts]:
     entries = [(path, name) for path in shaders for name in _entry_points(path.read_bytes())]
-    command = [sys.executable, "-IS", pipelines.__file__, vulkan.__file__, *(part for e in entries for part in e)]
-    environment = {
-        "VK_DRIVER_FILES": str(radv._manifest()),
-        "VK_ICD_FILENAMES": str(radv._manifest()),
-        "RADV_FORCE_FAMILY": radv._family(_RADV_CHIP),
-        "RADV_DEBUG": "shaders,nocache",
-        "RADV_PERFTEST": "" if wave == 64 else "cswave32",
-    }
-    _, *dumps = shop.run("RADV", command, environment).errors.decode(errors="replace").split(vulkan.SEPARATOR)
-    listings = [dump.partition("\ndisasm:\n")[2] for dump in dumps]
-    if not all("s_endpgm" in listing for listing in listings):
-        raise ToolError("RADV printed no assembly")
+
+    def run(command: list[str], settings: dict[str, str]) -> str:
+        return shop.run("RADV", [*command], settings).errors.decode(errors="replace")
+
+    listings = radv.listings(entries, _RADV_CHIP, wave, run)
     return {name: counts.of_radv(listing) for (_, name), listing in zip(entries, listings)}

@@ -1,6 +1,6 @@
-"""A program that creates a Vulkan compute pipeline for each entry point of a SPIR-V file, and runs none of them.
+"""A program that creates a Vulkan compute pipeline for entry points of SPIR-V files, and runs none of them.
 
-    python vulkan.py [FILE ENTRY...]
+    python vulkan.py [FILE ENTRY]...
 
 The driver prints its assembly to standard error, where `SEPARATOR` goes before each shader's. This is a process of
 its own because the driver reads its options from the environment once, and aborts on a shader that it dislikes. It
@@ -21,6 +21,7 @@ SEPARATOR = "=== next shader ==="
 _VULKAN_1_3 = 1 << 22 | 3 << 12
 _COMPUTE_STAGE = 0x20
 _STORAGE_BUFFER = 7
+_BINDINGS, _PUSH_CONSTANT_BYTES = 64, 256  # Enough for IREE's shaders.
 
 # Values of VkStructureType.
 _APPLICATION, _INSTANCE, _QUEUE, _DEVICE = 0, 1, 2, 3
@@ -55,10 +56,14 @@ class Driver:
         info = create_info(_DEVICE, 1, ctypes.pointer(queue), *layers_and_extensions, c_void_p(), chain=self.features())
         self.call("vkCreateDevice", self.gpu, byref(info), None, byref(self.device))
 
-        bindings = struct(*(struct(binding, _STORAGE_BUFFER, 1, _COMPUTE_STAGE, c_void_p()) for binding in range(2)))
-        buffers = self.create("vkCreateDescriptorSetLayout", create_info(_SET_LAYOUT, 2, ctypes.pointer(bindings)))
-        rounds = struct(_COMPUTE_STAGE, 0, 4)
-        info = create_info(_PIPELINE_LAYOUT, 1, ctypes.pointer(buffers), 1, ctypes.pointer(rounds))
+        bindings = struct(
+            *(struct(binding, _STORAGE_BUFFER, 1, _COMPUTE_STAGE, c_void_p()) for binding in range(_BINDINGS))
+        )
+        buffers = self.create(
+            "vkCreateDescriptorSetLayout", create_info(_SET_LAYOUT, _BINDINGS, ctypes.pointer(bindings))
+        )
+        constants = struct(_COMPUTE_STAGE, 0, _PUSH_CONSTANT_BYTES)
+        info = create_info(_PIPELINE_LAYOUT, 1, ctypes.pointer(buffers), 1, ctypes.pointer(constants))
         self.layout = self.create("vkCreatePipelineLayout", info)
 
     def call(self, function: str, *arguments: Any) -> None:
@@ -97,11 +102,10 @@ class Driver:
 def main(arguments: list[str]) -> None:
     driver = Driver()
     print(driver.version())
-    if arguments:
-        module = driver.load(Path(arguments[0]).read_bytes())
-        for entry in arguments[1:]:
-            print(SEPARATOR, file=sys.stderr, flush=True)
-            driver.compile(module, entry)
+    modules = {path: driver.load(Path(path).read_bytes()) for path in dict.fromkeys(arguments[::2])}
+    for path, entry in zip(arguments[::2], arguments[1::2]):
+        print(SEPARATOR, file=sys.stderr, flush=True)
+        driver.compile(modules[path], entry)
 
 
 if __name__ == "__main__":
