@@ -41,7 +41,9 @@ def schedule(loop: Loop) -> list[Slot]:
             if all(member in starts for member in inner.body):
                 inside = slots[starts[inner.body[0]] :]
                 own = {value for slot in inside for value in slot.makes}
-                slots.append(Slot(None, [value for slot in inside for value in slot.reads if value not in own], []))
+                # Once each, or every level of a nest would double them.
+                outside = dict.fromkeys(value for slot in inside for value in slot.reads if value not in own)
+                slots.append(Slot(None, list(outside), []))
 
     for block in loop.body:
         add(block)

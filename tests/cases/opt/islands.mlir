@@ -147,3 +147,27 @@ func.func @memory_spellings(%a: vector<2xi32>, %b: vector<2xi32>, %i: index) {
   vector.store %z, %m[%i] {alignment = 16 : i64, nontemporal = true} : memref<4xi32>, vector<4xi32>
   return
 }
+// -----
+// CASE: on generic
+// Work leaves a deep nest level by level.
+// SAYS: loop 1: hoisted 1 invariant op
+func.func @deep_nest(%n: index, %x: i32, %m: memref<i32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i0 = %c0 to %n step %c1 { scf.for %i1 = %c0 to %n step %c1 { scf.for %i2 = %c0 to %n step %c1 {
+  scf.for %i3 = %c0 to %n step %c1 { scf.for %i4 = %c0 to %n step %c1 { scf.for %i5 = %c0 to %n step %c1 {
+  scf.for %i6 = %c0 to %n step %c1 { scf.for %i7 = %c0 to %n step %c1 { scf.for %i8 = %c0 to %n step %c1 {
+  scf.for %i9 = %c0 to %n step %c1 { scf.for %i10 = %c0 to %n step %c1 { scf.for %i11 = %c0 to %n step %c1 {
+  scf.for %i12 = %c0 to %n step %c1 { scf.for %i13 = %c0 to %n step %c1 { scf.for %i14 = %c0 to %n step %c1 {
+  scf.for %i15 = %c0 to %n step %c1 { scf.for %i16 = %c0 to %n step %c1 { scf.for %i17 = %c0 to %n step %c1 {
+  scf.for %i18 = %c0 to %n step %c1 { scf.for %i19 = %c0 to %n step %c1 { scf.for %i20 = %c0 to %n step %c1 {
+  scf.for %i21 = %c0 to %n step %c1 { scf.for %i22 = %c0 to %n step %c1 { scf.for %i23 = %c0 to %n step %c1 {
+  scf.for %i24 = %c0 to %n step %c1 { scf.for %i25 = %c0 to %n step %c1 { scf.for %i26 = %c0 to %n step %c1 {
+  scf.for %i27 = %c0 to %n step %c1 { scf.for %i28 = %c0 to %n step %c1 { scf.for %i29 = %c0 to %n step %c1 {
+  scf.for %i30 = %c0 to %n step %c1 { scf.for %i31 = %c0 to %n step %c1 { scf.for %i32 = %c0 to %n step %c1 {
+  scf.for %i33 = %c0 to %n step %c1 { scf.for %i34 = %c0 to %n step %c1 { scf.for %i35 = %c0 to %n step %c1 {
+    %y = arith.muli %x, %x : i32
+    memref.store %y, %m[] : memref<i32>
+  }}}}}}}}}}}}}}}}}}}}}}}}}}}}}}}}}}}}
+  return
+}
