@@ -114,6 +114,11 @@ def test_a_model_extends_another(tmp_path):
             ":5: ops.addi: the source 'x' is not in [sources]",
         ),
         ("[machine]\nwarp = 32", ":5: machine.warp: unknown key"),
+        (
+            "name\N{NO-BREAK SPACE}= 'm'",
+            ":4:5: Expected '=' after a key in a key/value pair (the line holds a no-break space)",
+        ),
+        ("```", ":4:1: Invalid statement (a Markdown fence is not part of the file)"),
         ("[ops", ":4:5: Expected ']'"),
     ],
 )

@@ -55,6 +55,7 @@ def _parse(path: Path) -> Table:
         where, cause = (f":{place[1]}:{place[2]}", str(error)[: place.start()]) if place else ("", str(error))
         line = text.split("\n")[int(place[1]) - 1] if place else ""
         cause += " (a Markdown fence is not part of the file)" * line.startswith("```")
+        cause += " (the line holds a no-break space)" * ("\N{NO-BREAK SPACE}" in line)
         raise InputError(f"{path}{where}: {cause}") from None
 
 
