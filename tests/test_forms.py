@@ -16,8 +16,8 @@ from support import egvec, programs_in
 
 from egvec.errors import InputError
 from egvec.files import MAX_BYTES
-from egvec.mlir.bytecode import MAGIC
 from egvec.mlir.document import document_of, parse_document
+from egvec.mlir.text.bytecode import MAGIC
 from egvec.mlir.write import write_function
 
 ZIP = """func.func @zip(%a: vector<2xi32>, %b: vector<2xi32>) -> vector<4xi32> {

@@ -15,7 +15,7 @@ from egvec.explain.ledger import listing
 from egvec.mlir.document import Chunk, Operation
 from egvec.mlir.drafts import as_text, read_program
 from egvec.mlir.islands import survey
-from egvec.mlir.spelling import spelled_for
+from egvec.mlir.text.spelling import spelled_for
 from egvec.report.explanation import FunctionExplanation, IslandExplanation, Listing
 from egvec.report.records import IslandReport
 from egvec.report.text import printable

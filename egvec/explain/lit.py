@@ -11,7 +11,7 @@ from itertools import count
 from egvec.driver.subject import Subject
 from egvec.explain.checks import checks, label_of
 from egvec.mlir.document import Document, line_of, parse_document
-from egvec.mlir.tokens import STRING, without_comments
+from egvec.mlir.text.tokens import STRING, without_comments
 from egvec.report.text import printable
 
 _NAME = "<lit test>"

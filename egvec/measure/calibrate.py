@@ -19,7 +19,7 @@ from egvec.cost.target import Target
 from egvec.ir.types import WORD
 from egvec.measure import Backend, Function, Measurement, measure, probes, versions
 from egvec.measure.probes import CONDITIONAL, Probe
-from egvec.mlir import spelling
+from egvec.mlir.text import spelling
 from egvec.mlir.write import write_function
 
 SOURCE = "probe"

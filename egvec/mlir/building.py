@@ -9,7 +9,7 @@ from iree.compiler import ir
 
 from egvec.ir.types import I32, Element, Type, parse_type
 from egvec.mlir.document import blocks, operations
-from egvec.mlir.elements import DYNAMIC
+from egvec.mlir.text.elements import DYNAMIC
 
 Block, Operation, Value = ir.Block, ir.Operation, ir.Value
 INDEX = Element("index", 64)

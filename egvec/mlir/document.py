@@ -11,13 +11,13 @@ from iree.compiler import ir
 
 from egvec.errors import InputError, ToolError
 from egvec.files import decode, display_name, read_bytes
-from egvec.mlir import logs
-from egvec.mlir.bytecode import MAGIC, Bytecode
-from egvec.mlir.limits import check_limits
-from egvec.mlir.parsing import Reading, Unreadable, parse
-from egvec.mlir.printing import printed
-from egvec.mlir.spelling import NEWEST
-from egvec.mlir.tokens import start_of_code
+from egvec.mlir.text import logs
+from egvec.mlir.text.bytecode import MAGIC, Bytecode
+from egvec.mlir.text.limits import check_limits
+from egvec.mlir.text.parsing import Reading, Unreadable, parse
+from egvec.mlir.text.printing import printed
+from egvec.mlir.text.spelling import NEWEST
+from egvec.mlir.text.tokens import start_of_code
 from egvec.mlir.tree import blocks as blocks
 from egvec.mlir.tree import functions_in, new_context
 from egvec.mlir.tree import line_of as line_of

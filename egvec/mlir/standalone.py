@@ -7,7 +7,7 @@ from typing import NamedTuple
 from iree.compiler import ir
 
 from egvec.ir.types import Type, parse_type
-from egvec.mlir import spelling
+from egvec.mlir.text import spelling
 
 
 class Standalone(NamedTuple):

@@ -9,8 +9,8 @@ from iree.compiler import ir
 
 from egvec.mlir.building import defined_by, nested
 from egvec.mlir.document import Chunk
-from egvec.mlir.parsing import parse
-from egvec.mlir.source_names import SourceNames, without_locations
+from egvec.mlir.text.parsing import parse
+from egvec.mlir.text.source_names import SourceNames, without_locations
 from egvec.mlir.tree import functions_in, new_context
 
 

@@ -9,13 +9,13 @@ from iree.compiler import ir
 
 from egvec.ir.terms import Term
 from egvec.ir.types import Type
-from egvec.mlir import spelling
 from egvec.mlir.building import nested
 from egvec.mlir.document import Chunk, blocks, line_of, name_of, operations
 from egvec.mlir.islands import survey
 from egvec.mlir.parsed import NotModelled
 from egvec.mlir.poison import poison_values
 from egvec.mlir.read import OpReader, type_of
+from egvec.mlir.text import spelling
 
 _NAME = r"%[\w$.-]+"
 _TARGET_DIALECTS = ("nvvm.", "amdgpu.", "rocdl.", "llvm.call_intrinsic")

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from egvec.errors import InputError
 from egvec.mlir.document import Document, read_chunk
-from egvec.mlir.logs import Part, dumps_in
-from egvec.mlir.source_names import without_locations
+from egvec.mlir.text.logs import Part, dumps_in
+from egvec.mlir.text.source_names import without_locations
 from egvec.mlir.tree import new_context
 from egvec.mlir.verify_outline import is_private
 from egvec.report.verdicts import Bisection, Judgement, PassReport

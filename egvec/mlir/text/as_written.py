@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from egvec.files import MAX_BYTES
-from egvec.mlir.tokens import ALIAS, RESULTS, STRING, VALUE, outside_strings, result_names, values_in
+from egvec.mlir.text.tokens import ALIAS, RESULTS, STRING, VALUE, outside_strings, result_names, values_in
 
 UNKNOWN = "none"  # The type of a value, until a use tells.
 MISMATCH = re.compile(r"use of value '(%[^']++)' expects different type than prior uses: '(.*?)' vs '(.*)'")

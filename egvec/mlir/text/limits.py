@@ -9,7 +9,7 @@ import numpy as np
 
 from egvec.errors import InputError
 from egvec.files import MAX_BYTES
-from egvec.mlir.tokens import ALIAS, NAME, STRING
+from egvec.mlir.text.tokens import ALIAS, NAME, STRING
 
 MAX_NESTING = 200
 MAX_CHAIN = 1000  # Operators in an affine expression, and levels that aliases add up to.

@@ -7,11 +7,11 @@ import re
 from iree.compiler import ir
 
 from egvec.errors import ToolError
-from egvec.mlir import generic_form
-from egvec.mlir.fragment_names import unwrapped
-from egvec.mlir.parsing import Reading, Unreadable, parse
-from egvec.mlir.spelling import spelled_for
-from egvec.mlir.tokens import ALIAS, shielded, start_of_code, without_comments
+from egvec.mlir.text import generic_form
+from egvec.mlir.text.fragment_names import unwrapped
+from egvec.mlir.text.parsing import Reading, Unreadable, parse
+from egvec.mlir.text.spelling import spelled_for
+from egvec.mlir.text.tokens import ALIAS, shielded, start_of_code, without_comments
 from egvec.mlir.tree import blocks, line_of, named, new_context, operations, replace
 
 _IN_CHUNK = r'loc\("-":\d++:\d++\)'  # What the parser gives an op that has no location.

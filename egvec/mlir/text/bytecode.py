@@ -20,7 +20,7 @@ from iree.compiler import ir
 
 from egvec.errors import InputError, ToolError
 from egvec.files import MAX_BYTES
-from egvec.mlir.limits import MAX_NESTING
+from egvec.mlir.text.limits import MAX_NESTING
 from egvec.mlir.tree import blocks, new_context, operations
 
 MAGIC = b"ML\xefR"

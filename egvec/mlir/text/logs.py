@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from egvec.errors import InputError
-from egvec.mlir.tokens import start_of_code
+from egvec.mlir.text.tokens import start_of_code
 
 _SEPARATOR = re.compile(r"(?m)^// -----[ \t]*+(?:\n|\Z)")
 _BANNER = re.compile(r"(?m)^(?:// -----// |(?:// |; |# )?\*\*\* )IR Dump (After|Before) (.*)\n?")

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from egvec.mlir import as_written
 from egvec.mlir.constants import nested_list
 from egvec.mlir.names import OPS_SINCE
-from egvec.mlir.spelling_table import SPELLINGS
-from egvec.mlir.tokens import shielded, without_comments
+from egvec.mlir.text import as_written
+from egvec.mlir.text.spelling_table import SPELLINGS
+from egvec.mlir.text.tokens import shielded, without_comments
 
 OLDEST, STOCK, NEWEST = 17, 22, 23
 _SIGNS_SINCE = {

@@ -6,7 +6,7 @@ import re
 
 from iree.compiler import ir
 
-from egvec.mlir.tokens import NAME, RESULTS, STRING, result_names
+from egvec.mlir.text.tokens import NAME, RESULTS, STRING, result_names
 
 _LEFT_SIDE = re.compile(rf"{RESULTS}(?=\s*+\Z)")
 _REACH = 1 << 14  # Characters of one op's results.

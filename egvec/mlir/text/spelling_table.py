@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from egvec.mlir.spelling_forms import (
+from egvec.mlir.text.spelling_forms import (
     OPERANDS,
     VECTOR,
     Spelling,
@@ -20,7 +20,7 @@ from egvec.mlir.spelling_forms import (
     resolved,
     same_lines,
 )
-from egvec.mlir.tokens import NAME, VALUE
+from egvec.mlir.text.tokens import NAME, VALUE
 
 _TYPED = rf"\s*+:\s*+({VECTOR})"
 _POSITION = rf"\s*+\[\s*+(?:({VALUE})\s*+:\s*+(\w++)\s*+)?\]"

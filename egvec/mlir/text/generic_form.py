@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from egvec.mlir.spelling import Origin
-from egvec.mlir.tokens import shielded
+from egvec.mlir.text.spelling import Origin
+from egvec.mlir.text.tokens import shielded
 
 # Every version reads an op without these.
 _DEFAULTS = (

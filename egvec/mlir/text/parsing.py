@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from iree.compiler import ir
 
-from egvec.mlir.as_written import Carrier
-from egvec.mlir.elements import replace_elements
-from egvec.mlir.fragments import Fragment, is_fragment
-from egvec.mlir.spelling import NEWEST, Origin, respell
+from egvec.mlir.text.as_written import Carrier
+from egvec.mlir.text.elements import replace_elements
+from egvec.mlir.text.fragments import Fragment, is_fragment
+from egvec.mlir.text.spelling import NEWEST, Origin, respell
 from egvec.mlir.tree import blocks, new_context, operations
 
 # Each lesson from the parser takes another round. These bound the rounds, and the characters that they read.

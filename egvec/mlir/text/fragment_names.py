@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from egvec.ir.types import parse_type
-from egvec.mlir.as_written import fill
-from egvec.mlir.fragments import Fragment
-from egvec.mlir.tokens import RESULTS, VALUE, outside_strings, result_names, values_in
+from egvec.mlir.text.as_written import fill
+from egvec.mlir.text.fragments import Fragment
+from egvec.mlir.text.tokens import RESULTS, VALUE, outside_strings, result_names, values_in
 
 _LEFT_SIDE = re.compile(rf"  ({RESULTS})")
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from iree.compiler import ir
 
-from egvec.mlir.as_written import MISMATCH, UNKNOWN, Carrier
-from egvec.mlir.source_names import SourceNames, without_locations
-from egvec.mlir.tokens import VALUE, outside_strings, start_of_code
+from egvec.mlir.text.as_written import MISMATCH, UNKNOWN, Carrier
+from egvec.mlir.text.source_names import SourceNames, without_locations
+from egvec.mlir.text.tokens import VALUE, outside_strings, start_of_code
 from egvec.mlir.tree import blocks, is_used, operations
 
 _WHOLE = re.compile(r'(?m)^[ \t]*+(?:"?(?:\w++\.)?(?:func|module)\b|\w++\.[\w.]++ (?:\w++ )?@[\w$.-]++.{0,400}\{$)')

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from egvec.mlir.tokens import ALIAS, VALUE
+from egvec.mlir.text.tokens import ALIAS, VALUE
 
 Replacement = str | Callable[[re.Match[str]], str]
 
