@@ -23,7 +23,7 @@ from egvec.transform import Outcome
 from egvec.transform.carried_layouts import Layout, choose_layouts, regrouped
 
 
-def repack(function: Operation, target: Target, lacks: Collection[str], found: Survey | None) -> Outcome:
+def repack(function: Operation, target: Target, lacks: Collection[str] = (), found: Survey | None = None) -> Outcome:
     """Leaves conversions at the top and the bottom of each body, for the search of its islands to cancel.
 
     `found` is a survey of the function as it stands, if there is one.
