@@ -34,9 +34,6 @@ class Number(NamedTuple):
     entry: str
     field: str
 
-    def __str__(self) -> str:
-        return ".".join(filter(None, self))
-
     @property
     def is_whole(self) -> bool:
         return self.table in ("machine", "legal") or self.field == "lanes"

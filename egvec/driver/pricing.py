@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from egvec.cost.price import price_program
 from egvec.cost.target import Cost, Target
-from egvec.mlir.document import Chunk, Document, Operation, line_of, name_of
+from egvec.mlir.document import Chunk, Document, Operation, name_of
 from egvec.mlir.islands import Island, Survey, survey
 from egvec.mlir.loops import Loop, all_loops, trip_count
 from egvec.report.records import FileReport, FunctionReport, IslandReport, LoopReport
@@ -20,18 +20,21 @@ class Function:
     survey: Survey
     report: FunctionReport
 
-    def line(self, op: Operation) -> int | None:
-        line = line_of(op)
-        return line and self.chunk.line + line - 1
-
     def island_report(self, island: Island, target: Target) -> IslandReport:
         cost = price_program(island.program, target)
-        return IslandReport(cost, cost, self.line(island.ops[0]), legal=target.allows_program(island.program))
+        return IslandReport(
+            cost, cost, self.chunk.file_line(island.ops[0]), legal=target.allows_program(island.program)
+        )
 
 
 def trips(loop: Loop, target: Target) -> int:
     count = trip_count(loop)
     return target.model.machine.default_trips if count is None else count
+
+
+def runs(loops: tuple[Loop, ...], target: Target) -> int:
+    """How often what is inside all those loops runs."""
+    return math.prod(trips(loop, target) for loop in loops)
 
 
 def rates_of(island: Island, target: Target) -> tuple[float, ...]:
@@ -45,11 +48,14 @@ def _totals(
 ) -> tuple[list[IslandReport], Cost, Cost, list[LoopReport]]:
     """Each island's cost, their sum, their sum weighted by trips, and each loop's cost."""
     reports = [function.island_report(island, target) for island in found.islands]
-    loops = {loop: LoopReport(line=function.line(loop.head), trips=trip_count(loop)) for loop in all_loops(function.op)}
+    loops = {
+        loop: LoopReport(line=function.chunk.file_line(loop.head), trips=trip_count(loop))
+        for loop in all_loops(function.op)
+    }
     total, weighted = Cost(), Cost()
     for island, report in zip(found.islands, reports):
         total += report.before
-        weighted += report.before * math.prod(trips(loop, target) for loop in island.loops)
+        weighted += report.before * runs(island.loops, target)
         for depth, loop in enumerate(island.loops, 1):
             loops[loop].depth = depth
             loops[loop].add(report.before, report.before)
@@ -59,7 +65,7 @@ def _totals(
 def surveyed(chunk: Chunk, op: Operation, target: Target) -> Function:
     report = FunctionReport(name=name_of(op))
     function = Function(chunk, op, survey(op, target.warp_size), report)
-    report.line, report.unmodelled = function.line(op), dict(function.survey.unmodelled)
+    report.line, report.unmodelled = function.chunk.file_line(op), dict(function.survey.unmodelled)
     report.islands, total, weighted, report.loops = _totals(function, function.survey, target)
     report.add(total, total)
     report.weighted.add(weighted, weighted)

@@ -12,7 +12,7 @@ from egvec.cost.target import Target
 from egvec.driver.optimize import Job, Options
 from egvec.errors import InputError
 from egvec.mlir.document import Chunk, Document, Operation, line_of, name_of, parse_document
-from egvec.mlir.tree import Context, new_context
+from egvec.mlir.tree import Context, new_context, printed
 from egvec.report.records import FunctionReport
 from egvec.workers.pool import Pool
 
@@ -71,10 +71,6 @@ def _alone(whole: Subject, op: Operation, lines: list[str], aliases: list[str]) 
     alone = replace(whole, text="".join(aliases + own), number=0, line=whole.line + first - 1 - len(aliases))
     with suppress(InputError, IndexError):
         chunk, copy = alone.parsed()
-        if len(list(chunk.functions())) == 1 and _printed(copy) == _printed(op):
+        if len(list(chunk.functions())) == 1 and printed(copy) == printed(op):
             return alone
     return None
-
-
-def _printed(op: Operation) -> str:
-    return str(op.get_asm(use_local_scope=True))

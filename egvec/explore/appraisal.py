@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from functools import cache
 
@@ -10,7 +9,7 @@ from egvec.cost.charges import itemized
 from egvec.cost.liveness import live_registers
 from egvec.cost.price import price_program
 from egvec.cost.target import Cost, Target
-from egvec.driver.pricing import trips
+from egvec.driver.pricing import runs
 from egvec.driver.subject import Subject
 from egvec.ir.ops import crosses_threads, is_op
 from egvec.ir.terms import Op, Term, walk
@@ -35,12 +34,12 @@ class Appraisal:
     def price(self, target: Target) -> Price:
         found, cost = self.survey(target.warp_size), Cost()
         for island in found.islands:
-            cost += price_program(island.program, target) * _runs(island.loops, target)
+            cost += price_program(island.program, target) * runs(island.loops, target)
         peaks = self._live(found, target)
         for around in {loops for loops in found.loops.values() if loops}:
             if not any(inner[: len(around)] == around != inner for inner in found.loops.values()):  # An innermost loop.
                 spills = max(0, peaks[around[-1]] - target.model.machine.registers)
-                cost += (Cost() + target.model.ops["spill"]) * (spills * _runs(around, target))
+                cost += (Cost() + target.model.ops["spill"]) * (spills * runs(around, target))
         registers, why = max(peaks.values()), self._objection(found, target)
         score = target.score(cost) + target.model.objective.registers * registers
         return Price(round(cost.instructions, 3), round(cost.cycles, 3), registers, score, not why, why)
@@ -86,10 +85,6 @@ class Appraisal:
             for step in steps
         )
         return ", ".join(name.rpartition(".")[2] + f" x{count}" * (count > 1) for name, count in names.items())
-
-
-def _runs(loops: tuple[Loop, ...], target: Target) -> int:
-    return math.prod(trips(loop, target) for loop in loops)
 
 
 def _terms(found: Survey) -> list[Term]:

@@ -16,7 +16,6 @@ from egvec.ir.program import Program
 from egvec.ir.terms import variable, walk
 from egvec.ir.types import Type
 from egvec.ir.wires import Wires, constant_value
-from egvec.mlir.document import line_of
 from egvec.mlir.value_names import named_values
 from egvec.report.bits import FunctionBits, IslandBits, Row, Run, Stretch
 
@@ -33,13 +32,11 @@ def bits_of(form: Appraisal, target: Target) -> FunctionBits:
     found = FunctionBits(left_out=len(islands) - len(largest))
     names = {each.value: f"%{each.name}" for each in named_values(form.chunk, form.op)} if largest else {}
     for island in sorted(largest, key=islands.index):
-        program, line = island.program, line_of(island.ops[0])
+        program, line = island.program, form.chunk.file_line(island.ops[0])
         inputs = [_row(names.get(x, f"input {n}"), program.inputs[n]) for n, x in enumerate(island.inputs)]
         results = [_row(names.get(x, f"result {n}"), program.outputs[n].type) for n, x in enumerate(island.outputs)]
         exchanges = any(map(crosses_threads, walk(program.roots)))
-        found.islands.append(
-            IslandBits(line and form.chunk.line + line - 1, inputs, results, runs_of(program), exchanges)
-        )
+        found.islands.append(IslandBits(line, inputs, results, runs_of(program), exchanges))
     return found
 
 

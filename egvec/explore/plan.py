@@ -17,7 +17,6 @@ from egvec.explore.lettering import letter
 from egvec.explore.ranges import Range
 from egvec.explore.study import Study
 from egvec.explore.sweep import sweep
-from egvec.mlir.document import line_of
 from egvec.report.exploration import INPUT, FunctionExploration, IslandOptimality, Sweep
 from egvec.whatif import what_ifs
 from egvec.workers.pool import Pool
@@ -36,8 +35,7 @@ class Plan:
     def __call__(self, subject: Subject) -> FunctionExploration:
         study = Study(subject, self.options, Pool(self.resources))
         original = study.appraisals[INPUT]
-        line = line_of(original.op)
-        found = FunctionExploration(subject.path, subject.name, line and original.chunk.line + line - 1, study.forms)
+        found = FunctionExploration(subject.path, subject.name, original.chunk.file_line(original.op), study.forms)
         self._compare(study, found)
         for target in self.targets:
             try:

@@ -45,6 +45,10 @@ class Chunk:
     def take(self, reading: Reading) -> None:
         self.reading, self.lacks = reading, reading.origin.lacks
 
+    def file_line(self, op: ir.Operation) -> int | None:
+        line = line_of(op)
+        return line and self.line + line - 1
+
     def functions(self) -> Iterator[ir.Operation]:
         if self.reading:
             yield from functions_in(self.reading.module.operation)

@@ -17,7 +17,7 @@ from egvec.mlir.document import operations
 from egvec.mlir.islands import Island
 from egvec.mlir.parsed import NotModelled
 from egvec.mlir.read import OpReader
-from egvec.mlir.tree import is_used, new_context
+from egvec.mlir.tree import is_used, new_context, printed
 from egvec.mlir.write import write_function
 
 
@@ -33,10 +33,6 @@ def _context() -> ir.Context:
     context = new_context()
     context.allow_unregistered_dialects = False
     return context
-
-
-def _printed(function: ir.Operation) -> str:
-    return str(function.get_asm(use_local_scope=True, assume_verified=True))
 
 
 def read_program(text: str, warp_size: int) -> Program:
@@ -61,7 +57,7 @@ def draft(
     # In SPIR-V, any other type needs a capability, which the module is known to have only if it uses the type.
     if dialect == "spirv" and not _elements(program) <= _elements(original) | {I1, I32}:
         return None
-    return Draft(_printed(function), replace(program, maybe_poison=original.maybe_poison))
+    return Draft(printed(function), replace(program, maybe_poison=original.maybe_poison))
 
 
 def _elements(program: Program) -> set[Element]:
@@ -92,4 +88,4 @@ def as_text(island: Island) -> str:
         copy(op)
     with ir.Location.unknown(context), end:
         ir.Operation.create("func.return", operands=[copies[value] for value in island.outputs])
-    return _printed(function)
+    return printed(function)

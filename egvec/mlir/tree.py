@@ -31,6 +31,11 @@ def name_of(function: ir.Operation) -> str:
     return ir.StringAttr(function.attributes["sym_name"]).value
 
 
+def printed(function: ir.Operation) -> str:
+    """Equal for functions that differ only in their names for values, their layout and their locations."""
+    return str(function.get_asm(use_local_scope=True, assume_verified=True))
+
+
 def operations(block: ir.Block) -> list[ir.Operation]:
     return [view.operation for view in block.operations]
 

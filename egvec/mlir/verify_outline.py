@@ -56,11 +56,6 @@ class Node:
         return f"{self.name} at line {self.line}"
 
 
-def printed(function: ir.Operation) -> str:
-    """Equal for functions that differ only in their names for values, their layout and their locations."""
-    return str(function.get_asm(use_local_scope=True, assume_verified=True))
-
-
 def signature(function: ir.Operation) -> str:
     return str(function.attributes["function_type"])
 

@@ -9,7 +9,7 @@ from egvec.errors import InputError
 from egvec.mlir.document import Chunk, Document, parse_document
 from egvec.mlir.text.logs import dumps_in
 from egvec.mlir.text.source_names import without_locations
-from egvec.mlir.verify_outline import printed
+from egvec.mlir.tree import printed
 from egvec.report.verdicts import Judgement
 from egvec.verify.functions import Function, Settings, verify_function
 
