@@ -7,16 +7,16 @@ from functools import cache
 
 from iree.compiler import ir
 
+from egvec.frontend.mlir.document import parse_document
+from egvec.frontend.mlir.reader import KernelReader
+from egvec.frontend.mlir.snippets import write_function
+from egvec.frontend.mlir.tree import operations
 from egvec.ir.bits import Bits
 from egvec.ir.numbers import fold
 from egvec.ir.ops import definition, expanded, is_op, op_on
 from egvec.ir.program import Value
 from egvec.ir.terms import Op, concat, const, lanewise, split_lanes, transform
 from egvec.ir.types import integer
-from egvec.mlir.document import parse_document
-from egvec.mlir.read.reader import OpReader
-from egvec.mlir.tree import nested, operations
-from egvec.mlir.write.writer import write_function
 from egvec.toolchain.functions import functions_in
 from egvec.toolchain.standalone import as_function
 
@@ -84,18 +84,21 @@ def _without_intrinsic(term):
 @cache
 def _helper(operands, result):
     [plain] = transform(expanded([result.term]), _without_intrinsic)
-    return functions_in("helper", write_function(operands, [Value(plain, result.type)], "vector", ()))[0][1]
+    return functions_in("helper", write_function(operands, [Value(plain, result.type)]))[0][1]
 
 
 def for_cpu(text, helpers):
     """The one function of the text. `helpers` gains those that it calls, each with its symbol."""
     [chunk] = parse_document("fuzz", text).chunks
-    [function], reader, declared = chunk.functions(), OpReader(32), set()
-    for op in [op for op in nested(function) if op.name in ("llvm.call_intrinsic", "llvm.inline_asm")]:
-        [result] = reader.read(op).results.values()
+    [function], declared = chunk.functions(), set()
+    for own in [
+        op for op in KernelReader(32).read(function).ops if op.name in ("llvm.call_intrinsic", "llvm.inline_asm")
+    ]:
+        op, [(name, term)] = own.source, own.meaning.items()
+        result = Value(term, name.type)
         if is_op(result.term, "fence"):
             continue
-        helper = _helper(tuple(map(reader.type_of, op.operands)), result)
+        helper = _helper(tuple(each.type for each in own.operands), result)
         symbol = helpers.setdefault(helper, f"helper{len(helpers)}")
         if symbol not in declared:  # MLIR prints a function plainly only if its callees are there.
             declared.add(symbol)

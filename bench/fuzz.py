@@ -20,15 +20,17 @@ from emulate import for_cpu
 from programs import random_program
 
 from egvec import api
+from egvec.frontend.mlir.document import parse_document
+from egvec.frontend.mlir.reader import KernelReader
+from egvec.ir.dataflow import program_of_block
 from egvec.ir.evaluate import Samples, random_lanes
 from egvec.ir.numbers import are_nan
 from egvec.ir.ops import definition, expanded, is_op
 from egvec.ir.terms import walk
 from egvec.ir.types import ones
-from egvec.mlir.document import parse_document
-from egvec.mlir.read.reader import OpReader
 from egvec.target.fences import ARITHMETIC
-from egvec.toolchain.functions import functions_in, measure_all
+from egvec.toolchain.backends import measure_all
+from egvec.toolchain.functions import functions_in
 from egvec.verify.replay import SampledProgram
 
 SAMPLES = 256
@@ -45,7 +47,7 @@ class Case(NamedTuple):
 def program_of(text):
     [chunk] = parse_document("fuzz", text).chunks
     [function] = chunk.functions()
-    return OpReader(32).function(function)
+    return program_of_block(KernelReader(32).read(function).body[0])
 
 
 def inputs_for(program, seed):

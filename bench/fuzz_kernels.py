@@ -20,7 +20,7 @@ from cpp_kernels import FLUSH, random_kernel
 from gpu_on_cpu import PRELUDE, run, to_llvm
 
 from egvec import api
-from egvec.driver.autotune import count_of_kernel
+from egvec.driver.measuring import count_of_kernel
 from egvec.driver.policy import cost_beside
 from egvec.toolchain import amdgpu, sass, tools
 from egvec.toolchain.records import Kernel

@@ -14,13 +14,13 @@ from gpu_timing import CALLS, CHECKED_THREADS, ENTRY, MANIFEST, VARIANTS, WARP, 
 
 from egvec import api
 from egvec.errors import InputError, ToolError
+from egvec.frontend.mlir.snippets import write_function
 from egvec.ir import program
 from egvec.ir.evaluate import Samples, random_lanes, run
 from egvec.ir.ops import definition, op_on
 from egvec.ir.terms import Op, lanewise, variable
 from egvec.ir.threads import over_warp
 from egvec.ir.types import I32, WORD, Type
-from egvec.mlir.write.writer import write_function
 from egvec.target.backends.nvptx import BACKEND
 from egvec.toolchain import Function, llvm
 from egvec.toolchain.functions import functions_in, functions_of
@@ -133,7 +133,7 @@ def write_instruction(op: Op, chip: str, folder: Path) -> Entry:
     name, intrinsic = "-".join(map(str, (op.name, *op.params))), definition(op).intrinsic
     types = tuple(map(Type, op.operands))
     result = program.Value(lanewise(op, *(variable(n, type.bits) for n, type in enumerate(types))), Type(I32))
-    [(_, function)] = functions_in(name, write_function(types, [result], "vector", ()))
+    [(_, function)] = functions_in(name, write_function(types, [result]))
     (folder / f"{name}.ptx").write_text(ptx(function, chip))
 
     rng, warps, inputs = np.random.default_rng(0), CHECKED_THREADS // WARP, []

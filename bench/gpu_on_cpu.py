@@ -13,8 +13,8 @@ from typing import NamedTuple
 import cpu
 
 from egvec import api
-from egvec.llvm.constants import PLAIN_TYPE, plain_type
-from egvec.llvm.module import NAME, bracketed, split_list
+from egvec.frontend.llvm.constants import PLAIN_TYPE, plain_type
+from egvec.frontend.llvm.module import NAME, bracketed, split_list
 from egvec.toolchain import tools
 from egvec.tools.cpp.checking import required_clang
 from egvec.tools.cpp.header import language_of

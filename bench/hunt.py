@@ -16,10 +16,11 @@ import cpu
 from memory_programs import memory_program
 
 from egvec.errors import ToolError
-from egvec.mlir.text.spelling import to_new
+from egvec.frontend.mlir.text.spelling import to_new
 from egvec.toolchain import tools
+from egvec.verify.attempts import Settings
 from egvec.verify.files import functions_of, read_document
-from egvec.verify.functions import Settings, verify_function
+from egvec.verify.functions import verify_function
 from egvec.verify.verdicts import Judgement
 
 BATCH = 50

@@ -9,10 +9,11 @@ import click
 import run
 
 from egvec import api
+from egvec.analysis.islands import survey
 from egvec.files import read_text
+from egvec.frontend.mlir.document import read_document
+from egvec.frontend.mlir.reader import KernelReader
 from egvec.ir.program import Program
-from egvec.mlir.document import read_document
-from egvec.mlir.islands import survey
 from egvec.search import island
 from egvec.search.rewrite.load import shipped_rules
 from egvec.verify.refinement import is_proved
@@ -24,7 +25,7 @@ def programs_in(paths: Iterable[Path], target: api.Target) -> Iterator[Program]:
     for path in paths:
         for chunk in read_document(path).chunks:
             for function in chunk.functions():
-                yield from (found.program for found in survey(function, target.warp_size).islands)
+                yield from (found.program for found in survey(KernelReader(target.warp_size).read(function)).islands)
 
 
 def fired_in(paths: Iterable[Path], target: api.Target) -> set[str]:

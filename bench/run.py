@@ -14,7 +14,7 @@ import click
 import recorded
 
 from egvec import api
-from egvec.driver.autotune import count_all
+from egvec.driver.measuring import count_all
 from egvec.files import read_text, write_text
 from egvec.toolchain.functions import functions_in
 

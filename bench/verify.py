@@ -6,8 +6,8 @@ import statistics
 import time
 from pathlib import Path
 
+from egvec.verify.attempts import Settings
 from egvec.verify.files import read_document, verify_documents
-from egvec.verify.functions import Settings
 from egvec.verify.refinement import solver, sweep
 
 CASES = Path(__file__).parent / "cases"

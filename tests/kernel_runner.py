@@ -9,7 +9,7 @@ import re
 import cpu
 from llvmlite import binding
 
-from egvec.llvm.spelling import for_llvm_22
+from egvec.frontend.llvm.spelling import for_llvm_22
 
 
 def _bytes(word, signed=False):

@@ -8,11 +8,12 @@ from click.testing import CliRunner
 from egvec.cli import main
 from egvec.errors import ToolError
 from egvec.files import display_name, read_text
-from egvec.mlir.document import parse_document
-from egvec.mlir.read.reader import OpReader
+from egvec.frontend.mlir.document import parse_document
+from egvec.frontend.mlir.reader import KernelReader
+from egvec.ir.dataflow import program_of_block
 from egvec.search.rewrite.load import parse_rules
 from egvec.target.load import load_target
-from egvec.toolchain.functions import backend_of
+from egvec.toolchain.backends import backend_of
 
 TESTS = Path(__file__).parent
 ROOT, CASE_FILES = TESTS.parent, TESTS / "cases"
@@ -27,7 +28,11 @@ def egvec(*arguments, input=None):
 def programs_in(text, threads=32):
     """Each function of the text, all of whose ops must be modelled."""
     chunks = parse_document("test", text).chunks
-    return [OpReader(threads).function(function) for chunk in chunks for function in chunk.functions()]
+    return [
+        program_of_block(KernelReader(threads).read(function).body[0])
+        for chunk in chunks
+        for function in chunk.functions()
+    ]
 
 
 def measurable(name):

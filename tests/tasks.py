@@ -32,4 +32,4 @@ def fail():
 
 def doomed(fate, problem):
     """Meets its fate on an island with a product, and solves any other."""
-    return fate() if "arith.muli" in problem.text else solve(problem)
+    return fate() if any(step.name == "arith.muli" for step in problem.program().steps) else solve(problem)

@@ -11,15 +11,16 @@ from functools import reduce
 import numpy as np
 from iree.compiler import ir
 
+from egvec.frontend.dialects.names import combiner
+from egvec.frontend.mlir.document import parse_document
+from egvec.frontend.mlir.reader import KernelReader
+from egvec.frontend.mlir.tree import blocks, operations
+from egvec.ir.dataflow import program_of_block
 from egvec.ir.evaluate import Samples, run
 from egvec.ir.numbers import compute, from_reals
 from egvec.ir.ops import op_on
 from egvec.ir.threads import over_warp
 from egvec.ir.types import ones, parse_element, parse_type
-from egvec.mlir.document import parse_document
-from egvec.mlir.names import combiner
-from egvec.mlir.read.reader import OpReader
-from egvec.mlir.tree import blocks, operations
 
 NOBODY, SEVERAL = -1, -2
 BARRIERS = ("gpu.barrier", "spirv.ControlBarrier", "llvm.nvvm.bar.warp.sync", "llvm.amdgcn.wave.barrier")
@@ -240,19 +241,17 @@ class Warp:
         return results
 
     def program(self, op):
-        reader = OpReader(self.size)
-        if not any("index" in str(value.type) for value in [*op.operands, *op.results]):
-            return reader.program([reader.read(op)], list(op.operands), list(op.results))
-        # Islands leave indices alone, so read the same op on i64.
+        """Islands leave indices alone, so the op is read on i64."""
         names = [f"%in{number}" for number in range(len(op.operands))]
         inputs, outputs = ([str(type_of(value)) for value in values] for values in (op.operands, op.results))
         attributes = ", ".join(f"{key} = {op.attributes[key]}" for key in op.attributes).replace("index", "i64")
-        text = f"""func.func @op({", ".join(map(": ".join, zip(names, inputs)))}) -> {outputs[0]} {{
-          %out = "{op.name}"({", ".join(names)}) {{{attributes}}} : ({", ".join(inputs)}) -> {outputs[0]}
-          return %out : {outputs[0]}
+        results = ", ".join(f"%out{number}" for number in range(len(outputs)))
+        text = f"""func.func @op({", ".join(map(": ".join, zip(names, inputs)))}) -> ({", ".join(outputs)}) {{
+          {results} = "{op.name}"({", ".join(names)}) {{{attributes}}} : ({", ".join(inputs)}) -> ({", ".join(outputs)})
+          return {results} : {", ".join(outputs)}
         }}"""
         module = ir.Module.parse(text, op.context)
-        return reader.function(operations(module.body)[0])
+        return program_of_block(KernelReader(self.size).read(operations(module.body)[0]).body[0])
 
 
 def random_bits(rng, element, shape):

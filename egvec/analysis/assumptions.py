@@ -10,6 +10,7 @@ from egvec.errors import InputError
 INPUT = "input"  # Stands for all the ranges that `util.assume.int` declares.
 _NUMBER = r"[-+]?(?:0[xX][\da-fA-F]{1,16}|\d{1,20})"
 _PLACE = re.compile(r"(?:@(?P<function>.+):)?%?(?P<name>[\w$.-]+(?:#\d{1,9})?)(?:@(?P<line>\d{1,9}))?")
+DECLARATION = "util.assume.int"  # The op in which IREE states ranges.
 
 
 class Range(NamedTuple):

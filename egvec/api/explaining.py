@@ -5,18 +5,18 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import compress
 
-from egvec.api.inputs import TargetLike, as_document, functions_named, load_target, read_all, target_for
+from egvec.api.inputs import TargetLike, functions_named, load_target, read_all, target_for
 from egvec.api.notebook import Shown
 from egvec.driver.assuming import check_assumptions
-from egvec.driver.autotune import compilers_for
 from egvec.driver.inputs import options_of
-from egvec.driver.optimize import Options, Progress, optimize_documents, places_in
+from egvec.driver.job import Options, Services
+from egvec.driver.measuring import compilers_for
+from egvec.driver.optimize import Progress, optimize_files
 from egvec.driver.records import FileReport
 from egvec.driver.report import describe, printable
 from egvec.driver.source import function_sources
 from egvec.driver.workers.pool import Pool
 from egvec.driver.workers.resources import Resources
-from egvec.mlir.tree import name_of
 from egvec.sources import Source, listed, path_of
 from egvec.target.model import Target
 from egvec.tools.explain.records import FORMAT, FunctionExplanation
@@ -79,13 +79,13 @@ def explain(
     files = read_all(source, dump, resources)
     model, rules = load_target(target_for(files, target), settings=settings, portable=portable), listed(rules)
     compilers, notes = compilers_for(model, measure)
-    documents, options = list(map(as_document, files)), options_of(compilers, fast_math, rules, assume)
-    check_assumptions(documents, options.assume)
+    options = options_of(compilers, fast_math, rules, assume)
+    check_assumptions(files, options.assume)
     if filecheck and (by_line := next((own for own in options.assume if own.line), None)):
         raise by_line.error("a lit test has other lines than its source, so give this value a name of its own")
-    places = [(d.name, place) for d in documents for chunk in d.chunks for place in places_in(chunk)]
-    wanted = functions_named(() if function is None else function, [name_of(place.op) for _, place in places])
-    sources = [own for document in documents for own in function_sources(document)] if filecheck else []
+    places = [(file.name, each) for file in files for each in file.functions]
+    wanted = functions_named(() if function is None else function, [each.name for _, each in places])
+    sources = [own for file in files for own in function_sources(file)] if filecheck else []
     with Pool(resources or Resources()) as pool:
         inquiries = [Inquiry(*place, model, options, pool).prepare() for place in compress(places, wanted)]
         functions = [inquiry.finish() for inquiry in progress(inquiries)]
@@ -93,11 +93,11 @@ def explain(
         flags = _flags(target or model.name, model, settings or {}, options, rules)
         if measure is not None:
             flags.append("--measure" if measure else "--no-measure")
-        optimize = partial(optimize_documents, target=model, options=options, pool=pool)
+        optimize = partial(optimize_files, target=model, options=options, services=Services(pool))
         test = lit_test(changed, flags, optimize) if changed else ""
 
-    notes += [note for document in documents for note in (*document.skipped, *document.notes)]
-    notes += [f"{document.name}: no functions" for document in documents if not places]
+    notes += [note for file in files for note in (*file.skipped, *file.notes)]
+    notes += [f"{file.name}: no functions" for file in files if not places]
     dot = drawing([titled for inquiry in inquiries for titled in inquiry.pictures])
     return Explanation(model.name, functions, notes + pool.notes(), dot, test)
 

@@ -8,18 +8,20 @@ from itertools import compress
 from pathlib import Path
 
 from egvec.analysis.assumptions import parse_assumptions
-from egvec.api.inputs import TargetLike, documents_of, functions_named, load_target, target_names
+from egvec.api.inputs import TargetLike, functions_named, load_target, read_all, target_names
 from egvec.api.notebook import Shown, framed
 from egvec.driver.assuming import check_assumptions
 from egvec.driver.inputs import options_of
 from egvec.driver.optimize import Progress
 from egvec.driver.report import printable
-from egvec.driver.source import function_sources
+from egvec.driver.source import FunctionSource, function_sources
 from egvec.driver.workers.pool import Pool
 from egvec.driver.workers.resources import Resources
 from egvec.driver.workers.sandbox import Lost
 from egvec.errors import InputError
 from egvec.flags import words_of
+from egvec.frontend.function import File
+from egvec.frontend.llvm.parsing import is_llvm
 from egvec.sources import Source
 from egvec.target.model import Target
 from egvec.target.settings import NotOnTarget, numbers_named
@@ -54,7 +56,7 @@ class Exploration(Shown):
         return framed(self.to_html())
 
     def form_files(self) -> dict[str, str]:
-        """The MLIR of every form, under a name that is safe for a file."""
+        """The text of every form, under a name that is safe for a file."""
         files: dict[str, str] = {}
         seen = Counter[str]()
         for function in self.functions:
@@ -62,12 +64,16 @@ class Exploration(Shown):
             seen[stem.lower()] += 1
             if seen[stem.lower()] > 1:
                 stem += f".{seen[stem.lower()]}"
-            files |= {f"{stem}.{name}.mlir": form.mlir for name, form in function.forms.items()}
+            files |= {f"{stem}.{name}.{_suffix(form.mlir)}": form.mlir for name, form in function.forms.items()}
         return files
 
     def __str__(self) -> str:
         blocks = ["\n".join(map(printable, describe(function))) for function in self.functions]
         return "\n\n".join(filter(None, ["\n".join(map(printable, self.notes)), *blocks]))
+
+
+def _suffix(text: str) -> str:
+    return "ll" if is_llvm("", text.encode()) else "mlir"
 
 
 def explore(
@@ -93,11 +99,11 @@ def explore(
     ranges = _ranges(sweep or {}, models)
     assumptions = (assume,) if isinstance(assume, str) else tuple(assume)
     wanted = _parts(parts, bool(ranges), bool(assumptions))
-    documents, options = documents_of(sources, dump, resources), options_of("", fast_math, rules)
-    check_assumptions(documents, parse_assumptions(assumptions))
-    picked = [source for document in documents for source in function_sources(document)]
+    files, options = read_all(sources, dump, resources), options_of("", fast_math, rules)
+    check_assumptions(files, parse_assumptions(assumptions))
+    picked = [source for file in files for source in _sources_in(file)]
     picked = list(compress(picked, functions_named(functions, [source.name for source in picked])))
-    notes = [note for document in documents for note in (*document.skipped, *document.notes)]
+    notes = [note for file in files for note in (*file.skipped, *file.notes)]
 
     with Pool(resources or Resources()) as pool:
         inner = Resources(jobs=0, cache=pool.cache.root or False)
@@ -113,6 +119,10 @@ def explore(
         notes.append("no functions")
     names = [model.name for model in models]
     return Exploration(names, dict(settings or {}), found, notes, portable, sorted(options.fast_math))
+
+
+def _sources_in(file: File) -> list[FunctionSource]:
+    return [source for source, function in zip(function_sources(file), file.functions) if not function.problem]
 
 
 def _models(

@@ -3,18 +3,15 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from egvec.driver.report import printable
 from egvec.driver.workers.resources import Resources
 from egvec.driver.workers.sandbox import Lost
 from egvec.driver.workers.watchdog import limited
 from egvec.errors import InputError
-from egvec.llvm.importing import import_module
-from egvec.llvm.module import Module
-from egvec.llvm.parsing import MAGICS, is_llvm, read_module
-from egvec.llvm.setting import chip_of
-from egvec.mlir.document import Document, document_of, parse_document
+from egvec.frontend.files import read_file
+from egvec.frontend.function import File
+from egvec.frontend.llvm.function import LlvmFile
 from egvec.sources import Source, files_in, listed, named_bytes, path_of
 from egvec.tables import first_of
 from egvec.target import load
@@ -35,45 +32,25 @@ def target_names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-class LlvmFile(NamedTuple):
-    name: str
-    module: Module
-    bitcode: bytes | None  # The file, where it was not text.
-
-
-def read_all(
-    sources: Source | Iterable[Source], dump: str | None, limits: Resources | None
-) -> list[Document | LlvmFile]:
-    files = list[Document | LlvmFile]()
+def read_all(sources: Source | Iterable[Source], dump: str | None, limits: Resources | None) -> list[File]:
+    files = list[File]()
     for source in listed(sources):
         parts: Sequence[Source] = [file.path for file in files_in([path])] if (path := path_of(source)) else [source]
         for name, data in map(named_bytes, parts):
             try:
                 with limited(limits or Resources()):
-                    if is_llvm(name, data):
-                        files.append(LlvmFile(name, read_module(name, data), data if data.startswith(MAGICS) else None))
-                    else:
-                        files.append(document_of(name, data, dump))
+                    files.append(read_file(name, data, dump))
             except Lost as why:
                 raise InputError(f"{name}: reading was given up, as {why}") from None
     return files
 
 
-def as_document(file: Document | LlvmFile) -> Document:
-    """LLVM IR comes in the `llvm` dialect, as the search sees it."""
-    return file if isinstance(file, Document) else parse_document(file.name, import_module(file.module))
-
-
-def documents_of(sources: Source | Iterable[Source], dump: str | None, limits: Resources | None) -> list[Document]:
-    return list(map(as_document, read_all(sources, dump, limits)))
-
-
-def target_for(files: Sequence[Document | LlvmFile], target: TargetLike | None) -> TargetLike:
+def target_for(files: Sequence[File], target: TargetLike | None) -> TargetLike:
     """The one that is given, or else the chip that the files name."""
     if target is not None:
         return target
-    chips = {chip_of(file.module) if isinstance(file, LlvmFile) else "": file.name for file in files}
-    if "" in chips and all(isinstance(file, LlvmFile) and not file.module.functions for file in files):
+    chips = {file.chip: file.name for file in files}
+    if "" in chips and all(isinstance(file, LlvmFile) and not file.functions for file in files):
         raise InputError(f"{chips['']}: it has no function; clang keeps one that no kernel calls only if it is `used`")
     if "" in chips:
         raise InputError(f"{chips['']}: it names no chip, so a target must be given (-t); `egvec targets` lists them")

@@ -1,19 +1,19 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from egvec.api.inputs import LlvmFile, TargetLike, load_target, read_all, target_for
+from egvec.api.inputs import TargetLike, load_target, read_all, target_for
 from egvec.api.notebook import Shown
-from egvec.driver.autotune import compilers_for
+from egvec.driver import optimize as driver
 from egvec.driver.inputs import options_of
-from egvec.driver.llvm_ir import optimize_module
-from egvec.driver.optimize import Options, Progress, optimize_documents
+from egvec.driver.job import Options, Services
+from egvec.driver.measuring import compilers_for
+from egvec.driver.optimize import Progress
 from egvec.driver.records import FileReport, FunctionReport, to_json
 from egvec.driver.report import describe, printable
 from egvec.driver.workers.pool import Pool
 from egvec.driver.workers.resources import Resources
-from egvec.errors import InputError
-from egvec.llvm.parsing import as_bitcode, is_llvm, read_module
-from egvec.mlir.document import Document, parse_document
+from egvec.frontend.files import read_file
+from egvec.frontend.function import File
 from egvec.sources import Source
 from egvec.target.model import Target
 
@@ -38,20 +38,14 @@ class _Optimizer:
     options: Options
     resources: Resources
 
-    def run(self, files: Sequence[Document | LlvmFile], progress: Progress) -> tuple[list[OptimizedFile], list[str]]:
+    def run(self, files: Sequence[File], progress: Progress) -> tuple[list[OptimizedFile], list[str]]:
         """Also gives the workers' notes."""
-        target, options = self.target, self.options
-        documents = [file for file in files if isinstance(file, Document)]
-        if options.assume and len(documents) < len(files):
-            raise InputError("--assume is for MLIR, and cannot be given with LLVM IR")
-        before = list(map(str, documents))
+        before = list(map(str, files))
         with Pool(self.resources) as pool:
-            reports = optimize_documents(documents, target, options, progress, pool) if documents else []
-            of_mlir = map(_optimized_mlir, reports, before, documents)
-            results = [
-                next(of_mlir) if isinstance(file, Document) else _optimized_llvm(file, target, options, pool, progress)
-                for file in files
-            ]
+            reports = driver.optimize_files(files, self.target, self.options, progress, Services(pool))
+        results = [
+            OptimizedFile(report, text, str(file), bytes(file)) for report, text, file in zip(reports, before, files)
+        ]
         return results, pool.notes()
 
 
@@ -79,7 +73,7 @@ class Optimized(Shown):
             return [(file.report.path, file.mlir) for file in files]
 
         def search_again(target: Target) -> list[tuple[str, str]]:
-            files = [_read_again(*each) for each in inputs]
+            files = [read_file(name, text.encode()) for name, text in inputs]
             return texts(replace(self._search, target=target).run(files, iter)[0])
 
         inputs, options = [(file.report.path, file.before) for file in self.files], self._search.options
@@ -121,7 +115,7 @@ def optimize(
 
 
 def optimize_files(
-    files: Sequence[Document | LlvmFile],
+    files: Sequence[File],
     target: Target,
     measure: bool | None,
     fast_math: str | Iterable[str],
@@ -134,21 +128,3 @@ def optimize_files(
     search = _Optimizer(target, options_of(compilers, fast_math, rules, assume), resources or Resources())
     results, of_workers = search.run(files, progress)
     return Optimized(target.name, results, notes + of_workers, search)
-
-
-def _read_again(name: str, text: str) -> Document | LlvmFile:
-    data = text.encode()
-    return LlvmFile(name, read_module(name, data), None) if is_llvm(name, data) else parse_document(name, text)
-
-
-def _optimized_mlir(report: FileReport, before: str, document: Document) -> OptimizedFile:
-    text = str(document)
-    return OptimizedFile(report, before, text, bytes(document) if document.bytecode else text.encode())
-
-
-def _optimized_llvm(file: LlvmFile, target: Target, options: Options, pool: Pool, progress: Progress) -> OptimizedFile:
-    report, module = optimize_module(file.name, file.module, target, options, pool, progress)
-    before, text = str(file.module), str(module)
-    if not file.bitcode:
-        return OptimizedFile(report, before, text, text.encode())
-    return OptimizedFile(report, before, text, file.bitcode if text == before else as_bitcode(text))

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from egvec.api.inputs import TargetLike, load_target
 from egvec.api.notebook import Shown
-from egvec.driver.inputs import named_code, named_text
+from egvec.driver.inputs import named_text
 from egvec.driver.optimize import Progress
 from egvec.errors import InputError
 from egvec.flags import fast_math_flags
-from egvec.sources import Source, files_in, listed, path_of
+from egvec.sources import Source, files_in, listed, named_bytes, path_of
 from egvec.verify.rules import report as rule_report
 from egvec.verify.verdicts import Judgement, Result, judgements_to_json, overall
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from egvec.verify.rules import RuleVerdict
 
 if TYPE_CHECKING:
-    from egvec.verify.functions import Settings
+    from egvec.verify.attempts import Settings
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,13 +52,12 @@ def verify(
     index_width: int = 64,
 ) -> Verification:
     """Checks that each function in `after` refines the one in `before`, as `egvec verify` does."""
-    from egvec.verify.files import read_pair, verify_documents
+    from egvec.verify.files import verify_files
 
     if str(before) == str(after) == "-":
         raise InputError("<stdin>: only one of the two files can be standard input")
     settings = settings_of(target, fast_math, index_width)
-    old, new = read_pair([named_code(before), named_code(after)], dump)
-    return Verification(verify_documents(old, new, settings), old.notes + new.notes)
+    return Verification(*verify_files(named_bytes(before), named_bytes(after), dump, settings))
 
 
 def verify_passes(
@@ -74,7 +73,8 @@ def verify_passes(
 
     `tool` is a program such as `mlir-opt`. By default it is the `iree-opt` that comes with egvec.
     """
-    from egvec.mlir.text.spelling import to_new
+    from egvec.frontend.mlir.document import text_of
+    from egvec.frontend.mlir.text.spelling import to_new
     from egvec.toolchain import tools
     from egvec.verify import pipelines
     from egvec.verify.files import read_document
@@ -90,8 +90,9 @@ def verify_passes(
     settings, judgements, notes = settings_of(target, fast_math, index_width), list[Judgement](), list[str]()
     for source in listed(sources):
         for part in [file.path for file in files_in([path])] if (path := path_of(source)) else [source]:
+            name, data = named_bytes(part)
             try:
-                document = read_document(*named_text(part))
+                document = read_document(name, text_of(name, data))
             except InputError as error:  # A folder of tests has files that are meant to be wrong.
                 notes.append(str(error))
                 continue
@@ -103,7 +104,7 @@ def verify_passes(
 
 
 def settings_of(target: TargetLike | None, fast_math: str | Iterable[str], index_width: int) -> Settings:
-    from egvec.verify.functions import Settings
+    from egvec.verify.attempts import Settings
 
     if index_width not in (32, 64):
         raise InputError(f"an index has 32 or 64 bits, not {index_width}")

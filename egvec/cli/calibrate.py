@@ -12,8 +12,8 @@ from egvec.files import check_outputs, write_text
 def calibrate(target: str, output: Path | None) -> None:
     """Compile small probes, and write a cost model with their prices."""
     from egvec.target.load import load_target
+    from egvec.toolchain.backends import backend_of
     from egvec.toolchain.calibrate import calibrate as run_probes
-    from egvec.toolchain.functions import backend_of
 
     check_outputs([output] if output else [], files_read([target, "generic"], []))
     model = load_target(target)

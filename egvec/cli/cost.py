@@ -14,12 +14,12 @@ from egvec.cli import common
 def cost(files: Sequence[Path], target: str | None, settings: dict[str, float], dump: str | None) -> None:
     """Price every function with the target's cost model."""
     from egvec.api import load_target
-    from egvec.api.inputs import as_document, read_all, target_for
-    from egvec.driver.pricing import price_document
+    from egvec.api.inputs import read_all, target_for
+    from egvec.driver.pricing import price_file
     from egvec.driver.report import describe
 
     loaded = read_all(files, dump, None)
     model = load_target(target_for(loaded, target), settings=settings)
-    for document in map(as_document, loaded):
-        for line in describe(price_document(document, model), optimized=False):
+    for file in loaded:
+        for line in describe(price_file(file, model), optimized=False):
             click.echo(line)

@@ -14,21 +14,17 @@ from egvec.errors import ToolError
 def measure(files: Sequence[Path], target: str | None, dump: str | None) -> None:
     """Count real instructions and registers, with the real compilers."""
     from egvec.api.inputs import load_target, read_all, target_for
-    from egvec.driver.autotune import count_of
+    from egvec.driver.measuring import count_of
     from egvec.driver.report import printable
-    from egvec.mlir.document import Document
-    from egvec.toolchain.functions import backend_of, measurable_in, measure_all
-    from egvec.toolchain.llvm_kernels import as_kernel
+    from egvec.toolchain.backends import backend_of, measure_all
+    from egvec.toolchain.subjects import subject_of
 
     loaded = read_all(files, dump, None)
     model = load_target(target_for(loaded, target))
     backend_of(model)
-    documents = [file for file in loaded if isinstance(file, Document)]
-    for remark in (remark for document in documents for remark in document.skipped + document.notes):
+    for remark in (remark for file in loaded for remark in (*file.skipped, *file.notes)):
         click.echo(printable(remark), err=True)
-    found = [(f"{each.name}: @{name}", function) for each in documents for name, function in measurable_in(each)]
-    for name, module, _ in (file for file in loaded if not isinstance(file, Document)):
-        found += [(f"{name}: @{function.name}", as_kernel(module, function)) for function in module.functions]
+    found = [(f"{file.name}: @{each.name}", subject_of(each)) for file in loaded for each in file.functions]
     outcomes = measure_all([function for _, function in found], model)
     for (where, _), outcome in zip(found, outcomes):
         if isinstance(outcome, ToolError):

@@ -1,34 +1,33 @@
 """Finds the values that assumptions name, and the islands that they reach."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from egvec.analysis.assumptions import INPUT, Assumption, Order, Range
+from egvec.analysis.assumptions import DECLARATION, INPUT, Assumption, Order, Range
+from egvec.analysis.islands import Island, Survey
+from egvec.analysis.reach import reached
 from egvec.driver.problem import Bound
-from egvec.mlir.assumed import declared_ranges, island_values, known_ranges, reached, restore_order
-from egvec.mlir.building import INDEX, plain_type
-from egvec.mlir.document import Chunk, Document, Named, named_values
-from egvec.mlir.islands import Island, IslandAnalysis
-from egvec.mlir.passes import Outcome
-from egvec.mlir.read.reader import MAX_LANES
-from egvec.mlir.tree import Operation, Value, blocks, name_of, users_of
+from egvec.frontend.function import File, Function, Named
+from egvec.ir.kernel import Kernel, Name, Outcome
+from egvec.ir.types import INDEX, MAX_LANES, Type, parse_with_index
+from egvec.passes.reorder import restore_order
 from egvec.tables import first_of
 from egvec.target.schema import suggestion
 
 _LISTED = 8  # Values of one name, in a message.
 
 
-def check_assumptions(documents: Sequence[Document], assumptions: Sequence[Assumption]) -> None:
+def check_assumptions(files: Sequence[File], assumptions: Sequence[Assumption]) -> None:
     """Each must name a value of some function, and suit every value that it names."""
     if not (named := [assumption for assumption in assumptions if assumption.claim]):
         return
-    places = [(d.name, chunk, op) for d in documents for chunk in d.chunks for op in chunk.functions()]
-    used = {assumption for path, chunk, op in places for assumption, _ in resolved(chunk, op, named, path)}
+    places = [(file.name, each, each.read(1)) for file in files for each in file.functions if not each.problem]
+    used = {each for path, function, kernel in places for each, _ in resolved(function, kernel, named, path)}
     for assumption in (assumption for assumption in named if assumption not in used):
-        functions = [(chunk, op) for _, chunk, op in places if assumption.function in (None, name_of(op))]
-        if assumption.function and not functions:
-            hint = suggestion(f"@{assumption.function}", [f"@{name_of(op)}" for _, _, op in places])
+        own = [(function, kernel) for _, function, kernel in places if assumption.function in (None, function.name)]
+        if assumption.function and not own:
+            hint = suggestion(f"@{assumption.function}", [f"@{function.name}" for _, function, _ in places])
             raise assumption.error(f"there is no function @{assumption.function}{hint}")
-        names = list(dict.fromkeys(f"%{value.name}" for chunk, op in functions for value in named_values(chunk, op)))
+        names = list(dict.fromkeys(f"%{value.name}" for function, kernel in own for value in function.named(kernel)))
         if f"%{assumption.name}" in names:
             raise assumption.error(f"no value named %{assumption.name} is defined at line {assumption.line}")
         hint = suggestion(f"%{assumption.name}", names)
@@ -38,35 +37,35 @@ def check_assumptions(documents: Sequence[Document], assumptions: Sequence[Assum
 
 
 def resolved(
-    chunk: Chunk, op: Operation, assumptions: Sequence[Assumption], path: str = ""
+    function: Function, kernel: Kernel, assumptions: Sequence[Assumption], path: str = ""
 ) -> list[tuple[Assumption, Named]]:
     """Those of the assumptions that name a value of this function."""
-    assumptions = [each for each in assumptions if each.claim and each.function in (None, name_of(op))]
-    values = named_values(chunk, op) if assumptions else []
+    assumptions = [each for each in assumptions if each.claim and each.function in (None, kernel.name)]
+    values = function.named(kernel) if assumptions else []
     found: list[tuple[Assumption, Named]] = []
     for assumption in assumptions:
-        if value := _value_named(assumption, values, op):
+        if value := _value_named(assumption, values, kernel):
             others = [other for other, same in found if same.value == value.value]
-            if why := _objection(assumption, value, others, op):
+            if why := _objection(assumption, value, others, kernel):
                 where = f"{path}:{value.line}" if path else f"line {value.line}"
-                raise assumption.error(f"%{value.name} of @{name_of(op)}, at {where}, {why}")
+                raise assumption.error(f"%{value.name} of @{kernel.name}, at {where}, {why}")
             found.append((assumption, value))
     return found
 
 
-def _value_named(assumption: Assumption, values: Sequence[Named], op: Operation) -> Named | None:
+def _value_named(assumption: Assumption, values: Sequence[Named], kernel: Kernel) -> Named | None:
     found = [value for value in values if value.name == assumption.name and assumption.line in (None, value.line)]
     if len(found) > 1:
         choices = " or ".join(f"{value.name}@{value.line}" for value in found[:_LISTED])
-        raise assumption.error(f"@{name_of(op)} has {len(found)} values of that name; add the line, as in {choices}")
+        raise assumption.error(f"@{kernel.name} has {len(found)} values of that name; add the line, as in {choices}")
     if found or assumption.line:
         return next(iter(found), None)
-    argument = {f"arg{n}": value for n, value in enumerate(blocks(op)[0].arguments)}.get(assumption.name)
+    argument = {f"arg{n}": value for n, value in enumerate(kernel.arguments)}.get(assumption.name)
     return next((value for value in values if argument is not None and value.value == argument), None)
 
 
-def _objection(assumption: Assumption, named: Named, others: Sequence[Assumption], op: Operation) -> str:
-    claim, type, has = assumption.claim, plain_type(named.value), f"is of type {named.value.type}"
+def _objection(assumption: Assumption, named: Named, others: Sequence[Assumption], kernel: Kernel) -> str:
+    claim, type, has = assumption.claim, _number_type(named.value), f"is of type {named.value.spelled_type}"
     for other in others:
         # A range of whole words would not survive an order of their parts.
         moves_parts = any(isinstance(each, Order) and each.width for each in (claim, other.claim))
@@ -80,67 +79,68 @@ def _objection(assumption: Assumption, named: Named, others: Sequence[Assumption
     assert claim
     if type is None or type.element == INDEX or type.lanes > MAX_LANES:
         return f"{has}, whose lanes cannot be reordered"
-    if any(user.name.startswith(("spirv.", "llvm.return")) for user in users_of(named.value)):
-        return "is used by an op of another dialect than `vector`, for which no order is written"
+    if any(user.name.startswith("spirv.") for user in named.value.users):
+        return "is used by an op of the `spirv` dialect, for which no order is written"
     width = claim.width or type.element.width
     if type.bits % (len(claim.positions) * width):
         hint = "" if claim.width else "; for parts of its lanes, give their width, as in order:i4:0,4,..."
         return f"{has}, which is not a multiple of {len(claim.positions)} lanes of {width} bits{hint}"
-    if claim.width and named.value in reached(op, declared_ranges(op)):
+    if claim.width and named.value in reached(kernel, kernel.declared):
         return "has a range from util.assume.int, which would not hold with its parts in another order"
     return ""
+
+
+def _number_type(name: Name) -> Type | None:
+    return parse_with_index(name.spelled_type) or name.type
 
 
 class Assumed:
     """What is assumed of one function. It must be made before the function changes."""
 
-    def __init__(self, chunk: Chunk, op: Operation, assumptions: Sequence[Assumption]) -> None:
-        self.op, self.named = op, resolved(chunk, op, assumptions)
+    def __init__(self, function: Function, kernel: Kernel, assumptions: Sequence[Assumption]) -> None:
+        self.named = resolved(function, kernel, assumptions)
         self.takes_declared = any(assumption.claim is None for assumption in assumptions)
-        self.arguments = [value.value in list(blocks(op)[0].arguments) for _, value in self.named]
+        self.has_orders = any(isinstance(assumption.claim, Order) for assumption, _ in self.named)
+        self._arguments = list(kernel.arguments)
 
-    def reorder(self) -> Outcome:
+    def reorder(self, kernel: Kernel) -> Outcome:
         notes = []
         for assumption, value in self.named:
             if isinstance(assumption.claim, Order):
-                restore_order(value.value, assumption.claim)
+                restore_order(kernel, value.value, assumption.claim)
                 notes.append(f"WARNING: the result is right only if %{value.name} is {assumption.claim.words}")
         return Outcome(bool(notes), notes)
 
-    def outlive(self, restructured: bool) -> Outcome:
+    def outlive(self, kernel: Kernel, rebuilt: bool) -> Outcome:
         """Only the arguments are sure to be the same values once a loop or a warp region has been rebuilt."""
-        ranged = [(each, kept) for each, kept in zip(self.named, self.arguments) if isinstance(each[0].claim, Range)]
-        self.named = [each for each, kept in ranged if kept or not restructured]
-        lost = [assumption.text for (assumption, _), kept in ranged if restructured and not kept]
-        return Outcome(False, [f"--assume {text} was not used, as a region was rebuilt" for text in lost])
+        now = dict(zip(self._arguments, kernel.arguments))
+        ranged = [(each, named) for each, named in self.named if isinstance(each.claim, Range)]
+        lost = [each for each, named in ranged if rebuilt and named.value not in now]
+        self.named = [(each, x._replace(value=now.get(x.value, x.value))) for each, x in ranged if each not in lost]
+        return Outcome(False, [f"--assume {each.text} was not used, as a region was rebuilt" for each in lost])
 
-    def bounds(self, survey: IslandAnalysis) -> list[tuple[Bound, ...]]:
-        """For each island."""
-        ranges = declared_ranges(self.op) if self.takes_declared else {}
-        words = {value: f"a result of util.assume.int {claim}" for value, claim in ranges.items()}
-        for value, claim in known_ranges(self.op).items():
+    def bounds(self, found: Survey) -> list[tuple[tuple[Bound, ...], list[Name]]]:
+        """For each island, with those of its own values that have one."""
+        kernel = found.kernel
+        ranges = dict(kernel.declared) if self.takes_declared else {}
+        words = {value: f"a result of {DECLARATION} {claim}" for value, claim in ranges.items()}
+        for value, claim in kernel.known.items():
             ranges[value], words[value] = claim, f"a value that the IR says is {claim}"
         for assumption, (name, _, value) in self.named:
             assert isinstance(assumption.claim, Range)
             ranges[value], words[value] = assumption.claim, f"%{name} {assumption.claim}"
-        sources = reached(self.op, ranges)
+        sources = reached(kernel, ranges)
 
-        def of(island: Island) -> Iterator[Bound]:
-            for number, value in enumerate(island_values(island.inputs, island.ops, survey.reader)):
-                if value in sources and (number < len(island.inputs) or _is_inner(value, sources[value], island)):
-                    yield Bound(number, ranges[sources[value]], words[sources[value]])
+        def of(island: Island) -> tuple[tuple[Bound, ...], list[Name]]:
+            made, inside = (name for op in island.ops for name in op.results), set(island.ops)
+            cuts = [name for name in made if sources.get(name) is name and not inside.isdisjoint(name.users)]
+            numbered = ((n, sources[name]) for n, name in enumerate([*island.inputs, *cuts]) if name in sources)
+            return tuple(Bound(number, ranges[source], words[source]) for number, source in numbered), cuts
 
-        return [tuple(of(island)) if ranges else () for island in survey.islands]
+        return [of(island) if ranges else ((), []) for island in found.islands]
 
-    def hints(self, survey: IslandAnalysis) -> list[str]:
-        if self.takes_declared or "util.assume.int" not in survey.unmodelled:
-            return []
-        sources = reached(self.op, declared_ranges(self.op))
-        if any(value in sources for island in survey.islands for value in island.inputs):
-            return [f"the ranges of util.assume.int were not used; --assume {INPUT} would use them"]
+    def hints(self, found: Survey) -> list[str]:
+        sources = {} if self.takes_declared else reached(found.kernel, found.kernel.declared)
+        if any(value in sources for island in found.islands for value in island.inputs):
+            return [f"the ranges of {DECLARATION} were not used; --assume {INPUT} would use them"]
         return []
-
-
-def _is_inner(value: Value, source: Value, island: Island) -> bool:
-    """Whether the island makes the very value that was named, and goes on to use it."""
-    return value == source and any(user in island.ops for user in users_of(value))

@@ -6,15 +6,17 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
-from egvec.driver.autotune import Count, count_texts
+from egvec.driver.measuring import Count, count_islands
 from egvec.driver.policy import veto
 from egvec.driver.problem import Choice, Problem, Solution
+from egvec.frontend.dialects.drafts import Draft, draft
+from egvec.frontend.dialects.forms import Form
+from egvec.frontend.function import Language, snippets
 from egvec.ir.moves import lanes_in, pattern
 from egvec.ir.ops import crosses_threads, definition, drop_poison
 from egvec.ir.program import Program, Step, with_reordering
 from egvec.ir.terms import Op, Term, walk
 from egvec.ir.types import WORD
-from egvec.mlir.drafts import Draft, draft
 from egvec.search.island import Query, search
 from egvec.target.liveness import live_registers
 from egvec.target.model import Cost, Target
@@ -54,7 +56,8 @@ class Candidate(NamedTuple):
         always = min(problem.frequencies, default=1) == 1
         cost = self.cost if always else price_program(self.draft.program, problem.target)
         share = self.cost.instructions / cost.instructions if cost.instructions else 1
-        return Choice(self.draft.text, cost, not self.rank.illegal, self.rank, share, measured)
+        text = "" if self.draft.form else problem.text
+        return Choice(text, cost, not self.rank.illegal, self.rank, share, measured, form=self.draft.form)
 
 
 def query_of(program: Program, problem: Problem) -> Query:
@@ -65,7 +68,7 @@ def query_of(program: Program, problem: Problem) -> Query:
 def choose(problem: Problem) -> Solution:
     program = problem.program()
     found = search(query_of(program, problem))
-    own = candidate(Draft(problem.text, program), problem)
+    own = candidate(Draft(None, program), problem)
     solution, ranked = Solution(own.as_choice(problem), found.stop), contenders(own, found.forms, problem)
     best = settle(solution, own, ranked, lambda new: refines(program, new.draft.program, problem.threads), problem)
     if problem.hints:
@@ -84,9 +87,11 @@ def settle(
     """Checks the candidates that would be an improvement, the best first, and takes the first that is proved."""
     allowed = len(solution.unproved) + _MAX_UNKNOWN
     for new, choice in _improvements(solution, own, ranked, problem):
-        verdict = check(new)
+        if not (text := text_of(new, problem)):
+            continue
+        verdict = check(read_back(new, text, problem))
         if verdict.result == "proved":
-            solution.best = replace(choice, relied_on=verdict.detail)
+            solution.best = replace(choice, text=text, relied_on=verdict.detail)
             return new
         if verdict.result == "refuted":
             solution.refuted.append(verdict.detail)
@@ -95,6 +100,29 @@ def settle(
         if len(solution.unproved) == allowed:
             break
     return None
+
+
+def text_of(new: Candidate, problem: Problem) -> str | None:
+    """None if its language rejects it."""
+    return _written(new.draft.form, problem.language)
+
+
+@lru_cache(maxsize=16)
+def _written(form: Form, language: Language) -> str | None:
+    return snippets(language).text_of(*form.as_function())
+
+
+def read_back(new: Candidate, text: str, problem: Problem) -> Candidate:
+    """So that the proof is about the very ops that are emitted."""
+    program = snippets(problem.language).read_back(text, problem.threads)
+    return new._replace(draft=Draft(new.draft.form, replace(program, maybe_poison=new.draft.program.maybe_poison)))
+
+
+def counts_of(candidates: Sequence[Candidate], problem: Problem) -> list[Count]:
+    texts = [text_of(new, problem) if new.draft.form else problem.text for new in candidates]
+    like = candidates[0].draft.program
+    counts = iter(count_islands(problem.language, list(filter(None, texts)), like, problem.target))
+    return [next(counts) if text else Count(failure="it is not valid") for text in texts]
 
 
 def _improvements(
@@ -109,24 +137,26 @@ def _improvements(
     ready: list[tuple[Candidate, Choice]] = []
     target = problem.target
     if problem.is_whole and not waiting:
-        _measure(solution, [], problem)
+        _measure(solution, own, [], problem)
     while (waiting or ready) and not solution.unmeasured:
         if waiting and (not ready or waiting[0].rank.score < ready[0][1].score(target)):
             batch = list(takewhile(lambda new: new.rank.score <= _NEAR * waiting[0].rank.score + 1, waiting))
             del waiting[: len(batch)]
-            ready += [pair for pair in _measure(solution, batch, problem) if _improves(*pair, own, solution, target)]
+            ready += [
+                pair for pair in _measure(solution, own, batch, problem) if _improves(*pair, own, solution, target)
+            ]
             ready.sort(key=lambda pair: _measured_rank(pair[1], target))
         else:
             yield ready.pop(0)
     if solution.input.measured is None:
         clear = [new for new in ranked if is_clear_gain(own, new, problem)]
-        usable = (new for new in clear if not problem.compilers or _legalizes(new, own, problem.target))
+        usable = (new for new in clear if not problem.compilers or _legalizes(new, own, problem))
         yield from ((new, new.as_choice(problem)) for new in usable)
 
 
-def _legalizes(new: Candidate, refused: Candidate, target: Target) -> bool:
+def _legalizes(new: Candidate, refused: Candidate, problem: Problem) -> bool:
     """An input that the compilers refuse has no count to beat, so it only gives way to a form that mends that."""
-    return new.rank.illegal < refused.rank.illegal or not count_texts([new.draft.text], target)[0].failure
+    return new.rank.illegal < refused.rank.illegal or not counts_of([new], problem)[0].failure
 
 
 def _measured_rank(choice: Choice, target: Target) -> tuple[float, ...]:
@@ -157,17 +187,18 @@ def _is_on_vectors(form: Candidate) -> bool:
     return any(step.computes and step.results[0].type.bits > WORD for step in form.draft.program.steps)
 
 
-def _measure(solution: Solution, candidates: list[Candidate], problem: Problem) -> list[tuple[Candidate, Choice]]:
+def _measure(
+    solution: Solution, own: Candidate, candidates: list[Candidate], problem: Problem
+) -> list[tuple[Candidate, Choice]]:
     """Those that compile. The input goes in the same batch, the first time that its count is needed."""
     if solution.unmeasured:
         return []
-    texts = [new.draft.text for new in candidates]
     if solution.input.measured is None:
-        own, *counts = count_texts([problem.text, *texts], problem.target)
-        solution.unmeasured = own.failure
-        solution.input = replace(solution.input, measured=None if own.failure else own)
+        first, *counts = counts_of([own, *candidates], problem)
+        solution.unmeasured = first.failure
+        solution.input = replace(solution.input, measured=None if first.failure else first)
     else:
-        counts = count_texts(texts, problem.target)
+        counts = counts_of(candidates, problem) if candidates else []
     if not (stock := solution.input.measured):
         return []
 
@@ -189,7 +220,7 @@ def contenders(own: Candidate, forms: Iterable[Sequence[Term]], problem: Problem
     """The forms that may be better than the input, in the model's order."""
     forbidden = frozenset((*problem.target.legal.forbidden, *problem.lacks))
     drafts = (_drafted(own.draft.program, tuple(form), problem.dialect, problem.threads, forbidden) for form in forms)
-    distinct = {new.text: new for new in drafts if new and new.text != problem.text}
+    distinct = {new.form: new for new in drafts if new and new.program.steps != own.draft.program.steps}
     found, limit = [candidate(new, problem) for new in distinct.values()], own.rank
     old = _ops(own)
     usable = [new for new in found if all(_may_be_made(op, problem.target) for op in _ops(new) - old)]

@@ -7,12 +7,12 @@ from functools import lru_cache
 from egvec.driver.choose import Candidate, candidate, choose, contenders, query_of, refines, settle
 from egvec.driver.clamps import refines_within, spelled, with_inputs
 from egvec.driver.fast_math import FastMathRewrite, rewrites_under, rewritten
-from egvec.driver.problem import Bound, Problem, Solution
+from egvec.driver.problem import Problem, Solution
+from egvec.frontend.dialects.drafts import Draft
+from egvec.ir.encoding import decode
 from egvec.ir.ops import may_be_poison
 from egvec.ir.program import Program, Value, with_reordering
 from egvec.ir.terms import Term, substitute, variable
-from egvec.mlir.assumed import opened
-from egvec.mlir.drafts import Draft
 from egvec.search.island import Query, search
 from egvec.verify.refinement import Verdict
 
@@ -22,7 +22,7 @@ _plain = lru_cache(maxsize=64)(choose)
 
 
 def choose_assuming(problem: Problem) -> Solution:
-    plain = _plain(replace(problem, flags=(), bounds=()))
+    plain = _plain(replace(problem, flags=(), bounds=(), cut=()))
     solution = replace(plain, unproved=list(plain.unproved), refuted=list(plain.refuted))
     loose = _Loosened(problem, _best(plain))
     trials: list[_Loosened | _Bounded] = [loose] if loose.taken else []
@@ -48,7 +48,7 @@ class _Loosened:
 
     def __init__(self, problem: Problem, best: tuple[float, ...]) -> None:
         self.problem, self.program = problem, problem.program()
-        self.own = candidate(Draft(problem.text, self.program), problem)
+        self.own = candidate(Draft(None, self.program), problem)
         self.taken: list[FastMathRewrite] = []
         self.ranked: list[Candidate] = []
         for rewrite in rewrites_under(problem.flags, problem.rules):
@@ -70,13 +70,10 @@ class _Bounded:
 
     def __init__(self, loose: _Loosened) -> None:
         self.loose, self.problem, self.whole = loose, loose.problem, loose.own.draft.program
-        count = len(self.whole.inputs)
-        inner = [bound for bound in self.problem.bounds if bound.value >= count]
-        self.bounds: dict[int, Bound] = {bound.value: bound for bound in self.problem.bounds if bound.value < count}
-        self.bounds |= dict(enumerate(inner, count))
+        self.bounds = {bound.value: bound for bound in self.problem.bounds}
         self.ranges = {number: bound.range for number, bound in self.bounds.items()}
-        self.program = self._cut([bound.value for bound in inner]) if inner else loose.program
-        self._sources: dict[str, Roots] = {}  # What each draft was, before it was joined up again.
+        self.program = self._cut() if self.problem.cut else loose.program
+        self._sources: dict[object, Roots] = {}  # What each draft was, before it was joined up again.
 
     def _query(self) -> Query:
         """The rules learn of the ranges from the analysis, and routing from masks, which the rules drop again."""
@@ -87,12 +84,12 @@ class _Bounded:
         masked = with_inputs(self.program, self.ranges, spelled)
         return replace(query_of(masked, self.problem), frequencies=frequencies, known=known)
 
-    def _cut(self, values: Sequence[int]) -> Program:
-        program, tainted = opened(self.problem.text, values, self.problem.threads), set(self.whole.maybe_poison)
+    def _cut(self) -> Program:
+        program, tainted = decode(self.problem.cut), set(self.whole.maybe_poison)
         for number, root in enumerate(program.roots[len(self.whole.outputs) :], len(self.whole.inputs)):
             if root in may_be_poison([root], tainted):
                 tainted.add(number)
-        program = replace(program, maybe_poison=frozenset(tainted))
+        program = replace(program, maybe_poison=frozenset(tainted), exact_nans=self.whole.exact_nans)
         if self.problem.reassoc:
             program = with_reordering(program)
         for rewrite in self.loose.taken:
@@ -114,13 +111,13 @@ class _Bounded:
         for form in search(self._query()).forms:
             joined = self._joined(form)
             for new in contenders(self.loose.own, [joined], self.problem) if joined else ():
-                if self._sources.setdefault(new.draft.text, form) is form:
+                if self._sources.setdefault(new.draft.form, form) is form:
                     found.append(new)
         return sorted(found, key=lambda new: new.rank)
 
     def verdict(self, new: Candidate) -> Verdict:
         """The ops as they are written refine the form everywhere, and the form refines the island within the ranges."""
-        form, threads = self._sources[new.draft.text], self.problem.threads
+        form, threads = self._sources[new.draft.form], self.problem.threads
         written = refines(_giving(self.whole, self._joined(form) or ()), new.draft.program, threads)
         if written.result != "proved":
             return written

@@ -3,24 +3,16 @@
 from collections.abc import Iterable
 
 from egvec.analysis.assumptions import parse_assumptions
-from egvec.driver.optimize import Options
+from egvec.driver.job import Options
+from egvec.files import decode
 from egvec.flags import fast_math_flags
-from egvec.llvm.parsing import is_llvm, read_module
-from egvec.llvm.proving import import_for_proof
-from egvec.mlir.document import text_of
 from egvec.search.rewrite.syntax import Rule
 from egvec.sources import Source, listed, named_bytes
 
 
 def named_text(source: Source) -> tuple[str, str]:
     name, data = named_bytes(source)
-    return name, text_of(name, data)
-
-
-def named_code(source: Source) -> tuple[str, str]:
-    """As MLIR, whether it is that or LLVM IR."""
-    name, data = named_bytes(source)
-    return name, import_for_proof(read_module(name, data)) if is_llvm(name, data) else text_of(name, data)
+    return name, decode(name, data)
 
 
 def options_of(

@@ -6,17 +6,17 @@ from functools import cached_property
 from typing import Literal
 
 from egvec.analysis.assumptions import Assumption
+from egvec.analysis.islands import Survey, survey
 from egvec.driver.assuming import Assumed
-from egvec.driver.autotune import Count
+from egvec.driver.measuring import Count
 from egvec.driver.problem import Problem, Solution
 from egvec.driver.records import FunctionReport
+from egvec.driver.solve import is_proved
 from egvec.driver.workers.pool import Pool
-from egvec.mlir.document import Chunk, named_values
-from egvec.mlir.islands import IslandAnalysis, survey
-from egvec.mlir.loops import all_loops
-from egvec.mlir.passes import Outcome
-from egvec.mlir.setting import Setting
-from egvec.mlir.tree import Operation, Value
+from egvec.frontend.function import Function
+from egvec.ir.kernel import Kernel, Name, Operation, Outcome
+from egvec.ir.program import Prover
+from egvec.passes.widen import WideLoad
 from egvec.search.rewrite.syntax import Rule
 from egvec.target.model import Target
 
@@ -33,32 +33,44 @@ class Options:
     rules: tuple[Rule, ...] = ()  # The user's own, already proved.
     assume: tuple[Assumption, ...] = ()
     hints: bool = True  # Whether the report says what stands in the way of a gain, which takes another search.
+    listed: bool = False  # Whether each problem has its island's text, for `explain`.
     cautious: bool = True  # False where the caller measures the whole result, and so can risk a small gain.
+
+
+Counts = dict[str, Callable[[], Count]]  # Of the function, under "", and of the kernels that call it. Each may wait.
+
+
+@dataclass(frozen=True)
+class Services:
+    """What the passes call on. A compiler that hosts egvec brings its own back end, and keeps z3 out of its process."""
+
+    pool: Pool
+    count: Callable[[Function], Callable[[], Count]] | None = None  # By default, egvec's compilers count.
+    prove: Prover = is_proved
 
 
 @dataclass
 class Job:
-    chunk: Chunk
-    op: Operation
-    setting: Setting
-    target: Target  # Held to the setting.
+    function: Function
+    target: Target  # Held to the function's setting.
     options: Options
-    pool: Pool
+    services: Services
     omitted: frozenset[Change] = frozenset()
 
     report: FunctionReport = field(default_factory=FunctionReport)
-    survey: IslandAnalysis = field(init=False)
+    kernel: Kernel = field(init=False)
+    survey: Survey = field(init=False)
     assumed: Assumed = field(init=False)
-    values: list[Value] = field(default_factory=list)  # As they were read.
+    widened: list[WideLoad] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)  # One for each island of the survey.
     solutions: list[Callable[[], Solution]] = field(default_factory=list)  # Each waits for a worker.
     changes: list[Change] = field(default_factory=list)  # Those that were made.
     reordered: bool = False
     distributed: bool = False
     legalized: bool = False
-    invalid: str = ""  # What MLIR's verifier says of the result.
-    before: Callable[[], Count] | None = None  # The whole function, where it can be compiled. Each waits for a worker.
-    after: Callable[[], Count] | None = None
+    invalid: str = ""  # What the language's verifier says of the result.
+    before: Counts = field(default_factory=dict)  # Empty where it is not compiled whole.
+    after: Counts = field(default_factory=dict)
 
     @property
     def restructured(self) -> bool:
@@ -75,18 +87,18 @@ class Job:
 
     def resurvey(self) -> None:
         objection = self.target.misreads if self.target.has_doubts else None
-        self.survey = survey(self.op, self.target.warp_size, objection, self.setting.poison)
+        self.survey = survey(self.kernel, objection, self.function.setting.poison)
 
     def is_foreign(self, op: Operation) -> bool:
-        return self.setting.is_foreign(op, self.target)
+        return self.function.setting.is_foreign(op, self.target)
 
     @property
     def has_foreign_loops(self) -> bool:
-        return any(self.is_foreign(loop.head) for loop in all_loops(self.op))
+        return any(self.is_foreign(loop.head) for loop in self.kernel.all_loops)
 
-    def name_of(self, value: Value) -> str:
-        return self._names.get(value, f"a value of type {value.type}")
+    def name_of(self, value: Name) -> str:
+        return self._names.get(value, f"a value of type {value.spelled_type}")
 
     @cached_property
-    def _names(self) -> dict[Value, str]:
-        return {value: f"%{name}" for name, _, value in named_values(self.chunk, self.op, self.values)}
+    def _names(self) -> dict[Name, str]:
+        return {value: f"%{name}" for name, _, value in self.function.named(self.kernel)}

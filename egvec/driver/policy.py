@@ -8,7 +8,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from egvec.driver.autotune import Count
+from egvec.driver.measuring import Count
 from egvec.driver.records import LoopReport
 from egvec.target.model import Cost, Target
 

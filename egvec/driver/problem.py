@@ -1,13 +1,15 @@
 """One island's search as plain data: all that goes into it, and all that comes out."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from egvec.analysis.assumptions import Range
-from egvec.driver.autotune import Count
+from egvec.driver.measuring import Count
 from egvec.driver.workers.cache import digest
+from egvec.frontend.dialects.forms import Form
+from egvec.frontend.function import Language
+from egvec.ir.encoding import Encoded, decode
 from egvec.ir.program import Program, with_reordering
-from egvec.mlir.drafts import read_program
 from egvec.search.rewrite.syntax import Rule
 from egvec.target.model import Cost, Target
 
@@ -23,6 +25,7 @@ class Choice:
     share: float = 1  # Of its work, how much has to be done each time, where a loop leaves some inputs the same.
     measured: Count | None = None  # By the real compilers.
     relied_on: str = ""
+    form: Form | None = None  # None for the input.
 
     def score(self, target: Target) -> float:
         """Of the work that it does each time."""
@@ -42,18 +45,19 @@ class Solution:
 
 
 class Bound(NamedTuple):
-    value: int  # Among the island's inputs, and then the results of its ops.
+    value: int  # Among the island's inputs, and then the values at which it is cut.
     range: Range
     words: str  # For the report.
 
 
 @dataclass(frozen=True)
 class Problem:
-    text: str  # The island, as a function.
+    island: Encoded
     target: Target
     threads: int
+    language: Language = "mlir"
+    text: str = ""  # The island as a function, where it is to be measured or shown.
     dialect: str = "vector"
-    maybe_poison: tuple[int, ...] = ()
     frequencies: tuple[float, ...] = ()  # How often each input changes, for each time that the island runs.
     lacks: tuple[str, ...] = ()  # Ops that the user's MLIR does not have.
     reassoc: bool = False
@@ -64,6 +68,7 @@ class Problem:
     hints: bool = True  # Whether to find out what `reassoc` would save, and what possible poison costs.
     flags: tuple[str, ...] = ()  # The other fast-math flags that the user grants, if the island can use any.
     bounds: tuple[Bound, ...] = ()  # The ranges that the user assumes.
+    cut: Encoded = ()  # The island, cut at each of its own values that has a range.
 
     @property
     def key(self) -> str:
@@ -71,6 +76,5 @@ class Problem:
         return digest(vars(self) | {"target": self.target.digest, "rules": rules})
 
     def program(self) -> Program:
-        program = replace(read_program(self.text, self.threads), maybe_poison=frozenset(self.maybe_poison))
-        program = replace(program, exact_nans=self.dialect == "llvm")
+        program = decode(self.island)
         return with_reordering(program) if self.reassoc else program

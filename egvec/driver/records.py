@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from egvec.target.model import Cost
 
 if TYPE_CHECKING:
-    from egvec.driver.autotune import Count
+    from egvec.driver.measuring import Count
 
 FORMAT = 1
 _Placed = TypeVar("_Placed", "LoopReport", "IslandReport", "FunctionReport")

@@ -270,5 +270,6 @@ FENCE = Row("fence", "*>*", lambda _, a: a)
 # Beside the names of ops, a target may forbid these two.
 FENCE_INTRINSIC, NEW_EXTREMA = "llvm.arithmetic.fence", "a new arith.maximumf or arith.minimumf"
 SIGN_OPS = ("negf", "absf", "copysign")
+INDEX_CASTS = ("arith.index_cast", "arith.index_castui")
 SHIFTS = ("shli", "shrui", "shrsi")
 BITWISE = ("andi", "ori", "xori")

@@ -36,7 +36,7 @@ class Intrinsic:
     name: str  # Of an LLVM intrinsic or an MLIR op, or the text of assembly. Each `{}` is a parameter of the op.
     arguments: tuple[Argument, ...] = (0, 1, 2)
     kind: Literal["call", "assembly", "op"] = "call"
-    attributes: Callable[..., str] | None = None  # Of an MLIR op, from the parameters.
+    attributes: Callable[..., dict[str, str]] | None = None  # Of an MLIR op, from the parameters.
     types: str = ""  # Of the op's operands and then its result, as in "f32 f32 vector<2xf16>". By default all are i32.
     chips: str = ".*"  # Those that have it, where LLVM would also write it for others.
 

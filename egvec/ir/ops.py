@@ -1,7 +1,7 @@
 """The portable rows of the table of ops, and what can be asked of an op."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -25,6 +25,7 @@ from egvec.ir.types import I1, I16, I32, Element, integer
 
 register([*arith.INTEGER, *arith.FLOAT, arith.FENCE, *idioms.ROWS, *machine.FUSED, *warp.ROWS])
 FIXED = {"1": I1, "h": I16, "w": I32}  # The letters of a typing that stand for one type.
+Objection = Callable[[Op], str]  # Why an op is not to be modelled where it stands, if it is not.
 
 
 def definition(op: Op) -> Definition:
@@ -89,6 +90,12 @@ def expanded(roots: Sequence[Term]) -> list[Term]:
         return term
 
     return transform(roots, expand)
+
+
+def objection_to(roots: Iterable[Term], objection: Objection) -> str:
+    """The first that is raised to an op under the roots."""
+    reasons = (objection(term.data) for term in walk(expanded(list(roots))) if term.kind == "lanewise")
+    return next(filter(None, reasons), "")
 
 
 def drop_poison(roots: Sequence[Term]) -> list[Term]:

@@ -1,4 +1,4 @@
-"""An island as it is written in MLIR."""
+"""An island as terms, with the ops in which it is written."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Value(NamedTuple):
 
 
 class Step(NamedTuple):
-    """One MLIR op, under its MLIR name."""
+    """One op, under the name that it has in a kernel."""
 
     name: str
     operands: tuple[Value, ...]

@@ -74,7 +74,7 @@ class Composite(NamedTuple):
     """An MLIR op that mixes lanes, such as a reduction. It is written back as it was; `body` is its meaning."""
 
     name: str
-    attributes: str
+    attributes: tuple[tuple[str, str], ...]
     operands: tuple[Type, ...]
     result: Type
     body: Term
@@ -314,3 +314,10 @@ def substitute(body: Term, args: Sequence[Term]) -> Term:
     for term in walk([body]):
         done[term] = args[term.data] if term.kind == "input" else rebuild(term, [done[arg] for arg in term.args])
     return done[body]
+
+
+def regrouped(terms: Sequence[Term], types: Sequence[Type]) -> list[Term]:
+    """The bits of the terms, end to end, cut into values of those types."""
+    whole = concat(*terms)
+    starts = accumulate((type.bits for type in types), initial=0)
+    return [part(whole, start, type.bits) for start, type in zip(starts, types)]

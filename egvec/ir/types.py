@@ -6,6 +6,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 WORD = 32
+MAX_LANES = 4096  # Of a vector that is modelled.
 MAX_WIDTH = 64
 
 
@@ -72,7 +73,8 @@ def parse_element(name: str) -> Element | None:
 
 I1, I8, I16, I32, I64 = map(integer, (1, 8, 16, 32, 64))
 F16, BF16, F32, F64 = Element("f16", 16), Element("bf16", 16), Element("f32", 32), Element("f64", 64)
-LANE_INDEX = Element("index", WORD)  # An index that is taken to be a word: see `mlir.read.indices`.
+LANE_INDEX = Element("index", WORD)  # An index that is taken to be a word: see `frontend.mlir.indices`.
+INDEX = Element("index", 64)  # Any other, where only its range or its shape is asked for.
 
 
 class Type(NamedTuple):
@@ -112,3 +114,9 @@ def parse_type(text: str) -> Type | None:
 
 def ones(width: int) -> int:
     return (1 << width) - 1
+
+
+def parse_with_index(text: str) -> Type | None:
+    """As `parse_type`, where an index counts as a number."""
+    type = parse_type(text.replace("index", "i64"))
+    return type._replace(element=INDEX) if type and "index" in text else type

@@ -15,7 +15,7 @@ from egvec.ir.terms import Op, Term, concat, lanewise, take
 from egvec.ir.types import F32, I32, WORD, Element, integer, ones, parse_element
 
 if TYPE_CHECKING:
-    from egvec.mlir.parsed import Parsed
+    from egvec.frontend.dialects.parsed import Parsed
 
 
 @dataclass(frozen=True)

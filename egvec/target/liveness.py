@@ -1,9 +1,8 @@
 """Estimates how many registers a program keeps live at once, with its ops in the order in which they are written."""
 
-from collections import Counter
 from collections.abc import Iterable
-from itertools import accumulate
 
+from egvec.analysis.pressure import peak_pressure
 from egvec.ir.ops import without_bitcasts
 from egvec.ir.program import Program
 from egvec.ir.terms import Term, split_bits, variable
@@ -28,12 +27,3 @@ def live_registers(program: Program, target: Target) -> int:
     end = len(program.steps) + 1
     last_read |= dict.fromkeys(registers(program.roots), end)
     return peak_pressure((born.get(register, position), position, 1) for register, position in last_read.items())
-
-
-def peak_pressure(live_ranges: Iterable[tuple[int, int, int]]) -> int:
-    """Each range is the position at which a value is made, that of its last use, and how many registers it takes."""
-    changes = Counter[int]()
-    for start, end, registers in live_ranges:
-        changes[start] += registers
-        changes[end] -= registers
-    return max(accumulate((changes[position] for position in sorted(changes)), initial=0))

@@ -7,8 +7,9 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Protocol, cast
 
-from egvec.errors import ToolError
+from egvec.errors import InputError, ToolError
 from egvec.ir.types import I32, Type
+from egvec.target.model import Target
 from egvec.toolchain.listing import loop_depths, widest_storing_loop
 from egvec.toolchain.records import Function, Kernel, Measurement
 
@@ -105,3 +106,21 @@ def _less(own: Measurement, empty: Measurement) -> Measurement:
     by_depth = (max(0, own.by_depth[0] - empty.instructions), *own.by_depth[1:])
     opcodes = (own.opcodes_by_depth[0] - empty.opcodes_by_depth[0], *own.opcodes_by_depth[1:])
     return replace(own, instructions=sum(by_depth), by_depth=by_depth, opcodes_by_depth=opcodes)
+
+
+def backend_of(target: Target) -> tuple[Backend, str]:
+    machine = target.model.machine
+    if not machine.backend or not machine.chip:
+        raise InputError(f"the target '{target.name}' names no back end and chip, so there is nothing to measure")
+    require(machine.backend)
+    return machine.backend, machine.chip
+
+
+def measure_all(functions: Sequence[Function | ToolError], target: Target) -> list[Measurement | ToolError]:
+    measurable = [
+        replace(function, subgroup_size=function.subgroup_size or target.warp_size)
+        for function in functions
+        if isinstance(function, Function)
+    ]
+    outcomes = iter(measure(measurable, *backend_of(target)))
+    return [next(outcomes) if isinstance(function, Function) else function for function in functions]

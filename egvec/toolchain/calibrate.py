@@ -9,9 +9,9 @@ from typing import Any
 
 import tomlkit
 
+from egvec.frontend.mlir.snippets import write_function
+from egvec.frontend.mlir.text import spelling
 from egvec.ir.types import WORD
-from egvec.mlir.text import spelling
-from egvec.mlir.write.writer import write_function
 from egvec.target.load import load_target
 from egvec.target.model import Target
 from egvec.target.price import price
@@ -55,7 +55,7 @@ def calibrate(target: Target, backend: Backend, chip: str, progress: Callable[[S
 
 def function_of(probe: Probe) -> Function:
     program = probe.program
-    text = spelling.to_old(write_function(program.inputs, program.outputs, "vector", ()))
+    text = spelling.to_old(write_function(program.inputs, program.outputs))
     return Function(text, probe.key, program.inputs, tuple(type for _, type in program.outputs))
 
 

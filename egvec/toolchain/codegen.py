@@ -6,10 +6,9 @@ from functools import cache
 from llvmlite import binding
 
 from egvec.errors import ToolError
-from egvec.llvm.spelling import for_llvm_22
+from egvec.frontend.llvm.spelling import for_llvm_22
 from egvec.toolchain.kernels import Job, function_on_words, with_kernel
 from egvec.toolchain.llvm_kernels import SUBJECT
-from egvec.toolchain.to_llvm import to_llvm
 
 
 def assembly(job: Job) -> str:
@@ -41,6 +40,10 @@ def _optimized(text: str, job: Job, machine: binding.TargetMachine, context: bin
 
 
 def _lowered_kernel(job: Job) -> str:
+    if job.function.is_llvm_snippet:
+        return with_kernel(for_llvm_22(job.function.text), job)
+    from egvec.toolchain.to_llvm import to_llvm
+
     lowered = to_llvm(function_on_words(job.function), job.chip, job.subgroup_size)
     functions = job.machine.before_optimization(for_llvm_22(lowered))
     if called := re.search(r"(?m)^declare [^@]*@([\w.$]+)", functions):

@@ -9,7 +9,7 @@ from itertools import product
 
 from iree.compiler import ir
 
-from egvec.mlir.tree import replace
+from egvec.frontend.mlir.tree import replace
 
 INTEGER_EXTREMA = {"arith.maxsi": "sgt", "arith.minsi": "slt", "arith.maxui": "ugt", "arith.minui": "ult"}
 FLOAT_EXTREMA = ["arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf"]

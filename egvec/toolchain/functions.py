@@ -1,36 +1,15 @@
-"""Hands the functions of a document to the real compilers."""
+"""The functions of a text in MLIR, as the real compilers are given them."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from egvec.errors import InputError, ToolError
-from egvec.mlir.document import Document, parse_document, read_document
-from egvec.mlir.tree import name_of, new_context
-from egvec.target.model import Target
-from egvec.toolchain import Backend, Function, Measurement, measure, require
+from egvec.errors import ToolError
+from egvec.frontend.mlir.document import Document, parse_document, read_document
+from egvec.frontend.mlir.tree import name_of, new_context
+from egvec.toolchain import Function
 from egvec.toolchain.standalone import as_function
 
 _context = cache(new_context)  # To make one takes as long as to read several islands.
-
-
-def backend_of(target: Target) -> tuple[Backend, str]:
-    machine = target.model.machine
-    if not machine.backend or not machine.chip:
-        raise InputError(f"the target '{target.name}' names no back end and chip, so there is nothing to measure")
-    require(machine.backend)
-    return machine.backend, machine.chip
-
-
-def measure_all(functions: Sequence[Function | ToolError], target: Target) -> list[Measurement | ToolError]:
-    measurable = [
-        replace(function, subgroup_size=function.subgroup_size or target.warp_size)
-        for function in functions
-        if isinstance(function, Function)
-    ]
-    outcomes = iter(measure(measurable, *backend_of(target)))
-    return [next(outcomes) if isinstance(function, Function) else function for function in functions]
 
 
 def measurable_in(document: Document) -> list[tuple[str, Function | ToolError]]:

@@ -16,7 +16,7 @@ from egvec.toolchain.gaps import with_uniform_contractions
 from egvec.toolchain.records import Function
 from egvec.toolchain.words import Block, listed, word_count
 
-_BODY, _WORDS = "egvec.body", "egvec.words"
+_BODY, WORDS = "egvec.body", "egvec.words"
 GLOBAL = "ptr addrspace(1)"
 
 
@@ -53,7 +53,7 @@ class Job(NamedTuple):
 
 def function_on_words(function: Function) -> str:
     """MLIR for the function, and for one that calls it on words."""
-    from egvec.mlir.text.spelling import to_new
+    from egvec.frontend.mlir.text.spelling import to_new
 
     words = [f"%word{i}" for i in range(word_count(function.arguments))]
     others = [f"%other{i}" for i in range(len(function.other_arguments))]
@@ -63,7 +63,7 @@ def function_on_words(function: Function) -> str:
     results = block.call(function, _BODY, words, others)
     types = listed("i32" for _ in results)
     return f"""{to_new(with_uniform_contractions(function.symbols + function.renamed(_BODY)))}
-func.func private @{_WORDS}({parameters}) -> ({types}) {{
+func.func private @{WORDS}({parameters}) -> ({types}) {{
 {block}
 "func.return"({listed(results)}) : ({types}) -> ()
 }}"""
@@ -71,7 +71,7 @@ func.func private @{_WORDS}({parameters}) -> ({types}) {{
 
 def with_kernel(functions: str, job: Job) -> str:
     """The IR of `function_on_words`, and the kernel that calls it."""
-    head = re.search(rf"(?m)^define (?:internal )?(.*) @{_WORDS}\((.*)\)", functions)
+    head = re.search(rf"(?m)^define (?:internal )?(.*) @{WORDS}\((.*)\)", functions)
     assert head
     words_in, words_out = word_count(job.function.arguments), word_count(job.function.results)
     returned, types = head[1], [parameter.rpartition(" ")[0] for parameter in head[2].split(", ") if parameter]
@@ -98,7 +98,7 @@ def with_kernel(functions: str, job: Job) -> str:
                 steps.append(f"{name} = load volatile {given}, {address('%in', 2 * i)}")
             if given != type:
                 steps.append(f"%argument{i} = addrspacecast {given} {name} to {type}")
-    call = f"call {returned} @{_WORDS}({listed(f'{type} %argument{i}' for i, type in enumerate(types))})"
+    call = f"call {returned} @{WORDS}({listed(f'{type} %argument{i}' for i, type in enumerate(types))})"
     steps.append(f"%result = {call}" if words_out else call)
     for i in range(words_out):
         word = "%result"

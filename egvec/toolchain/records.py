@@ -18,7 +18,7 @@ _HEAD = re.compile(r'^\s*func\.func\s+(?:(?:public|private|nested)\s+)?@(?:"(?:[
 
 @dataclass(frozen=True)
 class Function:
-    """One `func.func` in MLIR 22's spelling."""
+    """What is measured: one `func.func` in MLIR 22's spelling, or LLVM IR."""
 
     text: str
     name: str
@@ -28,7 +28,8 @@ class Function:
     symbols: str = ""  # The functions and globals that it refers to.
     subgroup_size: int | None = None  # By default, the chip's usual one.
     flushes_f32: bool = False
-    is_llvm_kernel: bool = False  # The text is then a module from `llvm_kernels`.
+    is_llvm_kernel: bool = False  # The text is then a module from `llvm_kernels`, which is compiled as it stands.
+    is_llvm_snippet: bool = False  # The text is then a function on words, from the same place.
 
     @property
     def is_on_registers(self) -> bool:

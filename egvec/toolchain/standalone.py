@@ -5,11 +5,10 @@ import re
 from iree.compiler import ir
 
 from egvec.errors import ToolError
+from egvec.frontend.mlir.text import spelling
+from egvec.frontend.mlir.tree import blocks, name_of, named, printed, replace, subgroup_size, symbols_beside
+from egvec.frontend.setting import flushed_by
 from egvec.ir.types import Type, parse_type
-from egvec.mlir.islands import subgroup_size
-from egvec.mlir.setting import flushed_by
-from egvec.mlir.text import spelling
-from egvec.mlir.tree import blocks, name_of, named, printed, replace, symbols_beside
 from egvec.toolchain.records import Function
 
 # What a kernel learns from its launch. To lower these ops takes IREE's runtime or a device library.

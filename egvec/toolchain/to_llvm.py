@@ -18,7 +18,7 @@ from iree.compiler.api import Session, Source
 from iree.compiler.passmanager import PassManager
 
 from egvec.errors import ToolError
-from egvec.mlir.tree import blocks, named, operations
+from egvec.frontend.mlir.tree import blocks, named, operations
 from egvec.toolchain import expansions
 
 _SCRIPT = """module attributes {transform.with_named_sequence} {

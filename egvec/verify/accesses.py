@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from iree.compiler import ir
 
+from egvec.frontend.mlir.tree import integers
 from egvec.ir import scalars
+from egvec.ir.kernel import Name, Operation
 from egvec.ir.terms import Term, concat, split_bits
-from egvec.mlir.read.reader import MAX_LANES
-from egvec.mlir.tree import integers
+from egvec.ir.types import MAX_LANES
 from egvec.verify.machine import Machine, Table, Unmodelled
 from egvec.verify.memory import View
-from egvec.verify.outline import Name, Node
 from egvec.verify.shaped import Tensor
 from egvec.verify.tensors import Position, updated
 from egvec.verify.views import address
@@ -122,19 +122,19 @@ def _lanes_of(term: Term, count: int) -> list[Term]:
 
 
 @OPS.defines("memref.load", "vector.load", "tensor.extract")
-def _load(machine: Machine, node: Node, operands: list[Any]) -> list[Term]:
+def _load(machine: Machine, node: Operation, operands: list[Any]) -> list[Term]:
     whole, *start = operands
     return [_read(machine, whole, _window(machine, whole, start, node.results[0]))]
 
 
 @OPS.defines("memref.store", "vector.store", "tensor.insert")
-def _store(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]:
+def _store(machine: Machine, node: Operation, operands: list[Any]) -> list[Tensor]:
     value, whole, *start = operands
     return _write(machine, whole, _window(machine, whole, start, node.operands[0]), value)
 
 
 @OPS.defines("memref.copy")
-def _copy(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]:
+def _copy(machine: Machine, node: Operation, operands: list[Any]) -> list[Tensor]:
     source, target = operands
     if source == target:
         return []
@@ -152,20 +152,20 @@ def _copy(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]:
 
 
 @OPS.defines("vector.maskedload")
-def _masked_load(machine: Machine, node: Node, operands: list[Any]) -> list[Term]:
+def _masked_load(machine: Machine, node: Operation, operands: list[Any]) -> list[Term]:
     whole, *start, mask, otherwise = operands
     lanes = _window(machine, whole, start, node.results[0], mask)
     return [_read(machine, whole, lanes, _lanes_of(otherwise, len(lanes)))]
 
 
 @OPS.defines("vector.maskedstore")
-def _masked_store(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]:
+def _masked_store(machine: Machine, node: Operation, operands: list[Any]) -> list[Tensor]:
     whole, *start, mask, value = operands
     return _write(machine, whole, _window(machine, whole, start, node.operands[-1], mask), value)
 
 
 @OPS.defines("vector.gather", "vector.scatter", "vector.expandload", "vector.compressstore")
-def _indirect(machine: Machine, node: Node, operands: list[Any]) -> Sequence[Any]:
+def _indirect(machine: Machine, node: Operation, operands: list[Any]) -> Sequence[Any]:
     whole, *start, mask, value = operands
     switches, indices = _switches(machine, mask, mask.bits), machine.indices
     if node.name in ("vector.gather", "vector.scatter"):
@@ -185,16 +185,16 @@ def _indirect(machine: Machine, node: Node, operands: list[Any]) -> Sequence[Any
 
 
 def _transferred(
-    machine: Machine, node: Node, whole: View | Tensor, start: list[Term], name: Name, mask: Term | None
+    machine: Machine, node: Operation, whole: View | Tensor, start: list[Term], name: Name, mask: Term | None
 ) -> list[AccessedLane]:
     if len(start) != len(whole.sizes):
         raise Unmodelled(f"{node} is on a memref of vectors")
-    map, shape, indices = node.op.attributes["permutation_map"].value, _shape(name), machine.indices
+    map, shape, indices = node.source.attributes["permutation_map"].value, _shape(name), machine.indices
     along = [
         each.position if isinstance(each, ir.AffineDimExpr) else None for each in map.results
     ]  # None: a broadcast.
     may_leave = {
-        at for at, inside in zip(along, node.op.attributes["in_bounds"]) if at is not None and not inside.value
+        at for at, inside in zip(along, node.source.attributes["in_bounds"]) if at is not None and not inside.value
     }
     # A mask has the dimensions of the source, in their order there.
     masked = sorted((at, number) for number, at in enumerate(along) if at is not None)
@@ -221,16 +221,16 @@ def _transferred(
 
 
 @OPS.defines("vector.transfer_read")
-def _transfer_read(machine: Machine, node: Node, operands: list[Any]) -> list[Term]:
-    count = integers(node.op, "operandSegmentSizes")[1]
+def _transfer_read(machine: Machine, node: Operation, operands: list[Any]) -> list[Term]:
+    count = integers(node.source, "operandSegmentSizes")[1]
     whole, start, (padding, *mask) = operands[0], operands[1 : 1 + count], operands[1 + count :]
     lanes = _transferred(machine, node, whole, start, node.results[0], mask[0] if mask else None)
     return [_read(machine, whole, lanes, [padding] * len(lanes))]
 
 
 @OPS.defines("vector.transfer_write")
-def _transfer_write(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]:
-    count = integers(node.op, "operandSegmentSizes")[2]
+def _transfer_write(machine: Machine, node: Operation, operands: list[Any]) -> list[Tensor]:
+    count = integers(node.source, "operandSegmentSizes")[2]
     (value, whole), start, mask = operands[:2], operands[2 : 2 + count], operands[2 + count :]
     lanes = _transferred(machine, node, whole, start, node.operands[0], mask[0] if mask else None)
     # In the order of the rows, whatever the map, as that is how a lowering writes them.

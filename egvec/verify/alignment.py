@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from egvec.ir.kernel import Operation
 from egvec.ir.terms import Term
 from egvec.verify.machine import Machine
 from egvec.verify.memory import Block, View
-from egvec.verify.outline import Node
 from egvec.verify.views import address
 
 
@@ -25,7 +25,7 @@ class Aligned(NamedTuple):
         return is_same_place and divides and (self.guard is other.guard or self.guard.kind == "const")
 
 
-def gained_alignment(old: Machine, new: Machine) -> Node | None:
+def gained_alignment(old: Machine, new: Machine) -> Operation | None:
     """An op that the new function has run, whose alignment does not follow from what the old one has run."""
     stated = [claim for ran in old.aligned if (claim := _claim(old, *ran))]
     while new.aligned:
@@ -35,7 +35,7 @@ def gained_alignment(old: Machine, new: Machine) -> Node | None:
     return None
 
 
-def _claim(machine: Machine, node: Node, operands: Sequence[Any], guard: Term) -> Aligned | None:
+def _claim(machine: Machine, node: Operation, operands: Sequence[Any], guard: Term) -> Aligned | None:
     """None where it says no more than the type of the elements does."""
     at = next((number for number, each in enumerate(operands) if isinstance(each, View)), None)
     alignment = 8 * int(node.attributes["alignment"].partition(" ")[0])

@@ -12,16 +12,17 @@ from itertools import zip_longest
 
 import numpy as np
 
+from egvec.frontend.dialects.constants import signed
 from egvec.ir import scalars
+from egvec.ir.kernel import Block, Name, Operation
 from egvec.ir.program import Value
 from egvec.ir.terms import Term, concat
 from egvec.ir.types import Type, integer
-from egvec.mlir.constants import signed
 from egvec.verify.alignment import gained_alignment
 from egvec.verify.machine import Machine, Unmodelled, trap_unless
 from egvec.verify.match import Flow, Match, Mismatch, Traps, is_pure
 from egvec.verify.memory import Memory, Unlike, View, differences
-from egvec.verify.outline import Block, Name, Node
+from egvec.verify.outline import binding_sizes
 from egvec.verify.polynomials import Polynomials
 from egvec.verify.semantics import SEMANTICS
 from egvec.verify.shaped import Tensor
@@ -53,9 +54,9 @@ class DeepMatch(Match):
     def _token(self, name: Name) -> Hashable:
         return self._terms.get(name) or super()._token(name)
 
-    def _until_cuts(self, block: Block, traps: list[Term], old: Block) -> Iterator[Node]:
+    def _until_cuts(self, block: Block, traps: list[Term], old: Block) -> Iterator[Operation]:
         machine, frozen = self._old if block is old else self._new, Counter[Term]()
-        for node in self._in_order(block.nodes, machine):
+        for node in self._in_order(block.ops, machine):
             is_cut = False
             if node.name == "memref.dealloc" and not self._is_private(node.operands[0]):
                 is_cut = True
@@ -77,16 +78,16 @@ class DeepMatch(Match):
             if is_cut:
                 yield node
 
-    def _bind(self, node: Node, machine: Machine) -> None:
+    def _bind(self, node: Operation, machine: Machine) -> None:
         self._keyed(node)
-        [name], sizes = node.results, list(map(self._term, node.binding_sizes))
+        [name], sizes = node.results, list(map(self._term, binding_sizes(node)))
         if isinstance(view := self._terms.get(name), View) and sizes:
             self._terms[name] = machine.unknown(name, view.block.key, name.text, sizes)
 
     def _is_private(self, memref: Name) -> bool:
         return isinstance(view := self._terms.get(memref), View) and view.block.is_private
 
-    def _in_order(self, nodes: Sequence[Node], machine: Machine) -> Iterator[Node]:
+    def _in_order(self, nodes: Sequence[Operation], machine: Machine) -> Iterator[Operation]:
         """A loop of one trip is its body, a decided branch is its arm, and two barriers in a row are one."""
         for node, following in zip_longest(nodes, nodes[1:]):
             if following and node.name == following.name == "gpu.barrier" and node.attributes == following.attributes:
@@ -95,17 +96,17 @@ class DeepMatch(Match):
                 yield node
                 continue
             self._copy(body.arguments, [*node.operands[:1], *node.operands[3:]])
-            yield from self._in_order(body.nodes[:-1], machine)
-            self._copy(node.results, body.nodes[-1].operands)
+            yield from self._in_order(body.ops[:-1], machine)
+            self._copy(node.results, body.ops[-1].operands)
 
-    def _run_once(self, node: Node) -> Block | None:
+    def _run_once(self, node: Operation) -> Block | None:
         if node.name not in ("scf.for", "scf.if") or "unsignedCmp" in node.attributes:
             return None
         terms = [self._term(name) for name in node.operands[:3]]
         if any(term.kind != "const" for term in terms):
             return None
         if node.name == "scf.if":
-            return next(iter(node.regions[1 - terms[0].data]), Block([], node.regions[0][0].nodes[-1:]))
+            return next(iter(node.regions[1 - terms[0].data]), Block([], node.regions[0][0].ops[-1:]))
         start, end, step = (signed(term.data, term.bits) for term in terms)
         return node.regions[0][0] if start < end <= start + step else None
 
@@ -116,7 +117,7 @@ class DeepMatch(Match):
             else:
                 self._tokens[name] = self._token(source)
 
-    def _meet(self, was: Node, now: Node, excuses: Traps) -> None:
+    def _meet(self, was: Operation, now: Operation, excuses: Traps) -> None:
         if gained := gained_alignment(self._old, self._new):
             raise Mismatch(f"{gained} states an alignment that the old function does not")
         if _is_on_values(was):
@@ -129,7 +130,7 @@ class DeepMatch(Match):
         for machine in (self._old, self._new):
             machine.memory.restart(was)
 
-    def _compare_one(self, was: Name, now: Name, node: Node, excuses: Traps) -> None:
+    def _compare_one(self, was: Name, now: Name, node: Operation, excuses: Traps) -> None:
         old, new, place = self._terms.get(was), self._terms.get(now), f"{now.text} into {node}"
         if isinstance(old, View) and isinstance(new, View):
             if old.block != new.block:
@@ -167,16 +168,16 @@ class DeepMatch(Match):
         self.flows += [Flow(place, Value(old, Type(integer(old.bits))), new, excuses) for old, new in pairs]
 
 
-def _has_data(node: Node) -> bool:
+def _has_data(node: Operation) -> bool:
     return any(name.type and name.spelled_type != "index" for name in node.operands)
 
 
-def _is_on_values(node: Node) -> bool:
+def _is_on_values(node: Operation) -> bool:
     has_memory = any(name.spelled_type.startswith("memref") for name in node.operands)
     return bool(_ON_VALUES.fullmatch(node.name) and node.results) and not has_memory and not node.regions
 
 
-def _is_dead(node: Node) -> bool:
+def _is_dead(node: Operation) -> bool:
     has_memory = any(name.spelled_type.startswith("memref") for name in node.operands)
     is_unused = bool(node.results) and not any(name.users for name in node.results)
     return node.name.startswith(("tensor.", "linalg.")) and is_unused and not has_memory

@@ -4,12 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 
 from egvec.errors import InputError
-from egvec.mlir.document import Chunk, Document, parse_document
-from egvec.mlir.text.logs import dumps_in
-from egvec.mlir.text.source_names import without_locations
-from egvec.mlir.tree import printed
-from egvec.verify.functions import Function, Settings, verify_function
+from egvec.frontend.llvm.parsing import is_llvm, read_module
+from egvec.frontend.mlir.document import Chunk, Document, parse_document, text_of
+from egvec.frontend.mlir.text.logs import dumps_in
+from egvec.frontend.mlir.text.source_names import without_locations
+from egvec.frontend.mlir.tree import printed
+from egvec.verify.attempts import Settings
+from egvec.verify.functions import Function, verify_function
+from egvec.verify.llvm_functions import PrintedFunction, printed_functions, verify_llvm_function
 from egvec.verify.verdicts import Judgement
+
+AnyFunction = Function | PrintedFunction
 
 
 def read_document(name: str, text: str, dump: str | None = None) -> Document:
@@ -37,7 +42,7 @@ def functions_of(document: Document) -> list[Function]:
     return [function for chunk in document.chunks for function in functions_in(chunk)]
 
 
-def _by_name(functions: Sequence[Function]) -> dict[tuple[str, int], Function]:
+def _by_name(functions: Sequence[AnyFunction]) -> dict[tuple[str, int], AnyFunction]:
     """Where a name comes again, as in a file of several dumps, the nth goes with the nth."""
     seen, found = Counter[str](), {}
     for function in functions:
@@ -51,20 +56,45 @@ def _unread(document: Document) -> list[str]:
 
 
 def verify_documents(before: Document, after: Document, settings: Settings) -> list[Judgement]:
-    old, new = (_by_name(functions_of(document)) for document in (before, after))
-    for document, functions in ((before, old), (after, new)):
-        if not functions:
-            raise InputError(f"{document.name}:1: no function with a body is defined here")
-    if len(old) == len(new) == 1:
-        new = dict(zip(old, new.values()))
-    if not old.keys() & new.keys():
-        raise InputError(f"{after.name}:1: none of its functions has the name of one in {before.name}")
-    judgements = [
-        verify_function(function, new[key], settings)
-        if key in new
-        else Judgement(function.name, "unknown", f"it is not in {after.name}")
-        for key, function in old.items()
-    ]
+    judgements = _verify_all((before.name, functions_of(before)), (after.name, functions_of(after)), settings)
     if _unread(before) != _unread(after):
         judgements += [Judgement(None, "unknown", problem) for problem in before.skipped + after.skipped]
     return judgements
+
+
+def verify_files(
+    before: tuple[str, bytes], after: tuple[str, bytes], dump: str | None, settings: Settings
+) -> tuple[list[Judgement], list[str]]:
+    """Of two (name, content). Also gives the notes on how they were read."""
+    if not (is_llvm(*before) or is_llvm(*after)):
+        old, new = read_pair([(name, text_of(name, data)) for name, data in (before, after)], dump)
+        return verify_documents(old, new, settings), old.notes + new.notes
+
+    def functions(name: str, data: bytes) -> tuple[str, Sequence[AnyFunction]]:
+        if is_llvm(name, data):
+            return name, printed_functions(read_module(name, data))
+        return name, functions_of(read_document(name, text_of(name, data), dump))
+
+    return _verify_all(functions(*before), functions(*after), settings), []
+
+
+def _verify_all(
+    before: tuple[str, Sequence[AnyFunction]], after: tuple[str, Sequence[AnyFunction]], settings: Settings
+) -> list[Judgement]:
+    for name, functions in (before, after):
+        if not functions:
+            raise InputError(f"{name}:1: no function with a body is defined here")
+    old, new = _by_name(before[1]), _by_name(after[1])
+    if len(old) == len(new) == 1:
+        new = dict(zip(old, new.values()))
+    if not old.keys() & new.keys():
+        raise InputError(f"{after[0]}:1: none of its functions has the name of one in {before[0]}")
+
+    def judged(was: AnyFunction, now: AnyFunction | None) -> Judgement:
+        if isinstance(was, Function) and isinstance(now, Function):
+            return verify_function(was, now, settings)
+        if isinstance(was, PrintedFunction) and isinstance(now, PrintedFunction):
+            return verify_llvm_function(was, now, settings)
+        return Judgement(was.name, "unknown", "only one of the two is LLVM IR" if now else f"it is not in {after[0]}")
+
+    return [judged(function, new.get(key)) for key, function in old.items()]

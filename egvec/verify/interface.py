@@ -1,17 +1,22 @@
-"""What must hold of two functions before their bodies are compared: their types, attributes and surroundings."""
+"""What must hold of two functions of MLIR before their bodies are compared: types, attributes and surroundings."""
 
 import re
 from functools import lru_cache
 
+from egvec.frontend.llvm.module import symbols_in
+from egvec.frontend.llvm.promises import may_be_dropped
+from egvec.frontend.mlir.document import Chunk
+from egvec.frontend.mlir.tree import (
+    Operation,
+    attribute,
+    attribute_texts,
+    attributes_of,
+    blocks,
+    children,
+    printed,
+    symbol_of,
+)
 from egvec.graphs import reachable
-from egvec.llvm.module import symbols_in
-from egvec.llvm.promises import ALWAYS_TRUE, may_be_dropped
-from egvec.mlir.document import Chunk
-from egvec.mlir.lowered import is_imported
-from egvec.mlir.parsed import NotModelled
-from egvec.mlir.read.reader import OpReader
-from egvec.mlir.tree import Operation, attribute, attribute_texts, attributes_of, blocks, children, printed, symbol_of
-from egvec.verify.llvm_match import gained, promises_of
 
 _LAYOUTS = ("llvm.data_layout", "llvm.target_triple", "llvm.target", "dlti.dl_spec")
 _DATA = re.compile(r"global|SpecConstant", re.I)  # In the name of an op that defines a symbol.
@@ -22,7 +27,7 @@ _HARMLESS = {
     "arg_attrs": re.compile(r"llvm\.(noundef|nonnull|align|signext|zeroext|inreg)\b"),
     "res_attrs": re.compile(r"llvm\.(signext|zeroext|inreg)\b"),
     "": re.compile(
-        r"llvm_ir\.|(function_type|CConv|linkage|visibility_|unnamed_addr|dso_local|target_cpu|target_features"
+        r"(function_type|CConv|linkage|visibility_|unnamed_addr|dso_local|target_cpu|target_features"
         r"|no_inline|no_unwind|convergent|\w+\.kernel|llvm\.emit_c_interface) "
     ),
 }
@@ -32,7 +37,7 @@ def changed_surroundings(before: Operation, after: Operation) -> str:
     """Why even the same text may mean something else, if it may."""
     old, new = _symbols(before), _symbols(after)
     if changed := [name for name in old if new.get(name, old[name]) != old[name]]:
-        return f"{changed[0]} has changed" if is_imported(before) else f"{changed[0]}, which it uses, has changed"
+        return f"{changed[0]}, which it uses, has changed"
     # A pass log may show a function once within its modules, and once alone.
     was, now = ([[attribute(op, key) for key in _LAYOUTS] for op in _modules(each)] for each in (before, after))
     return "its data layout or its triple has changed" if len(was) == len(now) and was != now else ""
@@ -63,25 +68,9 @@ def _resources(text: str) -> dict[str, str]:
 def changed_interface(before: Operation, after: Operation) -> str:
     """Why a caller may tell them apart, whatever their bodies do."""
     old, new = attribute_texts(before), attribute_texts(after)
-    if problem := old.get("llvm_ir.problem") or new.get("llvm_ir.problem"):
-        return "it has changed, and " + problem.strip('"')
     if old["function_type"] != new["function_type"]:
         return f"its type changed from {old['function_type']} to {new['function_type']}"
-    if is_imported(before) != is_imported(after):
-        return "only one of the two is LLVM IR"
-    if not is_imported(before):
-        return _changed_attribute(_llvm_attributes(before), _llvm_attributes(after))
-    promises = promises_of(new, "llvm_ir.promises")
-    if _only_computes(after):
-        promises = {each for each in promises if not ALWAYS_TRUE.fullmatch(each.rpartition("@")[0])}
-    if promise := gained(promises_of(old, "llvm_ir.promises"), promises):
-        return f"it has gained the attribute {promise}"
-    if old["llvm_ir.head"] != new["llvm_ir.head"]:
-        changed = _attributes_in(old["llvm_ir.head"]) ^ _attributes_in(new["llvm_ir.head"])
-        return f"its attributes have changed: {' '.join(sorted(changed)) or 'they have moved'}"
-    if old["llvm_ir.machine"] != new["llvm_ir.machine"] and not (_only_computes(before) and _only_computes(after)):
-        return "its data layout, its triple or a flag of its module has changed"
-    return ""
+    return _changed_attribute(_llvm_attributes(before), _llvm_attributes(after))
 
 
 def _changed_attribute(old: set[tuple[str, str]], new: set[tuple[str, str]]) -> str:
@@ -94,34 +83,13 @@ def _changed_attribute(old: set[tuple[str, str]], new: set[tuple[str, str]]) -> 
     return ""
 
 
-def _attributes_in(head: str) -> set[str]:
-    """The head has a space between any two tokens, as in `vscale_range ( 1 , 4 )`."""
-    found = re.findall(r'\w+ \([^()]*\)|"[^"]*" = "[^"]*"|\S+', head.strip('"').replace("\\22", '"'))
-    return {each.replace(" ", "") for each in found}
-
-
 def can_be_run(function: Operation) -> bool:
     """Whether it has no attribute in MLIR that may rule out the inputs of a counterexample."""
     return all(_HARMLESS[place.partition(" ")[0]].match(text) for place, text in _llvm_attributes(function))
 
 
-def _only_computes(function: Operation) -> bool:
-    """Without memory, calls or loops."""
-    order, reader = {block: number for number, block in enumerate(blocks(function))}, OpReader(1)
-    for op in children(function):
-        if any(order[target] <= order[op.block] for target in op.successors):
-            return False
-        try:
-            op.name in ("llvm.br", "llvm.cond_br", "llvm.return", "llvm.freeze", "llvm.mlir.undef") or reader.read(op)
-        except NotModelled:
-            return False
-    return True
-
-
 def _symbols(function: Operation) -> dict[str, str]:
-    """The text of each global and declaration that it names, and that those name. In LLVM IR, all that is declared."""
-    if is_imported(function):
-        return {each.name: str(each.attr) for each in function.parent.operation.attributes["llvm_ir.symbols"]}
+    """The text of each global and declaration that it names, and that those name."""
     tables = [_symbol_table(module) for module in _modules(function)]
 
     def text_of(name: str) -> str:

@@ -13,9 +13,8 @@ from egvec.ir.evaluate import Samples, random_inputs, run
 from egvec.ir.numbers import Array
 from egvec.ir.ops import drop_poison, is_op
 from egvec.ir.program import Program, Value
-from egvec.ir.terms import Term, concat, pieces, substitute, take, variable
+from egvec.ir.terms import Term, concat, pieces, regrouped, substitute, take, variable
 from egvec.ir.types import I1, Type
-from egvec.mlir.passes.carried_layouts import regrouped
 from egvec.verify.match import Flow, Hazard, Join, Match
 
 _SAMPLES, _STEPS = 32, 6

@@ -13,12 +13,12 @@ from typing import NamedTuple, Self
 
 from egvec.graphs import reachable
 from egvec.ir.floats import infinity
+from egvec.ir.kernel import Block, Name, Operation
 from egvec.ir.nans import is_copy, makes_nans, with_signalling_nans, with_signalling_results
 from egvec.ir.ops import definition, is_op
 from egvec.ir.terms import Term, lanes_of, pieces, split_lanes, substitute, transform, walk
 from egvec.ir.types import ones
 from egvec.verify.match import Match, Mismatch, Traps
-from egvec.verify.outline import Block, Name, Node
 
 
 class Looks(NamedTuple):
@@ -31,8 +31,8 @@ class Looks(NamedTuple):
         return Looks(self.once | other.once, self.again | other.again | (self.once & other.once))
 
 
-def promises_of(attributes: dict[str, str], key: str = "promises") -> set[str]:
-    return set(attributes.get(key, "").strip('"').split(";")) - {""}
+def promises_of(attributes: dict[str, str]) -> set[str]:
+    return set(attributes.get("promises", "").split(";")) - {""}
 
 
 def gained(old: set[str], new: set[str]) -> str:
@@ -46,14 +46,14 @@ class LlvmMatch(Match):
 
     def __init__(self) -> None:
         super().__init__()
-        self._makers: dict[Name, Node] = {}  # Of the modelled values.
+        self._makers: dict[Name, Operation] = {}  # Of the modelled values.
         self._looks: dict[Name, Looks] = {}
         self._lanes: dict[Term, int] = {}  # The first bit in `Looks` of each unknown.
         self._owners: list[str] = []  # The name for each bit.
         self._doubts: dict[Term, str] = {}  # Of the new traps that may go another way with `undef`: why.
         self._compared: set[tuple[Name, Name]] = set()
         self._has_extrema = False
-        self._observed: set[Node] = set()
+        self._observed: set[Operation] = set()
 
     def of(self, before: list[Block], after: list[Block]) -> Self:
         self._has_extrema = any(is_op(term, "minnumf", "maxnumf") for _, term in _meanings(after))
@@ -70,25 +70,25 @@ class LlvmMatch(Match):
             raise Mismatch("it makes one float twice and reads the bits, which may differ for a NaN or a zero")
         return self
 
-    def _lanes_made(self, node: Node) -> Iterator[Hashable]:
+    def _lanes_made(self, node: Operation) -> Iterator[Hashable]:
         """Each as its op and the set of its operands. In a proof, two that are alike have the same bits."""
         operands = [self._terms.get(name) for name in node.operands]
         for term in node.meaning.values() if node.meaning and None not in operands else ():
             if (made := substitute(term, operands)).kind == "lanewise":  # type: ignore[arg-type]
                 yield from ((lane.data.name, frozenset(lane.args)) for lane in split_lanes(made, 1))
 
-    def _alike(self, was: Node, now: Node) -> bool:
+    def _alike(self, was: Operation, now: Operation) -> bool:
         if promise := gained(promises_of(was.attributes), promises_of(now.attributes)):
             raise Mismatch(f"{now} has gained `{promise}`")
         return super()._alike(was, now)
 
-    def _attributes(self, node: Node) -> dict[str, str]:
+    def _attributes(self, node: Operation) -> dict[str, str]:
         return super()._attributes(node) | dict.fromkeys(("promises", "noundef"), "")
 
-    def _receive(self, owner: Block | Node, old: Sequence[Name], new: Sequence[Name], what: str) -> None:
+    def _receive(self, owner: Block | Operation, old: Sequence[Name], new: Sequence[Name], what: str) -> None:
         self._share(old, new, what)
 
-    def _run(self, node: Node, is_old: bool) -> list[Term]:
+    def _run(self, node: Operation, is_old: bool) -> list[Term]:
         traps = super()._run(node, is_old)
         for name in node.meaning or ():
             term = self._terms[name]
@@ -97,15 +97,15 @@ class LlvmMatch(Match):
             elif node in self._observed and makes_nans(term):
                 self._terms[name] = with_signalling_results(term)
             self._makers[name], self._looks[name] = node, self._looks_of_op(node)
-        if not is_old and node.name == "llvm_ir.implied":
+        if not is_old and node.name == "llvm.implied":
             return []
         for trap in () if is_old else traps:
             looks = self._looks[node.results[0]]
-            if doubt := looks.once if node.name == "llvm_ir.defined" else looks.again:
+            if doubt := looks.once if node.name == "llvm.defined" else looks.again:
                 self._doubts[trap] = f"{self._owner(doubt)} may be undef, and {node} may then be undefined"
         return traps
 
-    def _looks_of_op(self, node: Node) -> Looks:
+    def _looks_of_op(self, node: Operation) -> Looks:
         total = Looks()
         for name in node.operands:
             total = total.plus(self._looks_of(name))
@@ -135,7 +135,7 @@ class LlvmMatch(Match):
     def _owner(self, lanes: int) -> str:
         return self._owners[lanes.bit_length() - 1]
 
-    def _compare_one(self, was: Name, now: Name, node: Node, excuses: Traps) -> None:
+    def _compare_one(self, was: Name, now: Name, node: Operation, excuses: Traps) -> None:
         pending, seen = [(was, now)], set[tuple[Name, Name]]()
         while pending:
             if (pair := pending.pop()) in seen or pair in self._compared:
@@ -170,11 +170,11 @@ class LlvmMatch(Match):
         return max(orders, key=lambda pairs: sum(self._terms[a] is self._terms[b] for a, b in pairs))
 
 
-def _meanings(body: list[Block]) -> Iterator[tuple[Node, Term]]:
-    return ((node, term) for block in body for node in block.nodes for term in (node.meaning or {}).values())
+def _meanings(body: list[Block]) -> Iterator[tuple[Operation, Term]]:
+    return ((node, term) for block in body for node in block.ops for term in (node.meaning or {}).values())
 
 
-def _observed(body: list[Block]) -> set[Node]:
+def _observed(body: list[Block]) -> set[Operation]:
     """The ops that are free to choose a NaN, or the sign of a zero, and whose choice another op can tell."""
     makers = {node.results[0]: (node, term) for node, term in _meanings(body)}
 
@@ -191,16 +191,18 @@ def _payloads(body: list[Block], may_be_quieted: bool = False) -> set[float]:
     """The mantissas of its constant NaNs, as fractions. That of the usual NaN is a half, and is left out."""
     found = set()
     for node, term in _meanings(body):
-        if term.kind == "const" and (type := node.results[0].type) and type.element.is_float:
-            whole, lanes = 1 << type.element.format.mantissa, lanes_of(term, type.element.width)
+        if node.is_literal and (type := node.results[0].type) and type.element.is_float:
+            constants = (source for source, _, _ in pieces(term) if source.kind == "const")
+            lanes = [lane for constant in constants for lane in lanes_of(constant, type.element.width)]
+            whole = 1 << type.element.format.mantissa
             found |= {
                 lane % whole / whole for lane in lanes if lane & ones(type.element.width - 1) > infinity(type.element)
             }
     return (found | {each % 0.5 + 0.5 for each in found if may_be_quieted}) - {0.5}
 
 
-def _tells_nans_apart(node: Node, meaning: Term) -> bool:
-    return node.name in ("llvm.bitcast", "llvm_ir.within") or is_op(meaning, "copysign", "minnumf", "maxnumf")
+def _tells_nans_apart(node: Operation, meaning: Term) -> bool:
+    return node.name in ("llvm.bitcast", "llvm.within") or is_op(meaning, "copysign", "minnumf", "maxnumf")
 
 
 def _is_plain(meaning: Term) -> bool:

@@ -10,18 +10,19 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from egvec.analysis.trips import trip_count
+from egvec.frontend.mlir.indices import constant_table
 from egvec.ir import scalars
+from egvec.ir.kernel import Name, Operation
+from egvec.ir.loops import Loop
 from egvec.ir.ops import crosses_threads, is_op, may_be_poison, op_on
 from egvec.ir.terms import Term, const, lanewise, rebuild, splat, substitute, transform, walk
 from egvec.ir.types import I1, Element, Type, integer
-from egvec.mlir.loops import all_loops, trip_count
-from egvec.mlir.read.indices import constant_table
 from egvec.verify.memory import Block, Memory, View
-from egvec.verify.outline import Name, Node
 from egvec.verify.shaped import Shaped, Tensor, extent, shaped_type
 from egvec.verify.unknowns import can_trap
 
-Semantics = Callable[["Machine", Node, list[Any]], Sequence[Any]]
+Semantics = Callable[["Machine", Operation, list[Any]], Sequence[Any]]
 MAX_TRIPS = 64
 _MAX_STEPS = 4_000_000
 
@@ -54,7 +55,9 @@ class Machine:
         self.guard = scalars.TRUE  # The condition under which the op at hand runs.
         self.mask: Term | None = None  # That of the `vector.mask` around it.
         self.allocations, self.freed = 0, set[Block]()
-        self.aligned: list[tuple[Node, list[Any], Term]] = []  # Ops that state an alignment, with operands and guard.
+        self.aligned: list[
+            tuple[Operation, list[Any], Term]
+        ] = []  # Ops that state an alignment, with operands and guard.
         self.steps = 0  # The lanes that it has made.
         self.unrolls = True  # Whether it runs short loops, or leaves them as cuts.
         self.knows = cache(self._knows)
@@ -67,7 +70,7 @@ class Machine:
     def shaped(self, name: Name) -> Shaped | None:
         return shaped_type(name.spelled_type, self.width)
 
-    def _knows(self, node: Node) -> bool:
+    def _knows(self, node: Operation) -> bool:
         """Whether it can run the op, with all that is in it."""
         if node.meaning is not None:
             return True
@@ -75,19 +78,19 @@ class Machine:
             name.type or self.shaped(name) for name in node.operands + node.results
         ):
             return False
-        if node.name == "memref.get_global" and not constant_table(node.op.results[0]):
+        if node.name == "memref.get_global" and not constant_table(node.source.results[0]):
             return False
         if node.name == "scf.for" and not (self.unrolls and _has_few_trips(node)):
             return False
         if node.name in ("memref.alloc", "memref.alloca"):
             return self._is_private(node.results[0], node)
-        inside = [each for region in node.regions for block in region for each in block.nodes[:-1]]
+        inside = [each for region in node.regions for block in region for each in block.ops[:-1]]
         # Other threads may be active in there.
         return all(
             self.knows(each) and not any(map(crosses_threads, walk((each.meaning or {}).values()))) for each in inside
         )
 
-    def _is_private(self, memref: Name, allocation: Node) -> bool:
+    def _is_private(self, memref: Name, allocation: Operation) -> bool:
         """Whether only ops that are run here see it."""
         if "workgroup" in memref.spelled_type or memref.spelled_type.endswith(", 3>"):
             return False
@@ -95,14 +98,14 @@ class Machine:
             outermost = user
             while outermost.parent is not allocation.parent and outermost.parent:
                 outermost = outermost.parent
-            if outermost.op.block != allocation.op.block or not self.knows(outermost) or user.name.endswith("yield"):
+            if outermost.block is not allocation.block or not self.knows(outermost) or user.name.endswith("yield"):
                 return False
             views = (result for result in user.results if result.spelled_type.startswith("memref"))
             if user.regions or not all(self._is_private(view, allocation) for view in views):
                 return False
         return True
 
-    def run(self, node: Node) -> None:
+    def run(self, node: Operation) -> None:
         self.steps += max([1, *(name.type.lanes for name in node.operands + node.results if name.type)])
         if self.steps > _MAX_STEPS:
             raise Unmodelled(f"its ops work on over {_MAX_STEPS:,} lanes in all")
@@ -118,7 +121,7 @@ class Machine:
         )
         self.values.update(zip(node.results, results))
 
-    def compute(self, node: Node, operands: Sequence[Term]) -> list[Term | None]:
+    def compute(self, node: Operation, operands: Sequence[Term]) -> list[Term | None]:
         assert node.meaning is not None
         done: dict[Term, Term] = {}
         for term in walk(node.meaning.values()):
@@ -141,7 +144,7 @@ class Machine:
         self.traps += [result] if can_trap(term) and can_trap(result) else []
         return result
 
-    def _assume_no_overflow(self, node: Node, operands: Sequence[Term]) -> None:
+    def _assume_no_overflow(self, node: Operation, operands: Sequence[Term]) -> None:
         """MLIR simplifies affine expressions as if on whole numbers. That shows only where one divides or compares."""
 
         def exact(term: Term) -> Term:
@@ -152,15 +155,15 @@ class Machine:
             if is_op(term, "shrsi", "andi", "floordivsi", "minsi", "maxsi"):
                 self.require_defined(*(substitute(each, operands) for each in transform(term.args, exact)))
 
-    def run_block(self, node: Node, region: int = 0, arguments: Sequence[Any] = ()) -> list[Any]:
+    def run_block(self, node: Operation, region: int = 0, arguments: Sequence[Any] = ()) -> list[Any]:
         """Gives what it yields."""
         if not node.regions[region]:
             return []
         [block] = node.regions[region]
         self.values.update(zip(block.arguments, arguments))
-        for each in block.nodes[:-1]:
+        for each in block.ops[:-1]:
             self.run(each)
-        return [self.values[name] for name in block.nodes[-1].operands]
+        return [self.values[name] for name in block.ops[-1].operands]
 
     @contextmanager
     def under(self, condition: Term) -> Iterator[None]:
@@ -242,6 +245,5 @@ class Machine:
         return tuple(strides[::-1]) if sizes else ()
 
 
-def _has_few_trips(node: Node) -> bool:
-    loop = next(loop for loop in all_loops(node.op.parent.operation) if loop.head == node.op)
-    return (trips := trip_count(loop)) is not None and trips <= MAX_TRIPS
+def _has_few_trips(node: Operation) -> bool:
+    return (trips := trip_count(Loop(dict.fromkeys(node.blocks), node))) is not None and trips <= MAX_TRIPS

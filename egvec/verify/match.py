@@ -15,13 +15,13 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
+from egvec.ir.kernel import Block, Name, Operation
+from egvec.ir.loops import BRANCHES
 from egvec.ir.ops import crosses_threads
 from egvec.ir.program import Value
 from egvec.ir.terms import Term, substitute, walk
-from egvec.mlir.loops import BRANCHES
 from egvec.verify.freezes import Freezes
 from egvec.verify.idle import is_unused
-from egvec.verify.outline import Block, Name, Node
 from egvec.verify.shaped import shaped_type
 from egvec.verify.unknowns import Unknowns, can_trap
 
@@ -30,7 +30,7 @@ _PURE = re.compile(
     r"arith\.(?!.*(div|rem)).*|ub\.poison|gpu\.(thread_id|block_id|lane_id|subgroup_id|block_dim|grid_dim)"
     r"|affine\.(apply|min|max|(de)?linearize_index)|hal\.interface\.(workgroup\.(id|count|size)|constant\.load)"
     r"|memref\.(subview|cast|expand_shape|collapse_shape|reinterpret_cast)|spirv\.mlir\.addressof|vector\.vscale"
-    r"|tensor\.empty|spirv\.Undef|llvm\.mlir\.(constant|undef|poison)|llvm_ir\.constant"
+    r"|tensor\.empty|spirv\.Undef|llvm\.mlir\.(constant|undef|poison)|constant"
     r"|util\.(null|cmp\.(eq|ne))|hal\.(buffer_usage|memory_type|element_type|encoding_type)|vm\.const\.[if]\d+(\.zero)?"
 )
 
@@ -87,7 +87,7 @@ class Match:
         self.freezes = Freezes(self.unknowns)
         self.flows: list[Flow] = []
         self.hazards: list[Hazard] = []
-        self.joins: dict[Block | Node, Join] = {}
+        self.joins: dict[Block | Operation, Join] = {}
         self._terms: dict[Name, Any] = {}
         self._tokens: dict[Name, Hashable] = {}  # Values that are not numbers are equal where their tokens are.
         self._keys: dict[Hashable, int] = {}
@@ -119,23 +119,23 @@ class Match:
             self._define(was, was, was)
             self._define(now, was, was)
 
-    def _compare(self, old: Sequence[Name], new: Sequence[Name], node: Node, excuses: Traps) -> None:
+    def _compare(self, old: Sequence[Name], new: Sequence[Name], node: Operation, excuses: Traps) -> None:
         if _types(old) != _types(new):
             raise Mismatch(f"the operands of {node} differ in type")
         for was, now in zip(old, new):
             self._compare_one(was, now, node, excuses)
 
-    def _compare_one(self, was: Name, now: Name, node: Node, excuses: Traps) -> None:
+    def _compare_one(self, was: Name, now: Name, node: Operation, excuses: Traps) -> None:
         if was.type:
             place = f"{now.text} into {node}"
             self.flows.append(Flow(place, Value(self._term(was), was.type), self._term(now), excuses))
         elif self._token(was) != self._token(now):
             raise Mismatch(f"{node} takes {now.text}, which is not known to be the {was.text} that it took before")
 
-    def _meet(self, was: Node, now: Node, excuses: Traps) -> None:
+    def _meet(self, was: Operation, now: Operation, excuses: Traps) -> None:
         """Both functions have come to a cut."""
 
-    def _receive(self, owner: Block | Node, old: Sequence[Name], new: Sequence[Name], what: str) -> None:
+    def _receive(self, owner: Block | Operation, old: Sequence[Name], new: Sequence[Name], what: str) -> None:
         """Like `_share`, but the numbers may be laid out anew."""
         if _types(old) == _types(new):
             return self._share(old, new, what)
@@ -147,14 +147,16 @@ class Match:
             raise Mismatch(f"{what} hold more than they did")
         self.joins.setdefault(owner, Join()).sites.append(Site(was, now))
 
-    def _send(self, owner: Block | Node, old: Sequence[Name], new: Sequence[Name], node: Node, excuses: Traps) -> None:
+    def _send(
+        self, owner: Block | Operation, old: Sequence[Name], new: Sequence[Name], node: Operation, excuses: Traps
+    ) -> None:
         if owner not in self.joins:
             return self._compare(old, new, node, excuses)
         self._compare(_others(old), _others(new), node, excuses)
         was, now = (list(map(self._term, _numbers(names))) for names in (old, new))
         self.joins[owner].edges.append(Edge(f"what {node} passes on", was, now, excuses))
 
-    def _region(self, old: list[Block], new: list[Block], excuses: Traps, loop: Node | None = None) -> None:
+    def _region(self, old: list[Block], new: list[Block], excuses: Traps, loop: Operation | None = None) -> None:
         """Blocks are paired by following branches, so each comes after those that dominate it."""
         partners, pending = {old[0]: new[0]}, [old[0]]
         while pending:
@@ -167,13 +169,13 @@ class Match:
                         self._receive(target, target.arguments, other.arguments, f"the values that {now} passes on")
                     elif partners.get(target) is not other:
                         raise Mismatch(f"{now} goes to another block than it did")
-                if loop and was is block.nodes[-1]:
+                if loop and was is block.ops[-1]:
                     self._send(loop, was.operands, now.operands, now, ran)
                 else:
                     self._cut(was, now, ran)
                 excuses = ran if block is old[0] else excuses
 
-    def _cuts(self, old: Block, new: Block, excuses: Traps) -> Iterator[tuple[Node, Node, Traps]]:
+    def _cuts(self, old: Block, new: Block, excuses: Traps) -> Iterator[tuple[Operation, Operation, Traps]]:
         if _exchanges(new) and not _exchanges(old):  # Other threads may be active there.
             raise Mismatch(f"{_exchanges(new)[0]} is in a block where threads exchanged nothing before")
         ran, hazards = list(excuses), list[Term]()
@@ -188,16 +190,18 @@ class Match:
             yield was, now, tuple(ran)
         self.hazards += [Hazard(term, tuple(ran)) for term in hazards]
 
-    def _alike(self, was: Node, now: Node) -> bool:
+    def _alike(self, was: Operation, now: Operation) -> bool:
         shapes = [([len(region) > 0 for region in node.regions], len(node.successors)) for node in (was, now)]
         old, new = (self._attributes(node) for node in (was, now))
         return old == new and shapes[0] == shapes[1]
 
-    def _attributes(self, node: Node) -> dict[str, str]:
+    def _attributes(self, node: Operation) -> dict[str, str]:
         """The sizes of a branch's operands follow from its successors."""
         return node.attributes | {"operandSegmentSizes": ""} if node.name in BRANCHES else node.attributes
 
-    def _pairs(self, old: Iterator[Node], new: Iterator[Node]) -> Iterator[tuple[Node | None, Node | None]]:
+    def _pairs(
+        self, old: Iterator[Operation], new: Iterator[Operation]
+    ) -> Iterator[tuple[Operation | None, Operation | None]]:
         """An unused op of the old function needs no partner."""
         for was, now in zip_longest(old, new):
             while was and now and was.name != now.name and is_unused(was):
@@ -205,10 +209,10 @@ class Match:
                 was = next(old)  # An op that ends the block is still to come.
             yield was, now
 
-    def _until_cuts(self, block: Block, traps: list[Term], old: Block) -> Iterator[Node]:
+    def _until_cuts(self, block: Block, traps: list[Term], old: Block) -> Iterator[Operation]:
         """Works through the block, and pauses at each op that needs a partner."""
         frozen = Counter[Term]()
-        for node in block.nodes:
+        for node in block.ops:
             if node.meaning is not None:
                 traps += (trap for trap in self._run(node, is_old=block is old) if trap not in traps)
             elif node.name == "llvm.freeze" and node.results[0].type:
@@ -218,19 +222,19 @@ class Match:
             else:
                 yield node
 
-    def _run(self, node: Node, is_old: bool) -> list[Term]:
+    def _run(self, node: Operation, is_old: bool) -> list[Term]:
         """Gives a modelled op's results their terms, and returns those that can trap."""
         operands = [self._term(name) if name.type else None for name in node.operands]
         terms = {name: substitute(term, operands) for name, term in (node.meaning or {}).items()}  # type: ignore[arg-type]
         self._terms.update(terms)
         return list(filter(can_trap, terms.values()))
 
-    def _freeze(self, node: Node, old: Block, frozen: Counter[Term]) -> None:
+    def _freeze(self, node: Operation, old: Block, frozen: Counter[Term]) -> None:
         [operand], [result] = node.operands, node.results
         assert result.type
         self._terms[result] = self.freezes.frozen(self._term(operand), result.type, result.text, old, frozen)
 
-    def _keyed(self, node: Node) -> None:
+    def _keyed(self, node: Operation) -> None:
         """Its results are unknowns, which any equal op shares."""
         key = node.name, *sorted(node.attributes.items()), *map(self._token, node.operands)
         for number, name in enumerate(node.results):
@@ -239,7 +243,7 @@ class Match:
     def _kind(self, name: Name) -> Hashable:
         return name.spelled_type
 
-    def _cut(self, was: Node, now: Node, excuses: Traps) -> None:
+    def _cut(self, was: Operation, now: Operation, excuses: Traps) -> None:
         if was.name == "scf.for":
             (old,), (new,) = was.regions[0], now.regions[0]
             carried = f"the values that {now} carries"
@@ -264,12 +268,12 @@ class Match:
             self._share(was.results, now.results, f"the results of {now}")
 
 
-def is_pure(node: Node) -> bool:
+def is_pure(node: Operation) -> bool:
     """Whether equal operands give equal results, wherever it stands."""
     return bool(_PURE.fullmatch(node.name)) or (node.name == "util.global.load" and "is_immutable" in node.attributes)
 
 
-def _unpaired(was: Node | None, now: Node | None) -> str:
+def _unpaired(was: Operation | None, now: Operation | None) -> str:
     """An op that ends a block is never to blame."""
     blamed = [(node, side) for node, side in ((was, "old"), (now, "new")) if node and not node.is_last]
     if not blamed:
@@ -280,24 +284,24 @@ def _unpaired(was: Node | None, now: Node | None) -> str:
     )
 
 
-def _why_not(node: Node) -> str:
-    if node.why_not:
-        return f", as {node.why_not}"
+def _why_not(node: Operation) -> str:
+    if " " in node.why_opaque.removeprefix("on "):
+        return f", as {node.why_opaque}"
     odd = (name for name in node.operands + node.results if not name.type and name.spelled_type != "index")
     return next((f" on {name.spelled_type}" for name in odd if not shaped_type(name.spelled_type, 64)), "")
 
 
-def passed_on(branch: Node) -> list[list[Name]]:
+def passed_on(branch: Operation) -> list[list[Name]]:
     """What a branch gives to each of its successors."""
     operands = iter(branch.operands[BRANCHES[branch.name] :])
     return [[next(operands) for _ in target.arguments] for target in branch.successors]
 
 
-def _exchanges(block: Block) -> list[Node]:
+def _exchanges(block: Block) -> list[Operation]:
     def exchanges(term: Term) -> bool:
         return crosses_threads(term) and term.data.name != "lane_id"
 
-    return [node for node in block.nodes if node.meaning and any(map(exchanges, walk(node.meaning.values())))]
+    return [node for node in block.ops if node.meaning and any(map(exchanges, walk(node.meaning.values())))]
 
 
 def _types(names: Sequence[Name]) -> list[str]:

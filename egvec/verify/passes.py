@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from egvec.errors import InputError
-from egvec.mlir.document import Chunk, Document, read_chunk
-from egvec.mlir.text.logs import Part, dumps_in
-from egvec.mlir.text.source_names import without_locations
-from egvec.mlir.text.surroundings import with_surroundings
-from egvec.mlir.tree import Context, new_context
+from egvec.frontend.mlir.document import Chunk, Document, read_chunk
+from egvec.frontend.mlir.text.logs import Part, dumps_in
+from egvec.frontend.mlir.text.source_names import without_locations
+from egvec.frontend.mlir.text.surroundings import with_surroundings
+from egvec.frontend.mlir.tree import Context, new_context
+from egvec.verify.attempts import Settings
 from egvec.verify.files import functions_in, functions_of
-from egvec.verify.functions import Function, Settings, verify_function
+from egvec.verify.functions import Function, verify_function
 from egvec.verify.outline import is_private
 from egvec.verify.verdicts import Bisection, Judgement, PassReport
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from egvec.errors import InputError, ToolError
-from egvec.mlir.document import Chunk, Document
+from egvec.frontend.mlir.document import Chunk, Document
+from egvec.verify.attempts import Settings
 from egvec.verify.files import functions_in, read_document, verify_documents
-from egvec.verify.functions import Settings
 from egvec.verify.verdicts import Judgement
 
 Runner = Callable[[str, str], str]  # From a pipeline and MLIR to MLIR. A failure is a `ToolError`.

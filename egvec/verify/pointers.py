@@ -11,22 +11,21 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from egvec.frontend.llvm.promises import words_in
 from egvec.ir import scalars
+from egvec.ir.kernel import Kernel, Name, Operation
 from egvec.ir.ops import regroup
 from egvec.ir.program import Value
 from egvec.ir.terms import Term, concat, const, split_bits
 from egvec.ir.types import I8, Type
-from egvec.llvm.promises import words_in
-from egvec.mlir.tree import Operation, attribute_texts
 from egvec.verify.llvm_match import promises_of
 from egvec.verify.machine import Unmodelled
-from egvec.verify.outline import Name, Node
 from egvec.verify.unknowns import Unknowns
 
 _LARGEST_OFFSET = 1 << 15
 _FIRST_THREAD = re.compile(r'"llvm\.(amdgcn\.work(item|group)\.id|nvvm\.read\.ptx\.sreg\.(tid|ctaid))\.[xyz]"')
 # These make a function undefined, or its floats inexact, on paths that look harmless.
-_UNSAFE = re.compile(r"\b(noreturn|returned|naked|strictfp|allockind)\b|-fp-math\\22 = \\22true")
+_UNSAFE = re.compile(r'\b(noreturn|returned|naked|strictfp|allockind)\b|-fp-math" = "true')
 _HARMLESS = re.compile(r"align |!(noundef|range|nofpclass|tbaa|nontemporal|amdgpu\.no)")
 # What rules out a load, and a store: among the attributes of the pointer, and in the function's `memory`.
 _FORBIDS = {
@@ -42,10 +41,9 @@ class Pointer(NamedTuple):
 
 
 class Pointers:
-    def __init__(self, function: Operation, unknowns: Unknowns, concrete: Callable[[Term], int]) -> None:
-        self.function, self.unknowns, self.concrete = function, unknowns, concrete
-        attributes = attribute_texts(function)
-        self.head, self.promises = attributes["llvm_ir.head"], promises_of(attributes, "llvm_ir.promises")
+    def __init__(self, kernel: Kernel, unknowns: Unknowns, concrete: Callable[[Term], int]) -> None:
+        self.parameters, self.unknowns, self.concrete = kernel.source.parameters, unknowns, concrete
+        self.head, self.promises = kernel.attributes["head"], promises_of(kernel.attributes)
         self.arguments: list[Pointer] = []
         self.written: dict[tuple[str, int], Term] = {}
         self._first_read: set[tuple[str, int]] = set()
@@ -54,33 +52,33 @@ class Pointers:
             raise Unmodelled
 
     def argument(self, number: int, label: str) -> Pointer | None:
-        attributes = self.function.attributes["arg_attrs"][number] if "arg_attrs" in self.function.attributes else {}
-        if "llvm_ir.pointer" not in attributes:
+        parameter = self.parameters[number]
+        if not parameter.type.startswith("ptr"):
             return None
-        self.arguments.append(Pointer(label, attributes["llvm_ir.pointer"].value))
+        self.arguments.append(Pointer(label, parameter.source.removesuffix(parameter.name)))
         return self.arguments[-1]
 
-    def run(self, node: Node, operands: Sequence[Any]) -> list[object]:
+    def run(self, node: Operation, operands: Sequence[Any]) -> list[object]:
         if None in operands:
             raise Unmodelled
         if _FIRST_THREAD.fullmatch(node.attributes.get("intrin", "")) and node.results[0].type:
             return [const(0, node.results[0].type.bits)]
-        if not operands or not isinstance(pointer := operands[-(node.name == "llvm_ir.store")], Pointer):
+        if not operands or not isinstance(pointer := operands[-(node.name == "store")], Pointer):
             raise Unmodelled
-        if node.name == "llvm_ir.getelementptr" and "step" in node.attributes:
+        if node.name == "getelementptr" and "step" in node.attributes:
             return [self._moved(pointer, node, operands[1:])]
-        if node.name == "llvm_ir.load":
+        if node.name == "load":
             type, cells = self._access(pointer, node, node.results[0], is_store=False)
             self._first_read.update(cell for cell in cells if cell not in self.written)
             return [regroup(concat(*map(self.byte, cells)), type.element)]
-        if node.name == "llvm_ir.store" and len(operands) == 2:
+        if node.name == "store" and len(operands) == 2:
             _, cells = self._access(pointer, node, node.operands[0], is_store=True)
             self.written.update(zip(cells, split_bits(operands[0], 8)))
             return []
         raise Unmodelled
 
-    def _moved(self, pointer: Pointer, node: Node, indices: Sequence[Term]) -> Pointer:
-        offset, *scales = map(int, node.attributes["step"].strip('"').split())
+    def _moved(self, pointer: Pointer, node: Operation, indices: Sequence[Term]) -> Pointer:
+        offset, *scales = map(int, node.attributes["step"].split())
         for index, scale in zip(indices, scales):
             number = self.concrete(scalars.widened(index, 64, signed=True))
             if number and not scale:
@@ -90,7 +88,9 @@ class Pointers:
             raise Unmodelled
         return pointer._replace(offset=pointer.offset + offset)
 
-    def _access(self, pointer: Pointer, node: Node, value: Name, is_store: bool) -> tuple[Type, list[tuple[str, int]]]:
+    def _access(
+        self, pointer: Pointer, node: Operation, value: Name, is_store: bool
+    ) -> tuple[Type, list[tuple[str, int]]]:
         promises, type = promises_of(node.attributes), value.type
         alignments = [int(found[1]) for each in promises if (found := re.match(r"align (\d+)", each))]
         is_plain = all(map(_HARMLESS.match, promises)) and not re.search("atomic|volatile", node.attributes["text"])
@@ -112,7 +112,7 @@ class Pointers:
         found = re.search(r"argmem: (\w+)", effects) or re.match(r"memory\((\w+)[,)]", effects)
         access = found[1] if found else "none" if effects else "readwrite"
         # Once, these were attributes of functions too.
-        end = max(place for place, word in enumerate(words_in(self.head[1:-1].replace("\\22", '"'))) if word == ")")
+        end = max(place for place, word in enumerate(words_in(self.head)) if word == ")")
         whole = (each for each in self.promises if int(each.rpartition("@")[2]) > end)
         forbidden = re.search(_FORBIDS[is_store], " ".join([pointer.attributes, *whole]))
         return ("write" if is_store else "read") in access and not forbidden
@@ -120,7 +120,7 @@ class Pointers:
     def byte(self, cell: tuple[str, int]) -> Term:
         return self.written.get(cell) or self.unknowns.term(cell, "{}[{}]".format(*cell), Type(I8))
 
-    def check_end(self, end: Node) -> None:
+    def check_end(self, end: Operation) -> None:
         """A pointer that is returned may break a promise, and so may bytes that were not initialized."""
         if any(not name.type for name in end.operands):
             raise Unmodelled

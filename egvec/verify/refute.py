@@ -9,19 +9,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from egvec.frontend.dialects.constants import signed
 from egvec.ir.evaluate import Samples, run
+from egvec.ir.kernel import Kernel
 from egvec.ir.numbers import Array, to_reals
 from egvec.ir.ops import crosses_threads
 from egvec.ir.program import Program, Value
 from egvec.ir.terms import Term, pieces, walk
 from egvec.ir.threads import over_warp, with_strict_widths
 from egvec.ir.types import Element, Type
-from egvec.mlir.constants import signed
 from egvec.verify.counterexample import Cell, Counterexample, Lane, Shown
 from egvec.verify.flags import assuming
 from egvec.verify.machine import trap_unless
 from egvec.verify.memory import Memory
-from egvec.verify.outline import Block
 from egvec.verify.polynomials import Polynomials
 from egvec.verify.refinement import refines
 from egvec.verify.replay import differences
@@ -41,13 +41,13 @@ class PathPair:
     """The same path through both functions."""
 
     def __init__(
-        self, bodies: Sequence[list[Block]], choices: Choices, flags: frozenset[str], warp_size: int, width: int
+        self, kernels: Sequence[Kernel], choices: Choices, flags: frozenset[str], warp_size: int, width: int
     ) -> None:
         self.unknowns = Unknowns()
         indices = Polynomials(width)
         self.paths = [
-            Path(body, bodies[0][0].arguments, Memory(self.unknowns, indices, is_apart=True), choices, is_old)
-            for body, is_old in zip(bodies, (True, False))
+            Path(kernel, kernels[0].arguments, Memory(self.unknowns, indices, is_apart=True), choices, is_old)
+            for kernel, is_old in zip(kernels, (True, False))
         ]
         old, new = self.paths
         results = enumerate(zip(old.results, new.results))
@@ -171,7 +171,7 @@ def _lane(bits: int, element: Element) -> Lane:
 
 
 def refute(
-    bodies: Sequence[list[Block]], flags: frozenset[str], warp_size: int, width: int, alike: bool
+    kernels: Sequence[Kernel], flags: frozenset[str], warp_size: int, width: int, alike: bool
 ) -> Counterexample | None:
     """`alike` says that the ops without a known meaning are the same in both, so that passing them by is fair."""
     tried: list[Choices] = []
@@ -179,14 +179,14 @@ def refute(
     plain = [Choices(size, ways, alike) for size in _SIZES for ways in _WAYS]
     seeded = [Choices(1, _WAYS[seed % len(_WAYS)], alike, seed) for seed in range(1, _SEEDS + 1)]
     aliased = [Choices(size, _WAYS[0], alike, seed, aliased=True) for size, seed in ((0, 0), (1, 0), (1, 1), (1, 2))]
-    has_poison = any(name.type and name.maybe_poison for name in bodies[0][0].arguments)
+    has_poison = any(name.type and name.maybe_poison for name in kernels[0].arguments)
     poisoned = [Choices(0, ways, alike, poisons=True) for ways in _WAYS if has_poison]
     for choices in (*plain, Choices(None, _WAYS[0], alike), *seeded, *aliased, *poisoned):
         if too_long == _MAX_TOO_LONG or any(earlier.covers(choices) for earlier in tried):
             continue
         tried.append(choices)
         try:
-            trial = PathPair(bodies, choices, flags, warp_size, width)
+            trial = PathPair(kernels, choices, flags, warp_size, width)
         except Stuck as stuck:
             too_long += isinstance(stuck, TooLong)
             continue

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from egvec.frontend.dialects.constants import signed
 from egvec.ir import scalars
+from egvec.ir.kernel import Name, Operation
 from egvec.ir.ops import op_on
 from egvec.ir.terms import Term, const, lanewise
-from egvec.mlir.constants import signed
 from egvec.verify.machine import Machine, Table, Unmodelled
 from egvec.verify.memory import View
-from egvec.verify.outline import Name, Node
 from egvec.verify.shaped import Tensor
 from egvec.verify.tensors import chosen
 
@@ -16,7 +16,7 @@ OPS = Table()
 
 
 @OPS.defines("scf.if")
-def _branch(machine: Machine, node: Node, operands: list[Any]) -> list[Any]:
+def _branch(machine: Machine, node: Operation, operands: list[Any]) -> list[Any]:
     [condition] = operands
     if condition.kind == "const":
         return machine.run_block(node, 1 - condition.data)
@@ -39,7 +39,7 @@ def _merged(condition: Term, first: Any, second: Any, name: Name) -> Any:
 
 
 @OPS.defines("scf.for")
-def _loop(machine: Machine, node: Node, operands: list[Any]) -> list[Any]:
+def _loop(machine: Machine, node: Operation, operands: list[Any]) -> list[Any]:
     bounds, carried = operands[:3], operands[3:]
     if any(bound.kind != "const" for bound in bounds) or "unsignedCmp" in node.attributes:
         raise Unmodelled(f"{node} has bounds that are not constant")
@@ -49,11 +49,14 @@ def _loop(machine: Machine, node: Node, operands: list[Any]) -> list[Any]:
 
 
 @OPS.defines("vector.mask")
-def _masked(machine: Machine, node: Node, operands: list[Any]) -> list[Any]:
+def _masked(machine: Machine, node: Operation, operands: list[Any]) -> list[Any]:
     mask, *otherwise = operands
-    *inside, end = node.regions[0][0].nodes
+    *inside, end = node.regions[0][0].ops
     if inside and inside[0].meaning is not None:  # Masked arithmetic that is modelled has a meaning of its own.
-        raise Unmodelled(f"{inside[0]} is not modelled under a mask" + (f", as {node.why_not}" if node.why_not else ""))
+        raise Unmodelled(
+            f"{inside[0]} is not modelled under a mask"
+            + (f", as {node.why_opaque}" if " " in node.why_opaque.removeprefix("on ") else "")
+        )
     if inside:
         machine.mask = mask
         machine.run(inside[0])

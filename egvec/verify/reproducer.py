@@ -7,12 +7,12 @@ import numpy as np
 from iree.compiler import ir
 
 from egvec.errors import InputError
+from egvec.frontend.dialects.constants import write_constant
+from egvec.frontend.mlir.indexed import indexed_type
+from egvec.frontend.mlir.text.spelling import to_old
+from egvec.frontend.mlir.tree import Operation, arguments_of, blocks, copy_of, printed, terminator
 from egvec.ir.terms import const_lanes
 from egvec.ir.types import Type, integer
-from egvec.mlir.constants import write_constant
-from egvec.mlir.read.indexed import indexed_type
-from egvec.mlir.text.spelling import to_old
-from egvec.mlir.tree import Operation, arguments_of, blocks, copy_of, printed, terminator
 from egvec.verify.counterexample import Counterexample
 from egvec.verify.shaped import Shaped, shaped_type
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from iree.compiler import ir
 
+from egvec.frontend.mlir.indexed import DYNAMIC, indexed_type
+from egvec.frontend.mlir.tree import new_context
 from egvec.ir.terms import Term
 from egvec.ir.types import Element
-from egvec.mlir.read.indexed import DYNAMIC, indexed_type
-from egvec.mlir.tree import new_context
 
 _SHAPED = re.compile(r"(memref|tensor)<((?:(?:\d+|\?)x)*)(vector<[\w]+>|\w+)(?:, (.*))?>")
 _STRIDED = re.compile(r"strided<\[(.*?)\](?:, offset: (\S+))?>")

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from egvec.frontend.mlir.indexed import DYNAMIC, mixed
 from egvec.ir import scalars
+from egvec.ir.kernel import Operation
 from egvec.ir.terms import Op, Term, const, lanewise
-from egvec.mlir.read.indexed import DYNAMIC, mixed
 from egvec.verify.machine import Machine, Table, Unmodelled
-from egvec.verify.outline import Node
 from egvec.verify.shaped import Tensor
 from egvec.verify.views import assume_inside, expanded_sizes, groups_of, kept_dimensions, result_type, slice_of
 
@@ -73,7 +73,7 @@ def chosen(condition: Term, first: Tensor, second: Tensor) -> Tensor:
 
 
 @OPS.defines("tensor.empty")
-def _empty(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]:
+def _empty(machine: Machine, node: Operation, operands: list[Any]) -> list[Tensor]:
     type = result_type(machine, node)
     sizes = tuple(mixed([DYNAMIC if size is None else size for size in type.sizes], operands, machine.width))
     # Its contents are unspecified. Each function may take the same value for all of them as the other.
@@ -82,7 +82,7 @@ def _empty(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]:
 
 
 @OPS.defines("tensor.cast")
-def _cast(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]:
+def _cast(machine: Machine, node: Operation, operands: list[Any]) -> list[Tensor]:
     sizes = []
     for static, size in zip(result_type(machine, node).sizes, operands[0].sizes):
         sizes.append(size if static is None else machine.indices.constant(static))
@@ -92,14 +92,14 @@ def _cast(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]:
 
 
 @OPS.defines("tensor.from_elements")
-def _from_elements(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]:
+def _from_elements(machine: Machine, node: Operation, operands: list[Any]) -> list[Tensor]:
     [empty] = _empty(machine, node, [])
     positions = (tuple(map(machine.indices.constant, at)) for at in np.ndindex(*empty.static_shape or ()))
     return [updated(machine, empty, [(position, value, scalars.TRUE) for position, value in zip(positions, operands)])]
 
 
 @OPS.defines("tensor.expand_shape")
-def _expand(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]:
+def _expand(machine: Machine, node: Operation, operands: list[Any]) -> list[Tensor]:
     whole, indices, groups = operands[0], machine.indices, groups_of(node)
     sizes = expanded_sizes(machine, node, operands)
 
@@ -111,7 +111,7 @@ def _expand(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]:
 
 
 @OPS.defines("tensor.collapse_shape")
-def _collapse(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]:
+def _collapse(machine: Machine, node: Operation, operands: list[Any]) -> list[Tensor]:
     whole, indices, groups = operands[0], machine.indices, groups_of(node)
     if any(whole.sizes[at].kind != "const" or not whole.sizes[at].data for group in groups for at in group[1:]):
         raise Unmodelled(f"{node} joins dimensions of dynamic sizes")
@@ -130,7 +130,7 @@ def _collapse(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]
 
 
 @OPS.defines("tensor.extract_slice")
-def _extract_slice(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]:
+def _extract_slice(machine: Machine, node: Operation, operands: list[Any]) -> list[Tensor]:
     whole, (offsets, sizes, steps), indices = operands[0], slice_of(machine, node, operands[1:]), machine.indices
     kept = kept_dimensions(node, result_type(machine, node))
     assume_inside(machine, whole.sizes, offsets, sizes, steps)
@@ -146,7 +146,7 @@ def _extract_slice(machine: Machine, node: Node, operands: list[Any]) -> list[Te
 
 
 @OPS.defines("tensor.insert_slice")
-def _insert_slice(machine: Machine, node: Node, operands: list[Any]) -> list[Tensor]:
+def _insert_slice(machine: Machine, node: Operation, operands: list[Any]) -> list[Tensor]:
     small, whole, *dynamic = operands
     offsets, sizes, steps = slice_of(machine, node, dynamic)
     if any(step is not machine.indices.constant(1) for step in steps):

@@ -15,20 +15,20 @@ from typing import Any
 
 import numpy as np
 
+from egvec.frontend.dialects.constants import signed
+from egvec.frontend.mlir.tree import integers
 from egvec.ir import scalars
+from egvec.ir.kernel import Block, Kernel, Name, Operation
+from egvec.ir.loops import BRANCHES
 from egvec.ir.ops import may_be_poison, op_on
 from egvec.ir.program import Value
 from egvec.ir.terms import Op, Term, concat, const, lanewise, poison
 from egvec.ir.types import I1, Type
-from egvec.mlir.constants import signed
-from egvec.mlir.loops import BRANCHES
-from egvec.mlir.lowered import is_imported
-from egvec.mlir.tree import integers
 from egvec.verify.machine import Machine, Unmodelled, trap_unless
 from egvec.verify.match import passed_on
 from egvec.verify.memory import Block as MemoryBlock
 from egvec.verify.memory import Memory, View
-from egvec.verify.outline import Block, Name, Node
+from egvec.verify.outline import binding_sizes, is_external
 from egvec.verify.pointers import Pointers
 from egvec.verify.semantics import SEMANTICS
 from egvec.verify.shaped import Tensor
@@ -95,7 +95,7 @@ class Choices:
 
 class Path(Machine):
     def __init__(
-        self, body: list[Block], arguments: Sequence[Name], memory: Memory, choices: Choices, is_old: bool
+        self, kernel: Kernel, arguments: Sequence[Name], memory: Memory, choices: Choices, is_old: bool
     ) -> None:
         """`arguments` are the old function's."""
         super().__init__(SEMANTICS, memory, {}, is_old)  # A value that is not known is None.
@@ -114,8 +114,9 @@ class Path(Machine):
         memory.label = self.label
         self.pointers: Pointers | None = None
         try:
-            if is_imported(function := body[0].nodes[0].op.parent.operation):
-                self.pointers = Pointers(function, self.unknowns, self._number)
+            body = kernel.body
+            if "head" in kernel.attributes:  # It is LLVM IR.
+                self.pointers = Pointers(kernel, self.unknowns, self._number)
             end = self._region(body, [self._argument(number, name) for number, name in enumerate(body[0].arguments)])
             if self.pointers:
                 self.pointers.check_end(end)
@@ -201,14 +202,14 @@ class Path(Machine):
     def _of(self, names: Sequence[Name]) -> list[Any]:
         return [self.values.get(name) for name in names]
 
-    def _region(self, blocks: list[Block], arguments: Sequence[object]) -> Node:
+    def _region(self, blocks: list[Block], arguments: Sequence[object]) -> Operation:
         """Runs it, and gives the op that ends it."""
         block = blocks[0]
-        while block.nodes:
+        while block.ops:
             if self.steps > MAX_STEPS:
                 raise TooLong
             self.values.update(zip(block.arguments, arguments))
-            *body, end = block.nodes
+            *body, end = block.ops
             self.steps += 1
             for node in body:
                 results = self._run(node, self._of(node.operands))
@@ -231,7 +232,7 @@ class Path(Machine):
         self.conditions.append(condition if taken else lanewise(op_on("xori", I1), condition, const(1, 1)))
         return taken
 
-    def _run(self, node: Node, operands: list[Any]) -> Sequence[object]:
+    def _run(self, node: Operation, operands: list[Any]) -> Sequence[object]:
         is_allocation = node.name in ("memref.alloc", "memref.alloca") and self.shaped(node.results[0])
         if node.name not in ("scf.for", "scf.if") and (
             self.knows(node) or (is_allocation and "workgroup" not in node.results[0].spelled_type)
@@ -258,10 +259,10 @@ class Path(Machine):
             raise Stuck
         self._skip()
         self.spoiled.update(value.block for value in operands if isinstance(value, View))
-        return self._call(node, operands) if node.is_external else [None] * len(node.results)
+        return self._call(node, operands) if is_external(node) else [None] * len(node.results)
 
-    def _known(self, node: Node, operands: list[Any]) -> Sequence[object]:
-        inside = [name for region in node.regions for each in region[0].nodes for name in each.operands]
+    def _known(self, node: Operation, operands: list[Any]) -> Sequence[object]:
+        inside = [name for region in node.regions for each in region[0].ops for name in each.operands]
         used = [*operands, *(self.values[name] for name in inside if name in self.values)]
         blocks = {value.block for value in used if isinstance(value, View)}
         is_view = bool(node.results) and node.results[0].spelled_type.startswith("memref")
@@ -283,7 +284,7 @@ class Path(Machine):
         if not self.choices.may_skip:
             raise Stuck
 
-    def _address(self, node: Node, operands: list[Any]) -> object:
+    def _address(self, node: Operation, operands: list[Any]) -> object:
         if node.name in _IDS:
             self.placed = True
             self._skip()  # A pass that changes the shape may deal out the work anew.
@@ -292,19 +293,19 @@ class Path(Machine):
             return self._bind(node, operands)
         return None
 
-    def _bind(self, node: Node, operands: list[Any]) -> object:
+    def _bind(self, node: Operation, operands: list[Any]) -> object:
         label, [name] = f"binding {node.attributes['binding'].partition(' ')[0]}", node.results
         # Two parts of one binding may overlap, whether one function has both or each has its own.
-        part = self.shaped(name), *operands[: len(operands) - len(node.binding_sizes)]
+        part = self.shaped(name), *operands[: len(operands) - len(binding_sizes(node))]
         if label in self._bindings or self.choices.parts.setdefault(label, part) != part:
             raise Stuck
         self._bindings.add(label)
         self._skip()
         # A size that is not known, such as one that is pushed as a constant, may be any.
-        sizes = [self.values.get(each) for each in node.binding_sizes]
+        sizes = [self.values.get(each) for each in binding_sizes(node)]
         return self._shaped(label, name, [self.concrete(size) for size in sizes if size] if all(sizes) else ())
 
-    def _call(self, node: Node, operands: list[Any]) -> list[Term | None]:
+    def _call(self, node: Operation, operands: list[Any]) -> list[Term | None]:
         """Code outside may look at all that it is given, and may answer anything."""
         self._calls += 1
         call = f"{node.attributes.get('callee', node.name)} (outside op {self._calls})"
@@ -316,7 +317,7 @@ class Path(Machine):
             for number, name in enumerate(node.results)
         ]
 
-    def _loop(self, node: Node, operands: list[Any]) -> list[Any]:
+    def _loop(self, node: Operation, operands: list[Any]) -> list[Any]:
         start, limit, step = (
             signed(each.data, each.bits) if each and each.kind == "const" else None for each in operands[:3]
         )
@@ -328,9 +329,9 @@ class Path(Machine):
             carried = self._of(end.operands)
         return carried
 
-    def _first_worker(self, node: Node) -> list[Any]:
+    def _first_worker(self, node: Operation) -> list[Any]:
         """The iterations are independent, so what the first one stores stays."""
-        starts, limits = integers(node.op, "staticLowerBound"), integers(node.op, "staticUpperBound")
+        starts, limits = integers(node.source, "staticLowerBound"), integers(node.source, "staticUpperBound")
         self.placed = True
         self._skip()
         if all(start < limit for start, limit in zip(starts, limits)):
@@ -338,7 +339,7 @@ class Path(Machine):
         return []
 
 
-def _may_interfere(node: Node, operands: Sequence[object]) -> bool:
+def _may_interfere(node: Operation, operands: Sequence[object]) -> bool:
     """An assumption may rule out the inputs that show a difference, and a barrier lets other threads write."""
     if "barrier" in node.name.lower():  # A workgroup's own memory is not followed anyway.
         return node.attributes.get("address_spaces") != "[#gpu.address_space<workgroup>]"

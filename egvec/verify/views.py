@@ -6,39 +6,39 @@ from functools import reduce
 from itertools import pairwise
 from typing import Any
 
+from egvec.frontend.mlir.indexed import DYNAMIC, mixed
+from egvec.frontend.mlir.indices import constant_table
+from egvec.frontend.mlir.tree import integers
 from egvec.ir import scalars
+from egvec.ir.kernel import Operation
 from egvec.ir.terms import Term, split_bits
-from egvec.mlir.read.indexed import DYNAMIC, mixed
-from egvec.mlir.read.indices import constant_table
-from egvec.mlir.tree import integers
 from egvec.verify.machine import Machine, Table, Unmodelled
 from egvec.verify.memory import Block, View
-from egvec.verify.outline import Node
 from egvec.verify.shaped import Shaped, extent
 
 OPS = Table()
 
 
-def result_type(machine: Machine, node: Node) -> Shaped:
+def result_type(machine: Machine, node: Operation) -> Shaped:
     type = machine.shaped(node.results[0])
     assert type
     return type
 
 
-def slice_of(machine: Machine, node: Node, dynamic: Sequence[Term]) -> list[list[Term]]:
+def slice_of(machine: Machine, node: Operation, dynamic: Sequence[Term]) -> list[list[Term]]:
     """The offsets, sizes and strides of a subview or a slice."""
     lists, rest = [], list(map(machine.concrete, dynamic))
     for key in ("static_offsets", "static_sizes", "static_strides"):
-        static = integers(node.op, key)
+        static = integers(node.source, key)
         lists.append(mixed(static, rest, machine.width))
         del rest[: static.count(DYNAMIC)]
     machine.require_defined(*dynamic)
     return lists
 
 
-def kept_dimensions(node: Node, small: Shaped, strides: Sequence[Term] = ()) -> list[int]:
+def kept_dimensions(node: Operation, small: Shaped, strides: Sequence[Term] = ()) -> list[int]:
     """Those of a slice that its rank-reduced type has. Among several of size 1, a static stride tells which."""
-    sizes, kept = integers(node.op, "static_sizes"), list[int]()
+    sizes, kept = integers(node.source, "static_sizes"), list[int]()
     for dimension, size in enumerate(sizes):
         left = len(small.sizes) - len(kept)
         if not left or (size == 1 and small.sizes[len(kept)] != 1):
@@ -57,7 +57,7 @@ def address(machine: Machine, view: View, position: Sequence[Term]) -> Term:
     return indices.sum(view.offset, *(indices.product(at, stride) for at, stride in zip(position, view.strides)))
 
 
-def as_typed(machine: Machine, node: Node, view: View) -> View:
+def as_typed(machine: Machine, node: Operation, view: View) -> View:
     """What its type says of a view must be true, and is then what an access goes by."""
     type = result_type(machine, node)
 
@@ -78,7 +78,7 @@ def as_typed(machine: Machine, node: Node, view: View) -> View:
 
 
 @OPS.defines("memref.alloc", "memref.alloca")
-def _allocate(machine: Machine, node: Node, operands: list[Any]) -> list[View]:
+def _allocate(machine: Machine, node: Operation, operands: list[Any]) -> list[View]:
     type = result_type(machine, node)
     if type.strides is not None:
         raise Unmodelled(f"{node} has a layout")
@@ -92,7 +92,7 @@ def _allocate(machine: Machine, node: Node, operands: list[Any]) -> list[View]:
 
 
 @OPS.defines("memref.dealloc")
-def _free(machine: Machine, node: Node, operands: list[Any]) -> list[View]:
+def _free(machine: Machine, node: Operation, operands: list[Any]) -> list[View]:
     if not operands[0].block.is_private:
         raise Unmodelled(f"{node} frees memory that others may see")
     machine.freed.add(operands[0].block)
@@ -100,7 +100,7 @@ def _free(machine: Machine, node: Node, operands: list[Any]) -> list[View]:
 
 
 @OPS.defines("memref.subview")
-def _subview(machine: Machine, node: Node, operands: list[Any]) -> list[View]:
+def _subview(machine: Machine, node: Operation, operands: list[Any]) -> list[View]:
     view, (offsets, sizes, steps) = operands[0], slice_of(machine, node, operands[1:])
     strides = [machine.indices.product(stride, step) for stride, step in zip(view.strides, steps)]
     kept = kept_dimensions(node, result_type(machine, node), strides)
@@ -122,17 +122,17 @@ def assume_inside(machine: Machine, whole: Sequence[Term], *slice: Sequence[Term
 
 
 @OPS.defines("memref.cast", "memref.memory_space_cast", "vector.type_cast")
-def _cast(machine: Machine, node: Node, operands: list[Any]) -> list[View]:
+def _cast(machine: Machine, node: Operation, operands: list[Any]) -> list[View]:
     return [as_typed(machine, node, operands[0])]
 
 
 @OPS.defines("memref.assume_alignment")
-def _aligned(_: Machine, __: Node, operands: list[Any]) -> list[View]:
+def _aligned(_: Machine, __: Operation, operands: list[Any]) -> list[View]:
     return operands
 
 
 @OPS.defines("amdgpu.fat_raw_buffer_cast")
-def _buffer_resource(machine: Machine, node: Node, operands: list[Any]) -> list[View]:
+def _buffer_resource(machine: Machine, node: Operation, operands: list[Any]) -> list[View]:
     view, *others = operands
     if others or ("resetOffset" in node.attributes and view.offset is not machine.indices.constant(0)):
         return [machine.unknown(node.results[0], (*node.attributes.items(), *operands), node.results[0].text)]
@@ -140,29 +140,29 @@ def _buffer_resource(machine: Machine, node: Node, operands: list[Any]) -> list[
 
 
 @OPS.defines("memref.reinterpret_cast")
-def _reinterpret(machine: Machine, node: Node, operands: list[Any]) -> list[View]:
+def _reinterpret(machine: Machine, node: Operation, operands: list[Any]) -> list[View]:
     [offset], sizes, strides = slice_of(machine, node, operands[1:])
     return [as_typed(machine, node, View(operands[0].block, offset, tuple(sizes), tuple(strides)))]
 
 
 @OPS.defines("memref.extract_strided_metadata")
-def _metadata(machine: Machine, _: Node, operands: list[Any]) -> list[Any]:
+def _metadata(machine: Machine, _: Operation, operands: list[Any]) -> list[Any]:
     view = operands[0]
     return [View(view.block, machine.indices.constant(0), (), ()), view.offset, *view.sizes, *view.strides]
 
 
 @OPS.defines("memref.transpose")
-def _transpose(machine: Machine, node: Node, operands: list[Any]) -> list[View]:
-    view, order = operands[0], [each.position for each in node.op.attributes["permutation"].value.results]
+def _transpose(machine: Machine, node: Operation, operands: list[Any]) -> list[View]:
+    view, order = operands[0], [each.position for each in node.source.attributes["permutation"].value.results]
     return [view._replace(sizes=tuple(view.sizes[at] for at in order), strides=tuple(view.strides[at] for at in order))]
 
 
-def groups_of(node: Node) -> list[list[int]]:
-    return [[each.value for each in group] for group in node.op.attributes["reassociation"]]
+def groups_of(node: Operation) -> list[list[int]]:
+    return [[each.value for each in group] for group in node.source.attributes["reassociation"]]
 
 
 @OPS.defines("memref.collapse_shape")
-def _collapse(machine: Machine, node: Node, operands: list[Any]) -> list[View]:
+def _collapse(machine: Machine, node: Operation, operands: list[Any]) -> list[View]:
     view, indices, one = operands[0], machine.indices, machine.indices.constant(1)
     sizes, strides = [], []
     for group in groups_of(node):
@@ -177,9 +177,9 @@ def _collapse(machine: Machine, node: Node, operands: list[Any]) -> list[View]:
     return [as_typed(machine, node, View(view.block, view.offset, tuple(sizes), tuple(strides)))]
 
 
-def expanded_sizes(machine: Machine, node: Node, operands: list[Any]) -> list[Term]:
+def expanded_sizes(machine: Machine, node: Operation, operands: list[Any]) -> list[Term]:
     """Of an `expand_shape`. Those of each group must multiply to the size that they come from."""
-    sizes = mixed(integers(node.op, "static_output_shape"), operands[1:], machine.width)
+    sizes = mixed(integers(node.source, "static_output_shape"), operands[1:], machine.width)
     for group, whole in zip(groups_of(node), operands[0].sizes):
         if (size := reduce(machine.indices.product, (sizes[at] for at in group))) is not whole:
             machine.require(scalars.compare("eq", size, whole))
@@ -187,7 +187,7 @@ def expanded_sizes(machine: Machine, node: Node, operands: list[Any]) -> list[Te
 
 
 @OPS.defines("memref.expand_shape")
-def _expand(machine: Machine, node: Node, operands: list[Any]) -> list[View]:
+def _expand(machine: Machine, node: Operation, operands: list[Any]) -> list[View]:
     view, indices = operands[0], machine.indices
     sizes = expanded_sizes(machine, node, operands)
     strides = [indices.constant(1)] * len(sizes)
@@ -198,7 +198,7 @@ def _expand(machine: Machine, node: Node, operands: list[Any]) -> list[View]:
 
 
 @OPS.defines("memref.dim", "tensor.dim")
-def _dimension(_: Machine, node: Node, operands: list[Any]) -> list[Term]:
+def _dimension(_: Machine, node: Operation, operands: list[Any]) -> list[Term]:
     whole, dimension = operands
     if dimension.kind != "const" or dimension.data >= len(whole.sizes):
         raise Unmodelled(f"{node} asks for a dimension that is not constant")
@@ -206,8 +206,8 @@ def _dimension(_: Machine, node: Node, operands: list[Any]) -> list[Term]:
 
 
 @OPS.defines("memref.get_global")
-def _constant(machine: Machine, node: Node, _: list[Any]) -> list[View]:
-    table, type = constant_table(node.op.results[0]), result_type(machine, node)
+def _constant(machine: Machine, node: Operation, _: list[Any]) -> list[View]:
+    table, type = constant_table(node.source.results[0]), result_type(machine, node)
     assert table
     sizes, entries = (
         tuple(machine.indices.constant(size or 0) for size in type.sizes),

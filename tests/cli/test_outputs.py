@@ -101,5 +101,5 @@ def test_an_output_folder_within_the_input_is_not_read():
 
 
 def test_importing_needs_no_module_that_windows_lacks():
-    script = "import sys; sys.modules['resource'] = None; import egvec.mlir.document"
+    script = "import sys; sys.modules['resource'] = None; import egvec.frontend.mlir.document"
     subprocess.run([sys.executable, "-c", script], check=True)

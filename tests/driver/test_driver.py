@@ -8,13 +8,15 @@ from support import BENCH, IN_THIS_PROCESS, egvec, measurable
 
 from egvec import api
 from egvec import toolchain as measure
-from egvec.driver import autotune, choose, passes
-from egvec.driver.autotune import Count, best_subset
-from egvec.driver.optimize import places_in
+from egvec.analysis.islands import survey
+from egvec.driver import choose, measuring, pipeline
+from egvec.driver.judging import best_subset
+from egvec.driver.measuring import Count
 from egvec.errors import ToolError
-from egvec.mlir.document import parse_document
-from egvec.mlir.passes import carried
-from egvec.mlir.setting import Setting
+from egvec.frontend.mlir.document import parse_document
+from egvec.frontend.mlir.function import MlirFile
+from egvec.frontend.setting import Setting
+from egvec.passes import carry
 from egvec.target.model import Cost
 from egvec.verify.refinement import is_proved
 
@@ -90,8 +92,7 @@ SETTINGS = [
 
 @pytest.mark.parametrize(("text", "setting"), SETTINGS)
 def test_the_spellings_of_a_setting(text, setting):
-    (chunk,) = parse_document("test", text).chunks
-    assert next(places_in(chunk)).setting == setting
+    assert MlirFile(parse_document("test", text)).functions[0].setting == setting
 
 
 @pytest.mark.parametrize(("stated", "has_intrinsic"), [("#rocdl.target", True), ("#nvvm.target", False)])
@@ -119,10 +120,10 @@ def test_a_chip_with_slow_f16_gets_no_new_f16_arithmetic():
 
 def test_nothing_is_compiled_or_proved_twice(monkeypatch):
     target, compiled, proved = measurable("gfx1100"), [], []
-    count, refines = choose.count_texts, choose.refines
-    monkeypatch.setattr(choose, "count_texts", lambda texts, on: compiled.extend(texts) or count(texts, on))
+    count, refines = choose.count_islands, choose.refines
+    monkeypatch.setattr(choose, "count_islands", lambda *given: compiled.extend(given[1]) or count(*given))
     monkeypatch.setattr(choose, "refines", lambda *arguments: proved.append(arguments) or refines(*arguments))
-    monkeypatch.setattr(autotune, "count_one", lambda *_: pytest.fail("the island is the whole function"))
+    monkeypatch.setattr(measuring, "count_one", lambda *_: pytest.fail("the island is the whole function"))
     [report] = json.loads(api.optimize(DOT, target, resources=HERE).to_json())["files"][0]["functions"]
     assert report["measured"]["after"] == 4 and len(proved) == 1
     assert len(compiled) == len(set(compiled)) > 1
@@ -133,7 +134,7 @@ def test_without_the_compilers_the_model_decides(monkeypatch):
         raise ToolError("ptxas is missing")
 
     monkeypatch.setattr(measure, "versions", missing)
-    monkeypatch.setattr("egvec.toolchain.functions.require", missing)
+    monkeypatch.setattr("egvec.toolchain.backends.require", missing)
     result = egvec("opt", "-", "-t", "sm_80", *IN_THIS_PROCESS, input=DOT)
     assert "predicted; proved" in result.stderr and "nothing was measured, as ptxas is missing" in result.stderr
     result = egvec("opt", "-", "-t", "sm_80", "--measure", input=DOT)
@@ -151,7 +152,7 @@ def counted(*by_depth):
 
 
 def whole_counts(monkeypatch, count):
-    monkeypatch.setattr(autotune, "count_one", lambda function, _: count(function.text))
+    monkeypatch.setattr(measuring, "count_one", lambda function, _: count(function.text))
     return measurable("gfx1100")
 
 
@@ -179,7 +180,7 @@ def test_without_a_whole_count_only_measured_islands_change(monkeypatch):
 
 
 def test_an_island_that_cannot_be_counted_stays(monkeypatch):
-    monkeypatch.setattr(choose, "count_texts", lambda texts, _: [Count(failure="llc failed")] * len(texts))
+    monkeypatch.setattr(choose, "count_islands", lambda _, texts, *__: [Count(failure="llc failed")] * len(texts))
     result = api.optimize(DOT, measurable("gfx1100"), resources=HERE)
     assert result.mlir == DOT and "stay, as they could not be measured: llc failed" in str(result)
 
@@ -191,7 +192,7 @@ def test_an_invalid_form_costs_its_island_alone(monkeypatch):
     atomic = atomic.replace("%y = vector", "%s = vector").replace(
         "into i32", "into i32\nmemref.atomic_yield %s : i32 }"
     )
-    monkeypatch.setattr(passes, "needs_pure_ops", lambda _: False)
+    monkeypatch.setattr(pipeline, "needs_pure_ops", lambda _: False)
     result = api.optimize(atomic, "gfx1100", measure=False, resources=HERE)
     assert "dot4" not in result.mlir and "perm" in result.mlir and "not valid MLIR" in str(result)
 
@@ -217,20 +218,19 @@ def hoard(*_):
     ],
 )
 def test_a_pass_that_goes_wrong_costs_its_own_gain(monkeypatch, step, fate, limit, says):
-    monkeypatch.setattr(passes, step, fate)
+    monkeypatch.setattr(pipeline, step, fate)
     result = egvec("opt", "-", "-t", "gfx1100", "--no-measure", *IN_THIS_PROCESS, *limit, input=TWO_ISLANDS)
     assert result.exit_code == 0 and says in result.stderr and "dot4" in result.stdout
 
 
 def test_a_function_that_is_given_up_stays_as_it_was(monkeypatch):
-    real = passes.as_text
-    monkeypatch.setattr(passes, "as_text", lambda island: 1 / 0 if island.loops else real(island))
+    monkeypatch.setattr(pipeline, "frequencies_of", lambda island, _: 1 / 0 if island.loops else ())
     result = api.optimize(LOOP + DOT, "gfx1100", measure=False, resources=HERE)
     assert result.mlir.startswith(LOOP) and [each.verdict for each in result.functions] == ["unfinished", "proved"]
 
 
 def test_the_timeout_covers_parsing(monkeypatch):
-    monkeypatch.setattr("egvec.api.inputs.document_of", spin)
+    monkeypatch.setattr("egvec.api.inputs.read_file", spin)
     result = egvec("opt", "-", "-t", "generic", "--timeout", 0.1, input=DOT)
     assert result.exit_code == 2 and "<stdin>: reading was given up, as it passed the timeout" in result.stderr
 
@@ -239,8 +239,10 @@ def test_loops_in_a_row_share_one_survey(monkeypatch):
     head, rest = LOOP.split("  %0 = scf.for")
     loop = rest[: rest.index("  return")]
     loops = "".join(f"%r{n + 1} = scf.for" + loop.replace("= %x", f"= %r{n}") for n in range(20))
-    (chunk,) = parse_document("test", head.replace("%x", "%r0") + loops + "return %r20 : vector<1x8xf16> }").chunks
-    surveys, real = [], carried.survey
-    monkeypatch.setattr(carried, "survey", lambda *given, **named: surveys.append(1) or real(*given, **named))
-    assert len(carried.repack(next(chunk.functions()), api.load_target("generic"), is_proved).notes) == 20
-    assert len(surveys) == 1
+    file = MlirFile(parse_document("test", head.replace("%x", "%r0") + loops + "return %r20 : vector<1x8xf16> }"))
+    surveys, real = [], carry.survey
+    monkeypatch.setattr(carry, "survey", lambda *given, **named: surveys.append(1) or real(*given, **named))
+    assert (
+        len(carry.repack(survey(file.functions[0].read(1)), api.load_target("generic"), is_proved, (), str).notes) == 20
+    )
+    assert not surveys

@@ -2,7 +2,7 @@
 
 import math
 
-from egvec.driver.autotune import Count, count_of_kernel
+from egvec.driver.measuring import Count, count_of_kernel
 from egvec.driver.policy import score, veto
 from egvec.driver.records import LoopReport
 from egvec.target.load import load_target

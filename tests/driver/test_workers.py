@@ -17,7 +17,7 @@ import tasks
 from support import BENCH, IN_THIS_PROCESS, egvec
 
 from egvec import api
-from egvec.driver import choose, passes
+from egvec.driver import choose, pipeline
 from egvec.driver.problem import Problem
 from egvec.driver.workers import cache
 from egvec.search.rewrite.load import shipped_rules
@@ -83,7 +83,7 @@ def test_a_dump_that_repeats_another_is_reported_at_its_own_lines():
 
 def test_the_key_covers_all_that_a_result_depends_on(monkeypatch, tmp_path):
     target = api.load_target("gfx1100")
-    problem = Problem("func", target, 32)
+    problem = Problem((), target, 32)
     special = {"target": target.without_intrinsics(), "rules": shipped_rules()[:1]}
     others = [replace(problem, **{each.name: special.get(each.name, "other")}) for each in fields(Problem)]
     others += [replace(problem, target=api.load_target(target, settings={key: 2})) for key in ("perm", "max_lanes")]
@@ -163,7 +163,7 @@ def has_ended(process):
     ],
 )
 def test_a_worker_that_goes_wrong_costs_one_island(fate, limits, says, monkeypatch, tmp_path):
-    monkeypatch.setattr(passes, "solve", partial(tasks.doomed, fate))
+    monkeypatch.setattr(pipeline, "solve", partial(tasks.doomed, fate))
     zip_ = BENCH / "founding" / "shuffle_is_interleave.mlir"
     output, report = opt(DOT, zip_, "--jobs", 1, "--cache", tmp_path / "cache", "--report", tmp_path / "r", *limits)
     assert output.startswith(DOT.read_text()) and "vector.interleave" in output
@@ -197,10 +197,10 @@ def test_a_signal_is_not_lost_where_it_lands(call, tmp_path):
     script = f"""
 import ctypes, signal, time
 from egvec import cli
-from egvec.driver import passes
+from egvec.driver import pipeline
 def kill(*_): signal.raise_signal(signal.SIGTERM)
 def run(*_): {call}; [time.sleep(0.01) for _ in range(60_000)]
-passes.Read.run = run
+pipeline.Read.run = run
 cli.main()"""
     arguments = ["opt", BENCH / "lowerings" / "dot_s8x16.mlir", "-t", "gfx1100", "-o", tmp_path / "out"]
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, timeout=120)

@@ -12,6 +12,7 @@ from programs import random_function
 from support import CASE_FILES, egvec
 
 from egvec.errors import ToolError
+from egvec.frontend.mlir.snippets import write_function
 from egvec.ir.arith import FIRST_RESULTS, FLOAT, FLOAT_PREDICATES, INTEGER, INTEGER_PREDICATES
 from egvec.ir.evaluate import Samples, random_lanes, run
 from egvec.ir.numbers import are_nan, compute, from_reals
@@ -19,7 +20,6 @@ from egvec.ir.ops import op_on
 from egvec.ir.program import Value
 from egvec.ir.terms import Op, lanewise, variable
 from egvec.ir.types import BF16, F16, F32, F64, I32, Type, integer, parse_element
-from egvec.mlir.write.writer import write_function
 from egvec.toolchain import tools
 from egvec.toolchain.functions import functions_in
 
@@ -58,7 +58,7 @@ def ops_named(name):
 def text_of(op):
     types = [Type(element, (2,)) for element in op.operands]
     term = lanewise(op, *(variable(number, type.bits) for number, type in enumerate(types)))
-    return write_function(types, [Value(term, Type(op.result, (2,)))], "vector", ())
+    return write_function(types, [Value(term, Type(op.result, (2,)))])
 
 
 def without_traps(program, inputs):

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from egvec import api
 from egvec.cli import main
-from egvec.llvm.parsing import as_bitcode
+from egvec.frontend.llvm.parsing import as_bitcode
 
 HERE = api.Resources(jobs=0)
 AMD = 'target triple = "amdgpu11.00-amd-amdhsa"\n'

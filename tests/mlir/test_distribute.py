@@ -10,10 +10,10 @@ from support import TESTS
 from warp_programs import LANES, random_function
 from warp_runner import Memory, Race, assert_same_meaning, random_bits, run_warp
 
+from egvec.frontend.mlir.distribute import distribute
+from egvec.frontend.mlir.document import parse_document
 from egvec.ir.numbers import from_reals, to_reals
 from egvec.ir.types import F32, ones
-from egvec.mlir.document import parse_document
-from egvec.mlir.passes.distribute import distribute
 from egvec.target.load import load_target
 
 HERE = TESTS
@@ -32,7 +32,7 @@ def distributed(text, target="sm_80", fast_math=()):
     (function,) = chunk.functions()
     outcome = distribute(function, TARGETS[target], frozenset(fast_math))
     assert chunk.module.operation.verify()
-    chunk.changed = outcome.changed
+    chunk.edited = {function} if outcome.changed else set()
     return str(document), "\n".join(outcome.notes)
 
 

@@ -17,10 +17,10 @@ from support import CASE_FILES, egvec, programs_in
 
 from egvec.errors import InputError
 from egvec.files import MAX_BYTES
-from egvec.mlir.document import document_of, parse_document
-from egvec.mlir.text.bytecode import MAGIC
-from egvec.mlir.tree import nested
-from egvec.mlir.write.writer import write_function
+from egvec.frontend.mlir.document import document_of, parse_document
+from egvec.frontend.mlir.snippets import write_function
+from egvec.frontend.mlir.text.bytecode import MAGIC
+from egvec.frontend.mlir.tree import nested
 
 ZIP = """func.func @zip(%a: vector<2xi32>, %b: vector<2xi32>) -> vector<4xi32> {
   %0 = vector.shuffle %a, %b [0, 2, 1, 3] : vector<2xi32>, vector<2xi32>
@@ -126,7 +126,7 @@ def test_from_elements_has_a_fallback():
         "func.func @f(%a: i32, %b: i32) -> vector<3xi32> {\n%0 = vector.from_elements %a, %b, %a : vector<3xi32>\n"
         "return %0 : vector<3xi32>\n}"
     )
-    text = write_function(program.inputs, program.outputs, "vector", ["vector.from_elements"])
+    text = write_function(program.inputs, program.outputs, ["vector.from_elements"])
     assert "from_elements" not in text and programs_in(text)[0].outputs == program.outputs
 
 
@@ -148,7 +148,7 @@ def test_a_log_of_the_stock_tools_comes_back_for_them(flags):
         for function in dump.functions():
             for op in nested(function):  # So that none keeps its own text.
                 op.attributes["mine.mark"] = ir.UnitAttr.get(op.context)
-        dump.changed = True
+        dump.edited = set(dump.functions())
     texts = list(map(str, dumps))
     assert all("mine.mark" in text for text in texts)
     run("22", "// -----\n".join(texts).encode(), "--split-input-file")

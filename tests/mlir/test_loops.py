@@ -15,18 +15,20 @@ import numpy as np
 import pytest
 from support import TESTS
 
-from egvec.driver.optimize import Options, optimize_documents
+from egvec.analysis.islands import survey
+from egvec.analysis.trips import trip_count
+from egvec.driver.job import Options
+from egvec.driver.optimize import optimize_files
 from egvec.errors import ToolError
+from egvec.frontend.mlir.document import parse_document
+from egvec.frontend.mlir.function import MlirFile
+from egvec.frontend.mlir.reader import KernelReader
+from egvec.ir.kernel import Outcome
 from egvec.ir.program import Program, Value
 from egvec.ir.terms import concat, part, variable
 from egvec.ir.types import F16, I32, Type, integer, parse_type
-from egvec.mlir.document import parse_document
-from egvec.mlir.loops import all_loops, trip_count
-from egvec.mlir.passes import Outcome
-from egvec.mlir.passes.carried import repack, round_trips
-from egvec.mlir.passes.licm import hoist, modelled_ops, move_out
-from egvec.mlir.read.reader import OpReader
-from egvec.mlir.tree import operations
+from egvec.passes.carry import repack, round_trips
+from egvec.passes.hoist import hoist, move_out
 from egvec.target.load import load_target
 from egvec.toolchain import tools
 from egvec.verify.refinement import is_proved
@@ -41,25 +43,35 @@ class Run:
     """One function, after some steps."""
 
     def __init__(self, text: str, target: str = "aie2", *steps: Callable[..., Outcome] | None) -> None:
-        self.document, self.notes = parse_document("case", text), []
-        (chunk,) = self.document.chunks
-        (self.function,) = chunk.functions()
+        self.document, self.notes, model = parse_document("case", text), [], load_target(target)
+        (self.function,) = self.document.chunks[0].functions()
         for step in steps:
+            file = MlirFile(self.document)
+            [function] = file.functions
             if step is SEARCH:
-                optimize_documents([self.document], load_target(target), Options(cautious=False))
+                had_changed = bool(function.chunk.edited)
+                optimize_files([file], model, Options(cautious=False))
+                if had_changed:
+                    function.keep()
+                continue
+            kernel = function.read(model.warp_size)
+            if step is repack:
+                outcome = repack(survey(kernel), model, is_proved, (), lambda name: name.source.get_name())
             else:
-                outcome = step(self.function, load_target(target), is_proved)
-                chunk.changed |= outcome.changed
-                self.notes += outcome.notes
+                outcome = step(kernel, model, is_proved)
+            self.notes += outcome.notes
+            if outcome.changed:
+                function.write(kernel)
+                function.keep()
             assert self.function.verify()
-        self.text, self.loops = str(self.document), all_loops(self.function)
+        self.text, self.loops = str(self.document), KernelReader(1).read(self.function).all_loops
         self.trips = list(map(trip_count, self.loops))
 
     def ops(self, loop: int = 0) -> list[str]:
-        return [op.name for block in self.loops[loop].body for op in operations(block)]
+        return [op.name for block in self.loops[loop].body for op in block.ops]
 
     def carried(self, loop: int = 0) -> list[str]:
-        return [str(value.type) for value in self.loops[loop].carried]
+        return [value.spelled_type for value in self.loops[loop].carried]
 
 
 def tool(name: str) -> str:
@@ -269,11 +281,11 @@ def test_each_op_goes_as_far_out_as_it_can_and_keeps_its_location() -> None:
     run = Run(CASES["nest"], "aie2", repack, hoist)
     outer, inner = (loop.head for loop in run.loops)
     places = [
-        [str(op.location) for op in operations(block) if op.name == "arith.muli"]
-        for block in (outer.block, inner.block, run.loops[1].body[0])
+        [str(op.source.location) for op in block.ops if op.name == "arith.muli"]
+        for block in (outer.block, inner.block, run.loops[1].first)
     ]
     assert places == [['loc("far")'], ['loc("near")'], []]
-    assert (str(outer.location), str(inner.location)) == ('loc("outer")', 'loc("inner")')
+    assert (str(outer.source.location), str(inner.source.location)) == ('loc("outer")', 'loc("inner")')
     assert "note" in outer.attributes
 
 
@@ -311,10 +323,10 @@ def test_hoisting_needs_a_second_trip(trips: str, stays: bool) -> None:
 
 
 def test_a_wrong_move_is_not_made() -> None:
-    run, reader = Run(CASES["loop_invariant_broadcast"]), OpReader(1)
-    before, (entry, back) = str(run.function), run.loops[0].edges()
-    assert not move_out(modelled_ops(run.loops[0], back, reader), run.loops[0], entry, reader)
-    assert str(run.function) == before
+    [loop] = Run(CASES["loop_invariant_broadcast"]).loops
+    before = list(loop.first.ops)
+    assert not move_out(before[:-1], loop, loop.edges()[0])
+    assert loop.first.ops == before
 
 
 def test_a_loop_with_two_ways_in_is_left_alone() -> None:

@@ -8,7 +8,7 @@ from iree.compiler import ir
 from support import BENCH, CASE_FILES, egvec
 
 from egvec import api
-from egvec.mlir.document import parse_document
+from egvec.frontend.mlir.document import parse_document
 
 CASES = CASE_FILES / "forms"
 SHUFFLE = "vector.shuffle %a, %b [0, 2, 1, 3] : vector<2xi32>, vector<2xi32>"
@@ -133,7 +133,7 @@ def test_masks_and_selectors_are_in_hex_and_shifts_are_not():
 @pytest.mark.parametrize("text", [ZIP, f"%z = {SHUFFLE}\n"], ids=["function", "fragment"])
 @pytest.mark.parametrize(("fault", "cause"), [("%b, %a", "does not mean what was proved"), ("%a %b", "does not parse")])
 def test_a_fault_in_printing_leaves_the_chunk_as_it_was(monkeypatch, text, fault, cause):
-    monkeypatch.setattr("egvec.mlir.text.function_text.in_hex", lambda _, line: line.replace("%a, %b", fault))
+    monkeypatch.setattr("egvec.frontend.mlir.text.function_text.in_hex", lambda _, line: line.replace("%a, %b", fault))
     result = egvec("opt", "-", "-t", "generic", "--jobs", 0, input=text)
     assert result.stdout == text and "writing failed" in result.stderr and cause in result.stderr
     assert "unchanged" in result.stderr and "->" not in result.stderr

@@ -14,8 +14,9 @@ import pytest
 from support import BENCH, CASE_FILES, egvec, measurable
 
 from egvec import api
-from egvec.mlir.document import parse_document
-from egvec.toolchain.functions import functions_in, measure_all
+from egvec.frontend.mlir.document import parse_document
+from egvec.toolchain.backends import measure_all
+from egvec.toolchain.functions import functions_in
 
 CASES = {
     f"{path.name}-{number}": chunk

@@ -6,6 +6,8 @@ import pytest
 from support import egvec, measurable, programs_in
 
 from egvec.errors import InputError, ToolError
+from egvec.frontend.dialects.parsed import NotModelled
+from egvec.frontend.mlir.snippets import write_function
 from egvec.ir.circuit import Circuit
 from egvec.ir.numbers import fold
 from egvec.ir.ops import expanded, op_on, without_bitcasts
@@ -13,8 +15,6 @@ from egvec.ir.program import Value
 from egvec.ir.terms import const, lanewise, variable
 from egvec.ir.types import I32, Type
 from egvec.ir.wires import constant_value
-from egvec.mlir.parsed import NotModelled
-from egvec.mlir.write.writer import write_function
 from egvec.target.backends import BACKENDS
 from egvec.target.load import load_target, shipped_models
 from egvec.toolchain import probes, require
@@ -26,7 +26,7 @@ OPS = [op_on(name, I32, *params) for name, row in ROWS.items() for params in row
 
 def written(op):
     term = lanewise(op, *(variable(number, element.width) for number, element in enumerate(op.operands)))
-    return term, write_function(tuple(map(Type, op.operands)), [Value(term, Type(I32))], "vector", ())
+    return term, write_function(tuple(map(Type, op.operands)), [Value(term, Type(I32))])
 
 
 @pytest.mark.parametrize("op", OPS, ids=lambda op: "-".join(map(str, (op.name, *op.params))))

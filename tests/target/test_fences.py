@@ -3,8 +3,9 @@
 import pytest
 from support import programs_in
 
+from egvec.frontend.dialects.drafts import draft
+from egvec.frontend.mlir.snippets import text_of
 from egvec.ir.arith import FENCE_INTRINSIC, NEW_EXTREMA
-from egvec.mlir.drafts import draft
 
 
 def written(before, after, *forbidden, dialect="vector"):
@@ -12,7 +13,7 @@ def written(before, after, *forbidden, dialect="vector"):
     head = "func.func @f(%x: f32, %y: f32, %i: i32) -> f32"
     original, form = (programs_in(f"{head} {{ {body} return %r : f32 }}")[0] for body in (before, after))
     found = draft(original, form.roots, dialect, 32, forbidden)
-    return found and found.text
+    return found and text_of(*found.form.as_function())
 
 
 PRODUCT = "%p = arith.mulf %x, %y fastmath<contract> : f32 %n = arith.negf %p : f32 "

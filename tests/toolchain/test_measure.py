@@ -11,7 +11,7 @@ from gpu_cases import ptx
 from small_functions import binary, function, need
 
 from egvec.errors import ToolError
-from egvec.llvm.spelling import for_llvm_22
+from egvec.frontend.llvm.spelling import for_llvm_22
 from egvec.toolchain import (
     Backend,
     Function,

@@ -15,15 +15,17 @@ import pytest
 from support import BENCH, CASE_FILES, IN_THIS_PROCESS, egvec
 
 from egvec import api
+from egvec.analysis.islands import survey
 from egvec.api.explaining import explain
 from egvec.driver import choose
-from egvec.driver.optimize import Optimization, Options, places_in
+from egvec.driver.job import Options, Services
+from egvec.driver.optimize import Optimization
+from egvec.driver.pipeline import text_of
 from egvec.driver.solve import solve
 from egvec.driver.workers.pool import Pool
+from egvec.frontend.mlir.document import parse_document
+from egvec.frontend.mlir.function import MlirFile
 from egvec.ir.terms import variable
-from egvec.mlir.document import parse_document
-from egvec.mlir.drafts import as_text
-from egvec.mlir.islands import survey
 from egvec.search import island as search
 from egvec.search.chains import minimal
 from egvec.search.egraph import exact as exact_module
@@ -158,8 +160,8 @@ def test_a_graph_too_large_still_gets_a_valid_bound(monkeypatch):
 
 
 def test_a_form_that_extraction_missed_is_reported_only_if_proved(monkeypatch):
-    (chunk,) = parse_document("test", NIBBLES.read_text()).chunks
-    optimization = Optimization(next(places_in(chunk)), api.load_target("gfx1100"), Options(), Pool(HERE))
+    [function] = MlirFile(parse_document("test", NIBBLES.read_text())).functions
+    optimization = Optimization(function, api.load_target("gfx1100"), Options(), Services(Pool(HERE)))
     (problem,) = optimization.prepare().job.problems
     best = solve(problem).best
     assert str(optimality(RepeatedSearch(problem, solve(problem)))).startswith("the best in the e-graph")
@@ -176,9 +178,10 @@ def test_the_ops_sum_to_the_price_and_their_keys_to_each_op(name, first):
     for path in sorted(path for part in ("founding", "lowerings", "chains") for path in BENCH.glob(f"{part}/*"))[
         first::2
     ]:
-        for chunk in parse_document(path.name, path.read_text()).chunks:
-            for found in (own for op in chunk.functions() for own in survey(op, target.warp_size).islands):
-                ops, whole = listing(as_text(found), target, target.warp_size).ops, price_program(found.program, target)
+        for function in MlirFile(parse_document(path.name, path.read_text())).functions:
+            for found in survey(function.read(target.warp_size)).islands:
+                ops = listing("mlir", text_of(found, function), target, target.warp_size).ops
+                whole = price_program(found.program, target)
                 for unit in ("instructions", "cycles"):
                     own = [getattr(op.cost, unit) for op in ops]
                     keyed = [sum(getattr(target.model.ops[k], unit) * n for k, n in op.keys.items()) for op in ops]
@@ -281,20 +284,18 @@ def test_where_routing_wins_the_chain_of_the_rules_is_shown_too(name, target):
         (
             BENCH / "founding" / "scale_inserts_truncf.mlir",
             "gfx950",
-            ["broadcast.recover", "shuffle.identity", "shuffle.compose", "vector.broadcast"],
+            ["moves", "vector.broadcast"],
         ),
-        (BENCH / "founding" / "scale_broadcast_unit_dim.mlir", "gfx950", ["shuffle.identity"]),
+        (BENCH / "founding" / "scale_broadcast_unit_dim.mlir", "gfx950", ["normal form"]),
         (BENCH / "founding" / "shuffle_is_interleave.mlir", "generic", ["vector.interleave"]),
         (BENCH / "founding" / "interleave_narrow.mlir", "spirv-rdna3", ["split"]),
         (BENCH / "lowerings" / "warp_sum_i32_redux.mlir", "sm_80", ["warps"]),
-        (REVERSED_TWICE, "generic", ["shuffle.compose", "shuffle.identity"]),
-        (TAKEN_APART, "generic", ["shuffle.append"]),
-        # No rule joins the slices of two vectors.
-        (TAKEN_APART.replace("%x[2]", "%y[2]"), "generic", ["moves"]),
+        (REVERSED_TWICE, "generic", ["moves"]),
+        (TAKEN_APART, "generic", ["moves"]),
     ],
-    ids=["inserts", "unit dimension", "interleave", "too wide", "warps", "shuffles", "extracts", "two sources"],
+    ids=["inserts", "unit dimension", "interleave", "too wide", "warps", "shuffles", "extracts"],
 )
-def test_folds_outside_the_search_name_only_the_rules_that_do_them(source, target, names):
+def test_folds_outside_the_search_name_no_rule(source, target, names):
     assert [reason.name for reason in only_island(source, target, measure=False).reasons] == names
 
 

@@ -7,8 +7,9 @@ from support import BENCH, egvec
 
 from egvec import api
 from egvec.driver.source import function_sources
-from egvec.mlir.document import parse_document
-from egvec.mlir.drafts import read_program
+from egvec.frontend.mlir.document import parse_document
+from egvec.frontend.mlir.function import MlirFile
+from egvec.frontend.mlir.snippets import read_back
 from egvec.target.liveness import live_registers
 from egvec.target.settings import with_settings
 from egvec.tools.explore.ranges import Range
@@ -191,7 +192,7 @@ def test_bad_arguments(arguments, message):
 
 
 def test_renaming_registers_takes_none():
-    program = read_program(
+    program = read_back(
         """func.func @f(%a: vector<8xi8>, %b: i32) -> (i32, i32) {
           %words = vector.bitcast %a : vector<8xi8> to vector<2xi32>
           %low = vector.extract %words[0] : i32 from vector<2xi32>
@@ -219,7 +220,7 @@ def test_a_function_is_taken_alone_where_it_parses_alone():
   }
 }
 """
-    short, own, caller = function_sources(parse_document("m", text))
+    short, own, caller = function_sources(MlirFile(parse_document("m", text)))
     assert (own.text, own.line) == ("func.func @own(%x: i32) -> i32 {\n  return %x : i32\n}\n", 4)
     assert (caller.text, caller.number) == (text, 2)
     assert short.text == "func.func @short() { return }\n"

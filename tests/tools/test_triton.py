@@ -1,7 +1,6 @@
 import re
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,8 +12,9 @@ from triton.compiler import ASTSource
 from triton_kernels import KERNELS, TARGETS, WARPS, compiled
 
 from egvec import api
-from egvec.tools.triton import compilation, hook
-from egvec.tools.triton.search import search
+from egvec.frontend.llvm.function import LlvmFile
+from egvec.frontend.setting import Setting
+from egvec.tools.triton import compilation
 
 
 @pytest.fixture(autouse=True)
@@ -62,7 +62,7 @@ def test_it_chains_to_a_hook_and_leaves_a_cached_kernel_alone():
 
 def test_a_failure_leaves_the_stock_kernel(monkeypatch, capsys):
     stock = compiled(KERNELS[2], "sm_80").asm["llir"]
-    monkeypatch.setattr(hook, "search", lambda _: 1 / 0)
+    monkeypatch.setattr(compilation, "LlvmFile", lambda *_: 1 / 0)
     with api.hook_triton():
         assert compiled(KERNELS[2], "sm_80").asm["llir"] == stock
     assert "warning: merge_nibbles on sm_80 stays as it is: division by zero" in capsys.readouterr().err
@@ -112,18 +112,11 @@ def test_a_form_that_the_back_end_cannot_compile_is_never_kept(model, monkeypatc
     """With the first, LLVM prints an error and goes on. With the second it aborts."""
     stock = for_cdna(dot_bytes, "*u8 *i8 *i32", 256, "gfx90a").asm["llir"]
     monkeypatch.setattr(compilation, "on_chip", lambda target, _: target)
-    monkeypatch.setattr(hook, "search", unrestricted_search)
+    monkeypatch.setattr(Setting, "restrict", lambda _, target: target)
+    monkeypatch.setattr(LlvmFile, "check_target", lambda *_: None)
     with api.hook_triton(model):
         assert for_cdna(dot_bytes, "*u8 *i8 *i32", 256, "gfx90a").asm["llir"] == stock
     assert "was left out: Triton's back end" in capsys.readouterr().err
-
-
-def unrestricted_search(request):
-    """As if the kernel did not say which chip it is for."""
-    line = re.search(r"target triple = .*", request.text)[0]
-    answer = search(replace(request, text=request.text.replace(line, "; no triple")))
-    parts = (answer.module.parts[0].replace("; no triple", line), *answer.module.parts[1:])
-    return replace(answer, module=replace(answer.module, parts=parts))
 
 
 def test_a_search_that_was_cut_short_is_not_cached():

@@ -12,16 +12,17 @@ from egvec import api
 from egvec.analysis.assumptions import Range
 from egvec.driver.clamps import clamped
 from egvec.driver.fast_math import rewrites_for, rewrites_under, rewritten
-from egvec.driver.optimize import Options
+from egvec.driver.job import Options
 from egvec.driver.source import function_sources
 from egvec.driver.workers.pool import Pool
 from egvec.flags import FAST_MATH
+from egvec.frontend.mlir.document import parse_document
+from egvec.frontend.mlir.function import MlirFile
+from egvec.frontend.mlir.reader import KernelReader
 from egvec.ir.evaluate import Samples, run
 from egvec.ir.program import Program, Value
 from egvec.ir.terms import substitute, take, variable
 from egvec.ir.types import flat, integer
-from egvec.mlir.assumed import declared_ranges
-from egvec.mlir.document import parse_document
 from egvec.search.rewrite.load import parse_rules, shipped_rules
 from egvec.search.rewrite.syntax import FLAG_GUARDS
 from egvec.tools.explore.what_if import what_ifs
@@ -69,7 +70,7 @@ def relied_on(result):
 
 
 def found(text, target="gfx1100", assume=()):
-    (subject,) = function_sources(parse_document("test", text))
+    (subject,) = function_sources(MlirFile(parse_document("test", text)))
     with Pool(HERE) as pool:
         return what_ifs(subject, api.load_target(target), Options(), pool, assume)
 
@@ -187,7 +188,7 @@ def declaring(rows, cast="index_castui", type="i32"):
 )
 def test_call_sites_are_joined(rows, expected):
     (chunk,) = parse_document("test", declaring(rows)).chunks
-    assert list(declared_ranges(next(chunk.functions())).values()) == expected
+    assert list(KernelReader(1).read(next(chunk.functions())).declared.values()) == expected
 
 
 def test_declared_ranges_are_reported_and_used_only_when_asked_for():

@@ -12,7 +12,7 @@ from memory_programs import DYNAMIC_SIZE, MOST_INDEX, memory_program
 
 from egvec import api
 from egvec.errors import ToolError
-from egvec.mlir.read.indexed import indexed_type
+from egvec.frontend.mlir.indexed import indexed_type
 from egvec.toolchain import tools
 from egvec.verify.counterexample import Counterexample, Lane, Shown
 from egvec.verify.files import functions_of, read_document

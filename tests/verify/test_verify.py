@@ -13,8 +13,9 @@ from egvec import api
 from egvec.cli import main
 from egvec.ir.evaluate import Samples, run
 from egvec.ir.threads import over_warp
+from egvec.verify.attempts import Settings
 from egvec.verify.files import functions_of, read_document
-from egvec.verify.functions import Settings, verify_function
+from egvec.verify.functions import verify_function
 
 CASES = CASE_FILES
 PAIRS = {

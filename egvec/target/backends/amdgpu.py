@@ -34,7 +34,7 @@ from egvec.target.isa import (
 )
 
 if TYPE_CHECKING:
-    from egvec.mlir.parsed import Parsed
+    from egvec.frontend.dialects.parsed import Parsed
 
 
 def _perm(_: Op, high: Bits, low: Bits, selector: Bits) -> Bits:

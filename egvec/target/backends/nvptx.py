@@ -32,7 +32,7 @@ from egvec.target.isa import (
 )
 
 if TYPE_CHECKING:
-    from egvec.mlir.parsed import Parsed
+    from egvec.frontend.dialects.parsed import Parsed
 
 _WARP = 32
 _REDUX_KINDS = {
@@ -80,8 +80,8 @@ def _vabsdiff4(_: Op, a: Bits, b: Bits) -> Bits:
     return word_of(x.ult(y).select(y - x, x - y) for x, y in zip(bytes_of(a), bytes_of(b)))
 
 
-def _redux_attributes(combiner: str, *_: int) -> str:
-    return f"kind = #nvvm.reduction_kind<{_REDUX_KINDS[combiner]}>"
+def _redux_attributes(combiner: str, *_: int) -> dict[str, str]:
+    return {"kind": f"#nvvm.reduction_kind<{_REDUX_KINDS[combiner]}>"}
 
 
 def _is_for_whole_warp(op: Parsed, mask: int) -> bool:

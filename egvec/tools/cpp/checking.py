@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from egvec.errors import InputError, ToolError
+from egvec.frontend.llvm.parsing import read_module
 from egvec.ir.program import Program, Value
 from egvec.ir.terms import Term, concat, const, lanewise, part, substitute, variable
 from egvec.ir.types import I32, WORD, Type
-from egvec.llvm.parsing import read_module
 from egvec.target.model import Target
 from egvec.toolchain import tools
 from egvec.tools.cpp.helpers import Helper, Language

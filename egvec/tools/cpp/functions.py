@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from egvec.llvm.module import NAME, Function, Module, symbols_in
-from egvec.llvm.parsing import is_llvm, read_module
-from egvec.llvm.setting import backend_of
-from egvec.mlir.document import Chunk, named_values, parse_document
-from egvec.mlir.tree import Operation, arguments_of, name_of
+from egvec.frontend.llvm.module import NAME, Function, Module, symbols_in
+from egvec.frontend.llvm.parsing import is_llvm, read_module
+from egvec.frontend.llvm.setting import backend_of
+from egvec.frontend.mlir import function as mlir
+from egvec.frontend.mlir.document import named_values, parse_document
+from egvec.frontend.mlir.tree import arguments_of
 from egvec.tools.cpp.mangling import demangled
 from egvec.tools.cpp.names import identifier, is_identifier
 from egvec.tools.cpp.pure import LeftOut, Pure, of_mlir
@@ -19,24 +20,25 @@ Text = tuple[str, str]  # A file's name, and what it holds.
 
 
 @dataclass(frozen=True)
-class MlirFunction:
-    chunk: Chunk
-    op: Operation
+class MlirHelper:
+    function: mlir.MlirFunction
 
     @property
     def name(self) -> str:
-        return name_of(self.op)
+        return self.function.name
 
     def read(self, warp_size: int, is_reference: bool = False) -> Pure:
-        return of_mlir(self.chunk, self.op, warp_size)
+        return of_mlir(self.function, warp_size)
 
     def declare(self, pure: Pure, taken: set[str], symbols: Sequence[str]) -> tuple[str, Signature]:
-        names = {value: name for name, _, value in named_values(self.chunk, self.op)}
-        return identifier(self.name, taken), on_words(pure, [names.get(value, "") for value in arguments_of(self.op)])
+        names = {value: name for name, _, value in named_values(self.function.chunk, self.function.op)}
+        return identifier(self.name, taken), on_words(
+            pure, [names.get(value, "") for value in arguments_of(self.function.op)]
+        )
 
 
 @dataclass(frozen=True)
-class LlvmFunction:
+class LlvmHelper:
     module: Module
     function: Function
 
@@ -59,7 +61,7 @@ class LlvmFunction:
 
     def _may_be_specialized(self) -> bool:
         """LLVM drops the parameters of such a function, loads through them, and puts constants in their place."""
-        kept = re.findall(r"(?m)^@llvm\.(?:compiler\.)?used = (.*)", self.module.outside)
+        kept = [self.module.globals.get(name, "") for name in ("llvm.used", "llvm.compiler.used")]
         is_kept = self.function.name in symbols_in("\n".join(kept))
         is_called = self.function.name in self.module.users
         return bool({"internal", "private"} & set(result_attributes(self.function))) and is_called and not is_kept
@@ -77,24 +79,23 @@ class LlvmFunction:
         return identifier(self.symbol, taken), signature
 
 
-Functions = Sequence[MlirFunction | LlvmFunction]
+Functions = Sequence[MlirHelper | LlvmHelper]
 
 
 def functions_in(texts: Sequence[Text]) -> Functions:
-    functions = list[MlirFunction | LlvmFunction]()
+    functions = list[MlirHelper | LlvmHelper]()
     for name, text in texts:
         if is_llvm(name, text.encode()):
             module = read_module(name, text.encode())
-            functions += (LlvmFunction(module, function) for function in module.functions)
+            functions += (LlvmHelper(module, function) for function in module.functions)
         else:
-            chunks = parse_document(name, text).chunks
-            functions += (MlirFunction(chunk, op) for chunk in chunks for op in chunk.functions())
+            functions += map(MlirHelper, mlir.MlirFile(parse_document(name, text)).functions)
     return functions
 
 
 def symbols_of(functions: Functions) -> list[str]:
     """In LLVM IR: that of each definition, and of each function that is only declared."""
-    own = [each for each in functions if isinstance(each, LlvmFunction)]
+    own = [each for each in functions if isinstance(each, LlvmHelper)]
     defined, around = [each.symbol for each in own], {each.module.outside for each in own}
     declared = {name.strip('"') for text in around for name in re.findall(rf"(?m)^\s*declare [^@]*@({NAME})", text)}
     return defined + sorted(declared - set(defined))

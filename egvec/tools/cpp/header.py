@@ -14,7 +14,7 @@ from egvec.tools.cpp import cuda, hip
 from egvec.tools.cpp.checking import as_called, caller, compiled, required_clang
 from egvec.tools.cpp.effects import refines_with_memory
 from egvec.tools.cpp.flushing import FLUSHED, flushing, is_affected
-from egvec.tools.cpp.functions import Functions, LlvmFunction, Text, functions_in, namesakes, symbols_of
+from egvec.tools.cpp.functions import Functions, LlvmHelper, Text, functions_in, namesakes, symbols_of
 from egvec.tools.cpp.helpers import Helper, Language
 from egvec.tools.cpp.pure import LeftOut, Pure
 from egvec.tools.cpp.signature import Signature
@@ -69,7 +69,7 @@ def header(
     builder = _Builder(
         target, functions, functions_in(results), cache(lambda: functions_in(search(without_subnormals)))
     )
-    symbols, taken = symbols_of(functions), {each.name for each in functions if isinstance(each, LlvmFunction)}
+    symbols, taken = symbols_of(functions), {each.name for each in functions if isinstance(each, LlvmHelper)}
     written, notes = list[_Written](), list[str]()
     for number, function in enumerate(functions):
         try:

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from egvec.frontend.function import Function
+from egvec.frontend.setting import Setting
+from egvec.ir.dataflow import program_of_block
+from egvec.ir.kernel import Kernel
 from egvec.ir.program import Program, Value
 from egvec.ir.types import Type
-from egvec.mlir.document import Chunk
-from egvec.mlir.parsed import NotModelled
-from egvec.mlir.read.reader import OpReader
-from egvec.mlir.setting import settings_in
-from egvec.mlir.tree import Operation, blocks, children
 
 
 class LeftOut(Exception):
@@ -54,23 +53,20 @@ class Pure:
         return self.program.outputs[len(self.results) :]
 
 
-def of_mlir(chunk: Chunk, op: Operation, warp_size: int) -> Pure:
-    check_shape(chunk, op)
-    reader = OpReader(warp_size, loads_tables=True)
-    for each in children(op)[:-1]:
-        try:
-            reader.is_literal(each) or reader.read(each)
-        except NotModelled:
-            raise LeftOut(f"it has {each.name}") from None
-    try:
-        return Pure(reader.function(op))
-    except NotModelled:
-        raise LeftOut("it takes or gives what is neither a number nor a vector") from None
+def of_mlir(function: Function, warp_size: int) -> Pure:
+    kernel = function.read(warp_size)
+    check_shape(kernel, function.setting)
+    [block] = kernel.body
+    if opaque := next((op for op in block.ops[:-1] if op.meaning is None and not op.is_literal), None):
+        raise LeftOut(f"it has {opaque.name}")
+    ends = (*block.arguments, *block.ops[-1].operands)
+    if not all(name.type for name in ends) or any(op.meaning is None and op.results[0].type for op in block.ops[:-1]):
+        raise LeftOut("it takes or gives what is neither a number nor a vector")
+    return Pure(program_of_block(block))
 
 
-def check_shape(chunk: Chunk, op: Operation) -> None:
-    assert chunk.module
-    if len(blocks(op)) > 1:
+def check_shape(kernel: Kernel, setting: Setting) -> None:
+    if len(kernel.body) > 1:
         raise LeftOut("it has branches")
-    if settings_in(chunk.module.operation)[op].flushed:
+    if setting.flushed:
         raise LeftOut("it flushes subnormal floats")

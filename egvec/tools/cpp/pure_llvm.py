@@ -5,19 +5,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice, repeat
 
 from egvec.analysis.assumptions import Range
-from egvec.ir.ops import drop_poison, may_be_poison, op_on
+from egvec.frontend.dialects.parsed import NotModelled
+from egvec.frontend.dialects.read.llvm import poison_outside
+from egvec.frontend.llvm.constants import PLAIN_TYPE
+from egvec.frontend.llvm.module import Function, Module, Parameter, Statement, split_list
+from egvec.frontend.llvm.reader import KernelReader, cannot_read
+from egvec.frontend.llvm.setting import setting_of
+from egvec.ir.dataflow import type_of
+from egvec.ir.kernel import Access, Kernel, Name, Operation
+from egvec.ir.ops import drop_poison, may_be_poison
 from egvec.ir.program import Program, Value
-from egvec.ir.terms import Op, Term, concat, lanewise, poison, splat, substitute, variable
+from egvec.ir.terms import Op, Term, concat, lanewise, substitute, variable
 from egvec.ir.types import I32, I64, WORD, Type, flat, integer
-from egvec.llvm.bundles import Access, accesses_in
-from egvec.llvm.constants import PLAIN_TYPE, plain_type
-from egvec.llvm.importing import as_lines, cannot_import, import_function
-from egvec.llvm.known import known_values
-from egvec.llvm.module import Function, Module, Parameter, Statement, split_list
-from egvec.mlir.document import parse_document
-from egvec.mlir.parsed import NotModelled
-from egvec.mlir.read.reader import OpReader
-from egvec.mlir.tree import Operation, arguments_of, children
 from egvec.tools.cpp.pure import Footprint, LeftOut, Pure, check_shape
 
 Assembly = Mapping[str, Callable[..., Term]]  # What inline assembly means, by its text.
@@ -34,26 +33,23 @@ def of_llvm(
 
     So there a value is poison outside the range that the function states for it, and a `freeze` must really end poison.
     """
-    if why := "it is a kernel" if function.is_kernel else cannot_import(function, module):
+    if why := "it is a kernel" if function.is_kernel else cannot_read(function, module):
         raise LeftOut(why)
-    imported = import_function(function, module)
-    [chunk] = parse_document(function.name, as_lines(imported.lines)).chunks
-    [op] = chunk.functions()
-    check_shape(chunk, op)
-    walker = _Walker(module, function, OpReader(warp_size), is_reference, assembly or {})
-    ranges = {name: each.range for name, each in known_values(function, module).items() if each.range and is_reference}
-    for number, (value, parameter) in enumerate(zip(arguments_of(op), function.parameters)):
-        if type := plain_type(parameter.type):
-            walker.terms[value] = _within(Value(variable(number, type.bits), type), ranges.get(parameter.name))
+    kernel = KernelReader(function, module).read(warp_size)
+    check_shape(kernel, setting_of(function, module))
+    walker, ranges = _Walker(module, kernel, is_reference, assembly or {}), kernel.known if is_reference else {}
+    for number, (name, parameter) in enumerate(zip(kernel.arguments, function.parameters)):
+        if name.type:
+            walker.terms[name] = _within(Value(variable(number, name.type.bits), name.type), ranges.get(name))
         elif not re.fullmatch(POINTER, parameter.type):
             raise LeftOut(f"it takes a {parameter.type}")
-        walker.inputs.append(type or Type(I64))
-    for each, origin in zip(children(op), imported.origins[len(function.parameters) :], strict=True):
-        statement = function.body[origin.position]
+        walker.inputs.append(name.type or Type(I64))
+    for op in (op for op in kernel.ops if op.source):
+        statement = function.body[op.source.position]
         try:
-            walker.step(each, statement, origin.position)
-            if origin.spelling in ranges and each.result in walker.terms:
-                walker.terms[each.result] = _within(walker.value(each.result), ranges[origin.spelling])
+            walker.step(op, statement)
+            for name in (name for name in op.results if name in ranges and name in walker.terms):
+                walker.terms[name] = _within(walker.value(name), ranges[name])
         except NotModelled:
             raise LeftOut(f"the {statement.opcode} at line {statement.line} is not plain arithmetic") from None
     program = Program(tuple(walker.inputs), (*walker.results, *walker.stored), exact_nans=True)
@@ -61,12 +57,7 @@ def of_llvm(
 
 
 def _within(value: Value, bounds: Range | None) -> Term:
-    if not bounds:
-        return value.term
-    element, lanes = value.type.element, value.type.lanes
-    distance = lanewise(op_on("subi", element), value.term, splat(bounds.low, element.width, lanes))
-    is_inside = lanewise(op_on("cmpi", element, "ule"), distance, splat(bounds.high - bounds.low, element.width, lanes))
-    return lanewise(op_on("select", element), is_inside, value.term, poison(value.term.bits))
+    return poison_outside(value, [(bounds.low, bounds.high + 1)]) if bounds else value.term
 
 
 def attributes_of(parameter: Parameter) -> list[str]:
@@ -79,45 +70,42 @@ def result_attributes(function: Function) -> list[str]:
 
 
 class _Walker:
-    def __init__(
-        self, module: Module, function: Function, reader: OpReader, is_reference: bool, assembly: Assembly
-    ) -> None:
-        self.function, self.reader, self.is_reference, self.assembly = function, reader, is_reference, assembly
-        self.types = module.types
-        self.accesses = {access.position: access for access in accesses_in(function)}
-        self.numbers = {each.name: number for number, each in enumerate(function.parameters)}
-        self.terms: dict[object, Term] = {}
-        self.fields: dict[object, dict[Path, Value]] = {}  # Of each struct that is being filled.
+    def __init__(self, module: Module, kernel: Kernel, is_reference: bool, assembly: Assembly) -> None:
+        self.function: Function = kernel.source
+        self.types, self.is_reference, self.assembly = module.types, is_reference, assembly
+        self.numbers = {name: number for number, name in enumerate(kernel.arguments)}
+        self.terms: dict[Name, Term] = {}
+        self.fields: dict[Name, dict[Path, Value]] = {}  # Of each struct that is being filled.
         self.inputs, self.results, self.stored = list[Type](), list[Value](), list[Value]()
         self.loads, self.stores = list[Footprint](), list[Footprint]()
 
-    def value(self, operand: object) -> Value:
-        if literal := self.reader.literal(operand):
-            return literal
+    def value(self, operand: Name) -> Value:
+        if operand.literal:
+            return operand.literal
         if operand not in self.terms:
             raise NotModelled
-        return Value(self.terms[operand], self.reader.type_of(operand))
+        return Value(self.terms[operand], type_of(operand))
 
-    def step(self, op: Operation, statement: Statement, position: int) -> None:
-        operands, text = list(op.operands), re.search(r'\basm "(.*?)", ', statement.code)
-        if self.reader.is_literal(op) or op.name == "llvm_ir.constant":
-            return
+    def step(self, op: Operation, statement: Statement) -> None:
+        operands, text = op.operands, re.search(r'\basm "(.*?)", ', statement.code)
         if statement.opcode == "getelementptr" or _HINT.match(statement.code):
             return
-        if op.name in ("llvm_ir.load", "llvm_ir.store") and position in self.accesses:
-            self._access(self.accesses[position], op, statement)
-        elif op.name == "llvm_ir.insertvalue" and re.match(f"{PLAIN_TYPE} ", split_list(statement.code)[1]):
+        if op.access:
+            self._access(op.access, op, statement)
+        elif op.name == "insertvalue" and re.match(f"{PLAIN_TYPE} ", split_list(statement.code)[1]):
             path = tuple(map(int, split_list(statement.code)[2:]))
-            self.fields[op.result] = self.fields.get(operands[0], {}) | {path: self.value(operands[-1])}
+            self.fields[op.results[0]] = self.fields.get(operands[0], {}) | {path: self.value(operands[-1])}
         elif op.name == "llvm.return":
             self.results = [self._struct(each) if each in self.fields else self._extended(each) for each in operands]
         elif op.name == "llvm.freeze":
-            self.terms[op.result] = self._frozen(self.value(operands[0]).term)
+            self.terms[op.results[0]] = self._frozen(self.value(operands[0]).term)
         elif op.name == "llvm.inline_asm" and text and text[1] in self.assembly:
-            self.terms[op.result] = self.assembly[text[1]](*(self.value(each).term for each in operands))
+            self.terms[op.results[0]] = self.assembly[text[1]](*(self.value(each).term for each in operands))
+        elif op.meaning is None:
+            raise NotModelled
         else:
             terms = [self.value(each).term for each in operands]
-            self.terms |= {key: substitute(value.term, terms) for key, value in self.reader.read(op).results.items()}
+            self.terms |= {name: substitute(term, terms) for name, term in op.meaning.items()}
 
     def _frozen(self, term: Term) -> Term:
         if self.is_reference:
@@ -126,7 +114,7 @@ class _Walker:
                 raise NotModelled
         return term
 
-    def _extended(self, result: object) -> Value:
+    def _extended(self, result: Name) -> Value:
         """The word that a caller gets, where the function says how a narrow result fills it."""
         value, attributes = self.value(result), result_attributes(self.function)
         for attribute, name in (("signext", "extsi"), ("zeroext", "extui")):
@@ -134,7 +122,7 @@ class _Walker:
                 return Value(lanewise(Op(name, (value.type.element,), I32), value.term), Type(I32))
         return value
 
-    def _struct(self, struct: object) -> Value:
+    def _struct(self, struct: Name) -> Value:
         """Its fields one after another, with no padding."""
         fields = self.fields[struct]
         if list(islice(self._paths(self.function.result), len(fields) + 1)) != sorted(fields):
@@ -164,8 +152,8 @@ class _Walker:
         if not access.is_store:
             if any(self._may_overlap(place, store) for store in self.stores):
                 raise LeftOut(f"the load at line {statement.line} may read what the function has stored")
-            type = self.reader.type_of(op.result)
-            self.terms[op.result] = variable(len(self.inputs), type.bits)
+            type = type_of(op.results[0])
+            self.terms[op.results[0]] = variable(len(self.inputs), type.bits)
             self.inputs.append(type)
             self.loads.append(place)
         elif self._has(place, "byval"):

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from egvec.frontend.llvm import module as llvm
 from egvec.ir.types import F32, WORD, Type
-from egvec.llvm import module as llvm
 from egvec.tools.cpp.mangling import FLOATS, CppType
 from egvec.tools.cpp.pure import LeftOut, Pure
 from egvec.tools.cpp.pure_llvm import POINTER, attributes_of, result_attributes

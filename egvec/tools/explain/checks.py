@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from egvec.mlir.text.tokens import NAME, RESULTS, STRING, outside_strings
+from egvec.frontend.mlir.text.tokens import NAME, RESULTS, STRING, outside_strings
 
 _CONSTANT = re.compile(rf'{NAME} = "?(arith\.constant|spirv\.Constant|ub\.poison|spirv\.Undef)\b')
 _BRACKETS = re.compile(r"[\[{]*(?:\[\[|\{\{)[\[{]*")  # These would open a variable or a regex.

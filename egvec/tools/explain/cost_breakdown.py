@@ -3,23 +3,24 @@
 import re
 from collections.abc import Sequence
 
+from egvec.frontend.function import Language, snippets
+from egvec.frontend.mlir.text.masks import with_masks_in_hex
 from egvec.ir.program import Program
 from egvec.ir.terms import Term, pieces, split_bits, walk
-from egvec.mlir.drafts import read_program
-from egvec.mlir.text.masks import with_masks_in_hex
 from egvec.target.charges import assembly, itemized
 from egvec.target.model import Cost, Target
 from egvec.target.price import price_program
 from egvec.tools.explain.records import Listing, OpCost
 
 
-def listing(text: str, target: Target, threads: int, origins: Sequence[str] = ()) -> Listing:
+def listing(language: Language, text: str, target: Target, threads: int, origins: Sequence[str] = ()) -> Listing:
     """`text` is an island as a function, and `origins` go with its steps."""
-    text = with_masks_in_hex(text)
-    program = read_program(text, threads)
-    ops = [OpCost(line.strip()) for line in text.strip().splitlines()[1:-2]]
-    rest = iter(ops)  # The ops that are not steps are literals.
-    steps = [next(op for op in rest if re.match(rf'[^=]*= "?{step.name}\b', op.mlir)) for step in program.steps]
+    text = with_masks_in_hex(text) if language == "mlir" else text
+    program, lines = snippets(language).read_back(text, threads), text.splitlines()
+    ops = [OpCost(line.strip()) for line in lines[1 : lines.index("}") - 1]]
+    rest = iter(ops)  # In MLIR, the ops that are not steps are literals.
+    names = [step.name if language == "mlir" else "" for step in program.steps]
+    steps = [next(op for op in rest if re.match(rf'[^=]*= "?{name}\b', op.mlir)) for name in names]
     for op, origin in zip(steps, origins):
         op.origin = origin
     if ops:

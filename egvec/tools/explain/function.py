@@ -1,17 +1,20 @@
 """Optimizes a function as `opt` does, and hands out the tasks that explain it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
-from egvec.driver.optimize import FunctionSite, Optimization, Options
+from egvec.driver.job import Options, Services
+from egvec.driver.optimize import Optimization
+from egvec.driver.pipeline import text_of
+from egvec.driver.pricing import surveyed
 from egvec.driver.records import IslandReport
 from egvec.driver.report import printable
 from egvec.driver.workers.cache import digest
 from egvec.driver.workers.pool import Pool
 from egvec.driver.workers.sandbox import Lost
-from egvec.mlir.drafts import as_text, read_program
-from egvec.mlir.islands import subgroup_size, survey
+from egvec.frontend.function import Function, snippets
 from egvec.search.egraph.dot import Picture
 from egvec.target.model import Cost, Target
 from egvec.target.price import price_program
@@ -23,26 +26,30 @@ from egvec.tools.explain.records import FunctionExplanation, IslandExplanation, 
 class Inquiry:
     """One function. `prepare` hands out its islands, and `finish` waits for them."""
 
-    def __init__(self, path: str, place: FunctionSite, target: Target, options: Options, pool: Pool) -> None:
-        self.path, self.chunk, self.op, self.target, self.pool = path, place.chunk, place.op, target, pool
-        self.optimization = Optimization(place, target, options, pool)
-        self.threads = subgroup_size(place.op) or target.warp_size
+    def __init__(self, path: str, function: Function, target: Target, options: Options, pool: Pool) -> None:
+        self.path, self.function, self.target, self.pool = path, function, target, pool
+        self.optimization = Optimization(function, target, replace(options, listed=True), Services(pool))
+        self.threads: int = target.warp_size
         self.pictures: list[tuple[str, Picture]] = []  # Each with its title.
 
     def prepare(self) -> Self:
-        self.before, self.first = self.chunk.text_of(self.op), self._islands()
+        self.before, self.first = self.function.text(), self._islands()
         self.optimization.prepare()
         return self
 
     def _islands(self) -> list[str]:
-        return list(map(as_text, survey(self.op, self.target.warp_size).islands))
+        if self.function.problem:
+            return []
+        found = surveyed(self.function, self.target.warp_size)
+        self.threads = found.kernel.threads
+        return [text_of(island, self.function) for island in found.islands]
 
     def finish(self) -> FunctionExplanation:
         report = self.optimization.rewrite().finish()
         job = self.optimization.job
         waits = [self._handed_out(number, island) for number, island in enumerate(report.islands[: len(job.problems)])]
         islands = [self._island(number, report.islands[number], wait) for number, wait in enumerate(waits)]
-        whole = FunctionExplanation(self.path, report, self.before, self.chunk.text_of(self.op), islands)
+        whole = FunctionExplanation(self.path, report, self.before, self.function.text(), islands)
         if job.restructured:
             whole.first = list(map(self._listing, self.first))
         last = self._islands() if whole.changed else []
@@ -52,11 +59,14 @@ class Inquiry:
         return whole
 
     def _listing(self, text: str, origins: Sequence[str] = ()) -> Listing:
-        key = digest("listing", text, self.target.digest, self.threads, origins)
+        key, language = digest("listing", text, self.target.digest, self.threads, origins), self.function.language
         try:
-            return self.pool.submit_once(key, partial(listing, text, self.target, self.threads, origins), Listing)()
+            return self.pool.submit_once(
+                key, partial(listing, language, text, self.target, self.threads, origins), Listing
+            )()
         except Lost as error:
-            return Listing(text, price_program(read_program(text, self.threads), self.target), [], str(error))
+            program = snippets(language).read_back(text, self.threads)
+            return Listing(text, price_program(program, self.target), [], str(error))
 
     def _handed_out(self, number: int, report: IslandReport) -> Callable[[], Insight] | None:
         if report.lost or report.stop == "failed":

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from egvec.driver.problem import Problem, Solution
-from egvec.mlir.drafts import read_program
+from egvec.frontend.function import snippets
 from egvec.search.egraph.dot import Picture, picture
 from egvec.tools.explain.optimality import optimality, priced_graph
 from egvec.tools.explain.reasons import by_rules, is_routing, links_to_result, origins, reasons
@@ -36,7 +36,7 @@ def insight(problem: Problem, solution: Solution) -> Insight:
         found.reasons = [Reason("assumption", best.relied_on, _NOT_TRACED)]
         drawn.caption = f"Without the assumptions: {drawn.caption}"
         return found
-    links, result = links_to_result(replay), read_program(best.text, problem.threads)
+    links, result = links_to_result(replay), snippets(problem.language).read_back(best.text, problem.threads)
     found.reasons = [Reason("assumption", best.relied_on, _ASSUMED)] if best.relied_on else []
     found.reasons += reasons(replay, links, roots, result)
     found.origins = origins(replay, links or [], result)

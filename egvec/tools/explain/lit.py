@@ -3,14 +3,18 @@
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 
 from egvec.driver.report import printable
 from egvec.driver.source import FunctionSource
-from egvec.mlir.document import Document, parse_document
-from egvec.mlir.text.tokens import depth_after, locations_in, without_comments
-from egvec.mlir.tree import line_of
+from egvec.frontend.files import read_file
+from egvec.frontend.function import File
+from egvec.frontend.llvm import module as llvm
+from egvec.frontend.llvm.parsing import read_module
+from egvec.frontend.mlir.document import parse_document
+from egvec.frontend.mlir.text.tokens import depth_after, locations_in, without_comments
+from egvec.frontend.mlir.tree import line_of
 from egvec.tools.explain.checks import checks, label_of
 
 _NAME = "<lit test>"
@@ -18,37 +22,36 @@ _SEPARATOR = "\n// -----\n\n"
 _LIT_KEYWORD = re.compile(r"(RUN|XFAIL|REQUIRES|UNSUPPORTED|ALLOW_RETRIES|DEFINE):")
 
 
-def lit_test(
-    sources: Iterable[FunctionSource], flags: Sequence[str], optimize: Callable[[list[Document]], object]
-) -> str:
+def lit_test(sources: Sequence[FunctionSource], flags: Sequence[str], optimize: Callable[[list[File]], object]) -> str:
     """`optimize` does what `opt` does with those flags. The checks come from its output for the test's own input."""
-    numbers = defaultdict(list)
+    numbers, is_llvm = defaultdict(list), sources[0].language == "llvm"
+    bare, functions, marker = (_bare_llvm, _llvm_functions, ";") if is_llvm else (_bare, _functions, "//")
     for source in sources:
-        numbers[_bare(source.text)].append(source.number)
-    documents = [parse_document(_NAME, text) for text in numbers]
-    optimize(documents)
+        numbers[bare(source.text)].append(source.number)
+    files = [read_file(f"{_NAME}.{'ll' if is_llvm else 'mlir'}", text.encode()) for text in numbers]
+    optimize(files)
     cases = {}
-    for (text, own), document in zip(numbers.items(), documents):
-        before, after = _functions(text), _functions(str(document))
+    for (text, own), file in zip(numbers.items(), files):
+        before, after = functions(text), functions(str(file))
         cases[text] = [(before[number], after[number]) for number in own]
 
     # A string in the input must not be taken for a directive.
     everything = "".join([*cases, *flags])
     prefixes = (f"EGVEC{number}" if number else "CHECK" for number in count())
     prefix = next(prefix for prefix in prefixes if not re.search(rf"\b{prefix}[-:{{]", everything))
-    run = f"// RUN: egvec opt %s {printable(shlex.join(flags)).replace('%', '%%')} | FileCheck %s"
+    run = f"{marker} RUN: egvec opt %s {printable(shlex.join(flags)).replace('%', '%%')} | FileCheck %s"
     if prefix != "CHECK":
         run += f" --check-prefix={prefix}"
     if _LIT_KEYWORD.search(everything):
-        run += "\n// END."
+        run += f"\n{marker} END."
     width = len(f"{prefix}-LABEL")
     blocks = [
-        "".join(f"// {prefix + kind:>{width}}: {pattern}\n" for pair in pairs for kind, pattern in checks(*pair))
+        "".join(f"{marker} {prefix + kind:>{width}}: {pattern}\n" for pair in pairs for kind, pattern in checks(*pair))
         for pairs in cases.values()
     ]
     # egvec keeps comments, so only a label of its own keeps a check from matching the directives above its function.
     labels = [label_of(after) for pairs in cases.values() for _, after in pairs]
-    if not all(labels) or len(set(labels)) < len(labels):
+    if is_llvm or not all(labels) or len(set(labels)) < len(labels):
         return "\n".join([f"{run}\n", _SEPARATOR.join(cases), *blocks])
     return f"{run}\n\n" + _SEPARATOR.join(text + block for text, block in zip(cases, blocks))
 
@@ -59,6 +62,14 @@ def _bare(text: str) -> str:
     for start, end in reversed(list(locations_in(text))):
         text = text[:start].removesuffix(" ") + text[end:]
     return "".join(f"{line.rstrip()}\n" for line in text.split("\n") if line.strip())
+
+
+def _bare_llvm(text: str) -> str:
+    return "".join(f"{line.rstrip()}\n" for line in llvm.without_comments(text).split("\n") if line.strip())
+
+
+def _llvm_functions(text: str) -> list[list[str]]:
+    return [[*map(str.strip, str(each).splitlines()), "}"] for each in read_module(_NAME, text.encode()).functions]
 
 
 def _functions(text: str) -> list[list[str]]:

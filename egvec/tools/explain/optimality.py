@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from egvec.driver.autotune import count_texts
-from egvec.driver.choose import is_clear_gain, refines
+from egvec.driver.choose import counts_of, is_clear_gain, refines, text_of
 from egvec.ir.ops import definition
 from egvec.ir.terms import Term, walk
 from egvec.search.egraph.egraph import template_of
@@ -101,7 +100,7 @@ def optimality(replay: RepeatedSearch, whole: PricedGraph | None = None) -> Opti
 def _judged(form: Sequence[Term], replay: RepeatedSearch) -> Missed | str:
     """The form, if `opt` would have taken it in place of the result. If not, why."""
     problem, result = replay.problem, replay.solution.best or replay.solution.input
-    if not (new := replay.written(legalize(form, problem.target))):
+    if not (new := replay.written(legalize(form, problem.target))) or not (text := text_of(new, problem)):
         return f"cannot be written in the {problem.dialect} dialect with the ops and types at hand"
     cost = new.as_choice(problem).cost
     if new.rank.illegal > result.rank[0]:
@@ -109,7 +108,7 @@ def _judged(form: Sequence[Term], replay: RepeatedSearch) -> Missed | str:
     if new.rank[:2] >= result.rank[:2]:
         return f"is no cheaper when priced whole ({figures(cost)})"
     if result.measured is not None:
-        (count,) = count_texts([new.draft.text], problem.target)
+        (count,) = counts_of([new], problem)
         if count.failure:
             return "does not compile"
         if new.as_choice(problem, count).score(problem.target) >= result.score(problem.target):
@@ -117,4 +116,4 @@ def _judged(form: Sequence[Term], replay: RepeatedSearch) -> Missed | str:
     elif not is_clear_gain(replay.own, new, problem):
         return f"is within the margin of the input when priced whole ({figures(cost)})"
     proved = refines(replay.program, new.draft.program, problem.threads).result == "proved"
-    return Missed(new.draft.text, cost) if proved else "could not be proved"
+    return Missed(text, cost) if proved else "could not be proved"

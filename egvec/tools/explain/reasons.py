@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from egvec.driver.choose import refines
+from egvec.driver.choose import refines, text_of
 from egvec.ir.ops import drop_poison
 from egvec.ir.program import Program
 from egvec.ir.terms import Term, concat, lanewise, pieces, split_bits, transform, walk
@@ -46,7 +46,7 @@ _PATTERNS = {
     "vector.interleave": "A gather that takes the lanes of two vectors in turn is written as an interleave.",
     "vector.deinterleave": "A gather of every second lane is written as a deinterleave.",
 }
-_COMPOSED = "Chains of moves are composed as they are read. For some of them, no rules were found that do the same."
+_COMPOSED = "Chains of inserts, extracts, shuffles and casts of shape are composed into one move as they are read."
 _REWRITTEN = "Shapes, repeated ops and unused ones vanish on reading, and the rest is written anew."
 _SPLIT = "Writes sums out, and cuts ops to the widths that the target allows or compiles best."
 _UNTRACED = "The rules lead to this form, but which of them it needs could not be worked out."
@@ -70,9 +70,7 @@ def is_routing(link: Link) -> bool:
 
 def reasons(replay: RepeatedSearch, links: Sequence[Link] | None, roots: Roots, result: Program) -> list[Reason]:
     """In the order of the pipeline. `roots` is the form as the e-graph holds it, and `result` as it is written."""
-    chain = [_of_rule(rule) for rule in replay.reading.rules]
-    if not replay.reading.is_complete:
-        chain.append(Reason("reading", "moves", _COMPOSED))
+    chain = [Reason("reading", "moves", _COMPOSED)] if _has_chains_of_moves(replay.program) else []
     if links is None:
         chain.append(Reason("search", "rules", _UNTRACED))
     for link in links or ():
@@ -87,6 +85,12 @@ def reasons(replay: RepeatedSearch, links: Sequence[Link] | None, roots: Roots, 
     new_ops = {step.name for step in result.steps} - {step.name for step in replay.program.steps}
     chain += [Reason("writing", name, what) for name, what in _PATTERNS.items() if name in new_ops]
     return chain or [Reason("reading", "normal form", _REWRITTEN)]
+
+
+def _has_chains_of_moves(program: Program) -> bool:
+    moves = [step for step in program.steps if not step.computes]
+    moved = {value for step in moves for value in step.results}
+    return any(value in moved for step in moves for value in step.operands)
 
 
 def _of_rule(rule: Rule) -> Reason:
@@ -123,11 +127,11 @@ def by_rules(replay: RepeatedSearch) -> ByRules | None:
     if not better:
         return None
     best = min(better, key=lambda form: written[form].rank)
-    text, program = written[best].draft
-    if refines(replay.program, program, problem.threads).result != "proved":
+    text, program = text_of(written[best], problem), written[best].draft.program
+    if not text or refines(replay.program, program, problem.threads).result != "proved":
         return None
     chain = reasons(replay, chain_to(best, replay.query, found, links), best, program)
-    return ByRules(listing(text, problem.target, problem.threads), chain)
+    return ByRules(listing(problem.language, text, problem.target, problem.threads), chain)
 
 
 def origins(replay: RepeatedSearch, links: Sequence[Link], result: Program) -> list[str]:

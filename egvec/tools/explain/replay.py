@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from egvec.driver.choose import Candidate, candidate, query_of
 from egvec.driver.problem import Problem, Solution
 from egvec.driver.solve import solve
+from egvec.frontend.dialects.drafts import Draft, draft
 from egvec.ir.ops import definition
 from egvec.ir.terms import Term, walk
-from egvec.mlir.drafts import Draft, draft
 from egvec.search.island import Provenance, search
-from egvec.tools.explain.reading import ReaderRules, reading_of
 
 
 class RepeatedSearch:
@@ -21,7 +19,7 @@ class RepeatedSearch:
         result = self._search(problem, solution)
         self.assumptions_aside = result is None
         if result is None:
-            plain = replace(problem, flags=(), bounds=())
+            plain = replace(problem, flags=(), bounds=(), cut=())
             result = self._search(plain, solve(plain))
         assert result
         self.result = result
@@ -29,11 +27,11 @@ class RepeatedSearch:
     def _search(self, problem: Problem, solution: Solution) -> Provenance | None:
         """Gives the first form that is written as the solution, if this search has one."""
         self.problem, self.solution, self.program = problem, solution, problem.program()
-        self.own = candidate(Draft(problem.text, self.program), problem)
+        self.own = candidate(Draft(None, self.program), problem)
         self.query = query_of(self.program, problem)
         self.found = search(self.query)
         for form, provenance in self.found.forms.items():
-            if not solution.best or ((new := self.written(form)) and new.draft.text == solution.best.text):
+            if not solution.best or ((new := self.written(form)) and new.draft.form == solution.best.form):
                 return provenance
         return None
 
@@ -45,7 +43,3 @@ class RepeatedSearch:
         forbidden = {*problem.target.legal.forbidden, *problem.lacks}
         new = draft(self.program, form, problem.dialect, problem.threads, forbidden)
         return candidate(new, problem) if new else None
-
-    @cached_property
-    def reading(self) -> ReaderRules:
-        return reading_of(self.problem.text, self.query)

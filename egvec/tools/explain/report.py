@@ -1,4 +1,4 @@
-"""Explanations for a terminal. An island prints as MLIR, with the cost of each op beside it."""
+"""Explanations for a terminal. An island prints in its own language, with the cost of each op beside it."""
 
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
@@ -62,16 +62,17 @@ def _listed(title: str, listing: Listing) -> list[str]:
     if listing.lost:
         return section(title, [*lines, f"WARNING: its ops were not priced one by one: {listing.lost}"])
     width = max((len(op.mlir) for op in listing.ops if len(op.mlir) <= _COLUMN and _comment(op)), default=0)
-    head, *_, last, end = (["", "", line] for line in lines)
-    ops = [[*_costs(op.cost), f"  {op.mlir:<{width}}{_comment(op)}"] for op in listing.ops]
-    return section(title, table([*_COSTS, "Op"], [head, *ops, last, end], _COSTS))
+    head, *rest = (["", "", line] for line in lines)
+    marker = ";" if lines[0].startswith("define") else "//"
+    ops = [[*_costs(op.cost), f"  {op.mlir:<{width}}{_comment(op, marker)}"] for op in listing.ops]
+    return section(title, table([*_COSTS, "Op"], [head, *ops, *rest[len(ops) :]], _COSTS))
 
 
 def _costs(cost: Cost) -> list[str]:
     return ["", ""] if cost == Cost() else [figure(cost.instructions, 2), figure(cost.cycles, 2)]
 
 
-def _comment(op: OpCost) -> str:
+def _comment(op: OpCost, marker: str = "") -> str:
     parts = []
     if op.keys:
         keys = (key if count == 1 else f"{figure(count, 6)} x {key}" for key, count in op.keys.items())
@@ -80,4 +81,4 @@ def _comment(op: OpCost) -> str:
         parts.append(op.note)
     if op.origin:
         parts.append(f"written by {op.origin}")
-    return f"  // {'; '.join(parts)}" if parts else ""
+    return f"  {marker} {'; '.join(parts)}" if parts else ""

@@ -14,7 +14,6 @@ from egvec.ir.program import Program
 from egvec.ir.terms import variable, walk
 from egvec.ir.types import Element, Type
 from egvec.ir.wires import Wires, constant_value
-from egvec.mlir.document import named_values
 from egvec.target.model import Target
 from egvec.tools.explore.function_cost import FunctionCost
 from egvec.tools.explore.records import FunctionBits, IslandBits, Row, Run, Stretch
@@ -29,9 +28,13 @@ def bits_of(form: FunctionCost, target: Target) -> FunctionBits:
     by_size = sorted(islands, key=lambda island: -len(island.ops))
     largest = list(islice((island for island in by_size if _is_small(island.program)), _ISLANDS))
     found = FunctionBits(left_out=len(islands) - len(largest))
-    names = {each.value: f"%{each.name}" for each in named_values(form.chunk, form.op)} if largest else {}
+    names = (
+        {each.value: f"%{each.name}" for each in form.function.named(form.survey(target.warp_size).kernel)}
+        if largest
+        else {}
+    )
     for island in sorted(largest, key=islands.index):
-        program, line = island.program, form.chunk.file_line(island.ops[0])
+        program, line = island.program, island.ops[0].line
         inputs = [_row(names.get(x, f"input {n}"), program.inputs[n]) for n, x in enumerate(island.inputs)]
         results = [_row(names.get(x, f"result {n}"), program.outputs[n].type) for n, x in enumerate(island.outputs)]
         exchanges = any(map(crosses_threads, walk(program.roots)))

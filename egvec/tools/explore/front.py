@@ -18,7 +18,7 @@ def seek(study: Study, target: Target) -> None:
     """Adds forms that trade one measure for another."""
     for settings in ({}, *_OBJECTIVES):
         study.winner(target, settings)
-    if any(study.costs[INPUT].survey(target.warp_size).loops.values()):  # Fewer registers, less hoisted.
+    if study.costs[INPUT].survey(target.warp_size).kernel.all_loops:  # Fewer registers, less hoisted.
         sweep(study, target, Range("machine.registers", 1, target.model.machine.registers))
 
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 
-from egvec.driver.pricing import report_on, runs
+from egvec.analysis.islands import Survey
+from egvec.analysis.pressure import Pressure
+from egvec.analysis.trips import runs
+from egvec.driver.pricing import report_on, surveyed
 from egvec.driver.source import FunctionSource
+from egvec.ir.loops import Loop
 from egvec.ir.ops import crosses_threads, is_op
 from egvec.ir.program import Step
 from egvec.ir.terms import Op, Term, walk
-from egvec.mlir.islands import IslandAnalysis, survey
-from egvec.mlir.loops import Loop, loop_nests
-from egvec.mlir.passes.pressure import Pressure
 from egvec.target.charges import itemized
 from egvec.target.liveness import live_registers
 from egvec.target.model import Cost, Target
@@ -25,40 +26,39 @@ class FunctionCost:
     """`proved_for` holds the targets on which `opt` gave this form."""
 
     def __init__(self, source: FunctionSource, original: FunctionCost | None = None) -> None:
-        self.chunk, self.op = source.parsed()
+        self.function = source.parsed()[1]
         self.original = original or self
         self.proved_for: list[Target] = []
-        self.survey = cache(lambda threads: survey(self.op, threads))
+        self.survey = cache(partial(surveyed, self.function))
         self._peaks: dict[tuple[int, int], dict[Loop | None, int]] = {}
 
     def price(self, target: Target) -> Price:
         """What `egvec cost` gives, and the spills of the innermost loops."""
         found = self.survey(target.warp_size)
-        report, peaks = report_on(self.chunk, self.op, found, target), self._live(found, target)
-        cost, nests = report.weighted.before, set(found.loops.values())
+        report, peaks = report_on(found, target), self._live(found, target)
+        cost, nests = report.weighted.before, set(found.kernel.loops.values())
         outer = {loop for nest in nests for loop in nest[:-1]}
         for nest in nests:
             if nest and nest[-1] not in outer:
                 spills = max(0, peaks[nest[-1]] - target.model.machine.registers)
-                cost += (Cost() + target.model.ops["spill"]) * (spills * runs(nest, target))
+                cost += (Cost() + target.model.ops["spill"]) * (spills * runs(nest, target.model.machine.default_trips))
         is_legal = all(island.legal for island in report.islands)
         why = self._objection(found, target) if is_legal else "it has ops or types that the target lacks"
         registers = max(peaks.values())
         score = target.score(cost) + target.model.objective.registers * registers
         return Price(round(cost.instructions, 3), round(cost.cycles, 3), registers, score, not why, why)
 
-    def _live(self, found: IslandAnalysis, target: Target) -> dict[Loop | None, int]:
+    def _live(self, found: Survey, target: Target) -> dict[Loop | None, int]:
         """The most registers that are live in each loop, and under None in any island outside the loops."""
         if (key := (target.warp_size, target.register_bits)) not in self._peaks:
             straight = [live_registers(island.program, target) for island in found.islands if not island.loops]
             self._peaks[key] = {
-                loop: Pressure(loop, inner, (), found.reader, target).peak(())
-                for loop, inner in loop_nests(self.op).items()
+                loop: Pressure(loop, (), target.register_bits).peak(()) for loop in found.kernel.all_loops
             }
             self._peaks[key][None] = max(straight, default=0)
         return self._peaks[key]
 
-    def _objection(self, found: IslandAnalysis, target: Target) -> str:
+    def _objection(self, found: Survey, target: Target) -> str:
         """Why the form's proof does not hold on the target, if it does not."""
         if self is self.original:
             return ""
@@ -67,7 +67,7 @@ class FunctionCost:
             home = self.proved_for[0].warp_size
             own, old = self.survey(home), self.original.survey(home)
             exchanges = any(map(crosses_threads, _terms(own) + _terms(old))) or own.unmodelled != old.unmodelled
-            if exchanges and own.reader.warp_size != found.reader.warp_size:
+            if exchanges and own.kernel.threads != found.kernel.threads:
                 return f"it is proved for warps of {home}"
         inexact = not target.legal.exact_floats and all(other.legal.exact_floats for other in self.proved_for)
         return "it may rely on exact rounding" if inexact and _float_work(found) - _float_work(before) else ""
@@ -89,11 +89,11 @@ def _short_name(step: Step) -> str:
     return term.data.name if step.computes and term.kind == "lanewise" else step.name.rpartition(".")[2]
 
 
-def _terms(found: IslandAnalysis) -> list[Term]:
+def _terms(found: Survey) -> list[Term]:
     return walk(root for island in found.islands for root in island.program.roots)
 
 
-def _float_work(found: IslandAnalysis) -> Counter[Op]:
+def _float_work(found: Survey) -> Counter[Op]:
     """The lanes that each op which rounds works on."""
     work: Counter[Op] = Counter()
     for term in _terms(found):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from egvec.driver.optimize import Options
+from egvec.driver.job import Options
 from egvec.driver.source import FunctionSource
 from egvec.driver.workers.pool import Pool
 from egvec.driver.workers.resources import Resources
@@ -33,7 +33,7 @@ class Plan:
     def __call__(self, source: FunctionSource) -> FunctionExploration:
         study = Study(source, self.options, Pool(self.resources))
         original = study.costs[INPUT]
-        found = FunctionExploration(source.path, source.name, original.chunk.file_line(original.op), study.forms)
+        found = FunctionExploration(source.path, source.name, original.function.line, study.forms)
         self._compare(study, found)
         for target in self.targets:
             try:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
 
-from egvec.driver.optimize import Options
+from egvec.driver.job import Options
 from egvec.driver.source import FunctionSource
 from egvec.driver.workers.pool import Pool
 from egvec.target.model import Target
@@ -38,7 +38,7 @@ class Study:
         return self._winners[model]
 
     def _optimize(self, target: Target) -> str:
-        report, text = self.source.optimized(target, self.options, self.pool, reprice=False)
+        report, text = self.source.optimized(target, self.options, self.pool)
         refuted = (f"a candidate was refuted, and not used: {why}" for each in report.islands for why in each.refuted)
         self.errors |= dict.fromkeys([*report.errors, *refuted])
         if (name := self._names.setdefault(text, str(len(self._names)))) not in self.costs:

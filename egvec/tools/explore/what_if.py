@@ -6,20 +6,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from egvec.analysis.assumptions import INPUT, Assumption, Order, Range, parse_assumptions
+from egvec.analysis.islands import survey
+from egvec.analysis.operands import constant_operands
 from egvec.driver.assuming import resolved
 from egvec.driver.choose import clear_gain
 from egvec.driver.fast_math import rewrites_for
-from egvec.driver.optimize import Options
+from egvec.driver.job import Options
 from egvec.driver.records import FunctionReport
 from egvec.driver.source import FunctionSource
 from egvec.driver.workers.pool import Pool
 from egvec.flags import FAST_MATH
-from egvec.mlir.assumed import declared_ranges
-from egvec.mlir.building import plain_type
-from egvec.mlir.document import Named, named_values
-from egvec.mlir.islands import survey
-from egvec.mlir.operands import constant_operands
-from egvec.mlir.tree import Value, users_of
+from egvec.frontend.function import Named
+from egvec.ir.kernel import Name
 from egvec.target.model import Target
 from egvec.tools.explore.layouts import orders, usage
 from egvec.tools.explore.records import WhatIf, WhatIfKind
@@ -54,8 +52,9 @@ class Scenario(NamedTuple):
 class _Scenarios:
     def __init__(self, source: FunctionSource, target: Target, options: Options, pool: Pool) -> None:
         self.source, self.target, self.options, self.pool = source, target, options, pool
-        self.chunk, self.op = source.parsed()
-        self.islands = survey(self.op, target.warp_size).islands
+        self.function = source.parsed()[1]
+        self.kernel = self.function.read(target.warp_size)
+        self.islands = survey(self.kernel).islands
         self.plain = self._under()
 
     def _under(self, flags: frozenset[str] = frozenset(), assume: Sequence[Assumption] = ()) -> Scenario:
@@ -78,7 +77,7 @@ class _Scenarios:
 
     def named(self, assumptions: Sequence[Assumption]) -> Iterator[WhatIf]:
         """The user's ranges all at once, as one may be of no use without another; and so the orders."""
-        found = resolved(self.chunk, self.op, assumptions, self.source.path)
+        found = resolved(self.function, self.kernel, assumptions, self.source.path)
         if ranges := {each: f"%{value.name} is {each.claim}" for each, value in found if isinstance(each.claim, Range)}:
             yield self._result("range", " and ".join(ranges.values()), self._under(assume=list(ranges)))
         if layouts := [(each, value.name, each.claim) for each, value in found if isinstance(each.claim, Order)]:
@@ -86,7 +85,7 @@ class _Scenarios:
             yield self._result("layout", words, self._under(assume=[each for each, _, _ in layouts]))
 
     def declared(self, assumptions: Sequence[Assumption]) -> Iterator[WhatIf]:
-        if declared_ranges(self.op):
+        if self.kernel.declared:
             trial = self._under(assume=parse_assumptions(INPUT))
             if any(each.claim is None for each in assumptions) or self._gains(trial, self.plain):
                 yield self._result("range", "the ranges of util.assume.int hold", trial)
@@ -113,10 +112,10 @@ class _Scenarios:
 
     def layouts(self) -> Iterator[WhatIf]:
         names: list[Named] = []
-        for values in constant_operands(self.op):
+        for values in constant_operands(self.kernel):
             if not (candidates := self._orders(values)):
                 continue
-            names = names or named_values(self.chunk, self.op)
+            names = names or self.function.named(self.kernel)
             spellings = [_spelling(value, names) for value in values]
             if not all(spellings):
                 continue
@@ -133,11 +132,11 @@ class _Scenarios:
                 )
                 yield self._result("layout", f"{subject} {order.words}", trial)
 
-    def _orders(self, values: Sequence[Value]) -> list[Order]:
+    def _orders(self, values: Sequence[Name]) -> list[Order]:
         """None unless the values are alike, and only islands read them."""
-        type, readers = plain_type(values[0]), [island for island in self.islands if values[0] in island.inputs]
-        inside = {op for island in self.islands if island.dialect == "vector" for op in island.ops}
-        alike = all(plain_type(value) == type and set(users_of(value)) <= inside for value in values)
+        type, readers = values[0].type, [island for island in self.islands if values[0] in island.inputs]
+        inside = {op for island in self.islands if island.dialect != "spirv" for op in island.ops}
+        alike = all(value.type == type and set(value.users) <= inside for value in values)
         if type is None or not (readers and alike):
             return []
         island = max(readers, key=lambda island: len(island.ops))
@@ -147,7 +146,7 @@ class _Scenarios:
         return [order._replace(width=None) if order.width == type.element.width else order for order in found]
 
 
-def _spelling(value: Value, names: Sequence[Named]) -> str:
+def _spelling(value: Name, names: Sequence[Named]) -> str:
     """What `--assume` calls the value. Empty where no name tells it from all others."""
     if not (own := next((named for named in names if named.value == value), None)):
         return ""

@@ -91,7 +91,7 @@ class _Build:
             return self._as_usual(str(cause))
 
     def _in_halves(self, first: Finished, improver: Improver) -> Result:
-        from egvec.mlir.text.bytecode import bytecode_of
+        from egvec.frontend.mlir.text.bytecode import bytecode_of
         from egvec.tools.iree import dumps
         from egvec.tools.iree.program import Program
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from egvec.errors import InputError
+from egvec.frontend.setting import Setting, flushed_by
 from egvec.ir.arith import NEW_EXTREMA
-from egvec.mlir.setting import Setting, flushed_by
 from egvec.target.backends import family_of
 from egvec.target.chips import on_chip
 from egvec.target.model import Target

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from egvec.driver import policy
-from egvec.driver.autotune import Count, count_of_kernel
+from egvec.driver.measuring import Count, count_of_kernel
 from egvec.target.model import Target
 from egvec.toolchain.listing import loop_depths
 from egvec.toolchain.records import TRIPS, Kernel

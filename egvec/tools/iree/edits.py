@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from iree.compiler import ir
 
+from egvec.frontend.mlir.document import Document
+from egvec.frontend.mlir.reader import KernelReader
+from egvec.frontend.mlir.tree import definer, name_of, named, nested
 from egvec.graphs import reachable
-from egvec.mlir.document import Document
-from egvec.mlir.loops import loop_nests
-from egvec.mlir.tree import definer, name_of, named, nested
 from egvec.tools.iree.program import parse, put_in_place, text_of
 
 _EXCHANGES = ("gpu.shuffle", "gpu.subgroup_reduce", "gpu.lane_id", "amdgpu.dpp", "rocdl.", "nvvm.", "llvm.")
@@ -56,13 +56,13 @@ def unrolled(source: str, factors: Mapping[str, int], context: ir.Context) -> st
     module, hinted = parse(source, context), False
     for function in named(module.operation, ["func.func"]):
         factor = factors.get(name_of(function))
-        innermost = [loop for loop, inner in loop_nests(function).items() if not inner]
+        innermost = [loop for loop in KernelReader(1).read(function).all_loops if not loop.inner]
         for loop in innermost if factor else ():
             if loop.head.name == "scf.for" and factor == 1:  # Only SPIR-V's kernels have these, and it has no factors.
-                op, key, hint = loop.head, "spirv.loop_control", "#spirv.loop_control<DontUnroll>"
+                op, key, hint = loop.head.source, "spirv.loop_control", "#spirv.loop_control<DontUnroll>"
             elif not loop.is_structured and (edges := loop.edges()):
                 request = "disable = true" if factor == 1 else f"count = {factor} : i32"
-                op, key, hint = edges[1].op, "loop_annotation", f"#llvm.loop_annotation<unroll = <{request}>>"
+                op, key, hint = edges[1].op.source, "loop_annotation", f"#llvm.loop_annotation<unroll = <{request}>>"
             else:
                 continue
             if key not in op.attributes:

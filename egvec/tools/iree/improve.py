@@ -80,7 +80,7 @@ class Improver:
         return digest(asdict(report), search, build), target
 
     def _solve(self, cases: list[Case]) -> None:
-        from egvec.driver.optimize import Options
+        from egvec.driver.job import Options
         from egvec.tools.iree.search import search
         from egvec.tools.iree.select_variant import select_variant
 

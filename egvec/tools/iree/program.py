@@ -9,7 +9,7 @@ from pathlib import Path
 from iree.compiler import ir
 
 from egvec.errors import ToolError
-from egvec.mlir.tree import blocks, integers, name_of, named, new_context, operations
+from egvec.frontend.mlir.tree import blocks, integers, name_of, named, new_context, operations
 
 
 def text_of(op: ir.Operation, locations: bool = True) -> str:

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
 
-from egvec.driver.optimize import Options, Progress, optimize_documents
+from egvec.driver.job import Options, Services
+from egvec.driver.optimize import Progress, optimize_files
 from egvec.driver.records import FileReport
 from egvec.driver.report import caveats
 from egvec.driver.workers.pool import Pool
 from egvec.errors import InputError
-from egvec.mlir.document import Document, parse_document
+from egvec.frontend.mlir.document import Document, parse_document
+from egvec.frontend.mlir.function import MlirFile
 from egvec.target.model import Target
 from egvec.tools.iree.chips import warp_size
 from egvec.tools.iree.edits import hiding
@@ -29,7 +31,9 @@ def search(cases: Sequence[Case], target: Target, options: Options, progress: Pr
                 continue
             parsed.append((outcome, document))
             hidden.enter_context(hiding(document, exchanges=not warp_size(kernel)))
-        reports = optimize_documents([document for _, document in parsed], target, options, progress, pool)
+        reports = optimize_files(
+            [MlirFile(document) for _, document in parsed], target, options, progress, Services(pool)
+        )
     for (outcome, document), report in zip(parsed, reports):
         _record(outcome, document, report, target)
 

@@ -1,1 +1,1 @@
-"""egvec inside Triton's compiler. Only text and edits cross between them: the search runs in a process of its own."""
+"""egvec inside Triton's compiler. Searches and proofs run in workers, so that no crash takes the user's program."""

@@ -7,15 +7,19 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from egvec.driver.autotune import Count
-from egvec.driver.records import FunctionReport, record_counts
+from egvec.driver.job import Options, Services
+from egvec.driver.measuring import Count
+from egvec.driver.optimize import optimize_files
+from egvec.driver.records import FunctionReport
 from egvec.driver.report import printable, summary
+from egvec.driver.solve import proved_in
+from egvec.driver.workers.pool import Pool
 from egvec.errors import InputError
-from egvec.llvm.module import Module
+from egvec.frontend.function import Function
+from egvec.frontend.llvm.function import LlvmFile, LlvmFunction
 from egvec.target.chips import model_for, on_chip
 from egvec.target.model import Target
 from egvec.tools.triton import counting
-from egvec.tools.triton.search import SearchReply
 
 
 def say(line: str) -> None:
@@ -26,17 +30,26 @@ def say(line: str) -> None:
 class Compilation:
     chip: str
     model: Target | None  # The one that the user has named.
-    search: Callable[[str, Target], SearchReply]
+    options: Options
+    pool: Pool
     quiet: bool
     reports: list[FunctionReport]  # The hook's, to which this kernel's is added.
     unfinished: set[str]  # The hook's, to which this kernel's key is added if another search may improve it.
+    is_alone: bool  # Whether no other hook is set, whose stages must run in this process.
     _stock: counting.Stages = field(default_factory=dict)
-    _report_on: Callable[[Any, dict[str, Any]], None] | None = None
+    _outputs: dict[str, counting.Output] = field(default_factory=dict)  # Of the trial that has won.
 
     def install(self, stages: dict[str, Any]) -> None:
-        self._stock, last = dict(stages), counting.machine_stage(stages)
+        self._stock = dict(stages)
         stages["llir"] = self._llir
-        stages[last] = partial(self._machine_code, stages[last])
+        stages |= {name: partial(self._later_stage, name) for name in counting.later_stages(stages)}
+
+    def _later_stage(self, name: str, source: Any, metadata: dict[str, Any]) -> Any:
+        """A trial has run it already."""
+        if (output := self._outputs.get(name)) and output.source == source and self.is_alone:
+            metadata.update(output.metadata)
+            return output.code
+        return self._stock[name](source, metadata)
 
     def _llir(self, source: Any, metadata: dict[str, Any]) -> str:
         llir: str = self._stock["llir"](source, metadata)
@@ -59,36 +72,33 @@ class Compilation:
         return model_for(self.chip)
 
     def _optimized(self, llir: str, target: Target, metadata: dict[str, Any]) -> str:
-        answer, counts = self.search(llir, target), dict[str, Count]()
+        builds: dict[str, counting.TrialBuild] = {}
 
-        def counter(changed: Module) -> Count:
-            if (text := str(changed)) not in counts:
-                counts[text] = counting.on_trial(text, self._stock, metadata, target)
-            return counts[text]
+        def build(text: str) -> counting.TrialBuild:
+            if text not in builds:
+                builds[text] = counting.TrialBuild(text, self._stock, metadata, target)
+            return builds[text]
 
-        module, reports = answer.module, [proposal.report for proposal in answer.proposals]
-        for proposal in answer.proposals:  # One with no edits is counted when Triton compiles it.
-            module = proposal.applied(module, proposal.settle(module, counter if proposal.edits else None))
-        failures = [f"a form was left out: {each.failure}" for each in counts.values() if each.failure]
+        def count_later(function: Function) -> Callable[[], Count]:
+            assert isinstance(function, LlvmFunction)
+            is_stock = not file.kept and function.current is function.source
+            return build(llir if is_stock else str(file.with_changes([*file.kept, function]))).count
+
+        try:
+            build(llir)  # The stock kernel is compiled while egvec reads and searches.
+            file = LlvmFile("llir", llir.encode())
+            services = Services(self.pool, count_later, partial(proved_in, self.pool))
+            reports = optimize_files([file], target, self.options, services=services)[0].functions
+        finally:
+            failures = [f"a form was left out: {why}" for each in builds.values() if (why := each.count().failure)]
+        result = str(file) if file.kept else llir
+        self._outputs = builds[result].result[1] if result in builds else {}
         for warning in dict.fromkeys([*failures, *(error for report in reports for error in report.errors)]):
-            say(f"warning: {metadata.get('name') or reports[-1].name} on {self.chip}: {warning}")
+            say(f"warning: {reports[-1].name} on {self.chip}: {warning}")
         if not failures and all(report.is_complete for report in reports):
             self.unfinished.discard(metadata["hash"])
-        self._report_on = partial(self._report, reports, target)
-        return llir if module == answer.module else str(module)
-
-    def _machine_code(self, stock: Callable[[Any, dict[str, Any]], Any], source: Any, metadata: dict[str, Any]) -> Any:
-        code = stock(source, metadata)
-        if self._report_on:
-            self._report_on(code, metadata)
-        return code
-
-    def _report(self, reports: list[FunctionReport], target: Target, code: Any, metadata: dict[str, Any]) -> None:
         for report in reports:
-            if not (report.measured or report.skipped) and report.name == metadata["name"]:
-                count = counting.of_code(code, metadata, target)
-                if not count.failure:
-                    record_counts(report, count, count)
             self.reports.append(report)
             if not self.quiet:
                 say(f"{report.name} on {self.chip}: {summary(report, optimized=True)}")
+        return result

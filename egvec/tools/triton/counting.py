@@ -6,15 +6,15 @@ import pickle
 import re
 import signal
 import subprocess
+import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Mapping
-from itertools import pairwise
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
-from egvec.driver.autotune import Count, count_of_kernel
-from egvec.errors import ToolError
+from egvec.driver.measuring import Count, count_of_kernel
 from egvec.target.model import Target
 from egvec.toolchain import amdgpu, sass, tools
 from egvec.toolchain.records import Kernel
@@ -22,16 +22,9 @@ from egvec.toolchain.records import Kernel
 Stages = Mapping[str, Callable[[Any, dict[str, Any]], Any]]
 
 
-def machine_stage(stages: Stages) -> str:
-    """The one whose output can be counted."""
-    return "amdgcn" if "amdgcn" in stages else "cubin"
-
-
-def on_trial(llir: str, stages: Stages, metadata: dict[str, Any], target: Target) -> Count:
-    try:
-        return _in_a_child(lambda: of_code(_compiled(llir, stages, metadata), metadata, target))
-    except ToolError as error:
-        return Count(failure=str(error))
+def later_stages(stages: Stages) -> list[str]:
+    """Those that follow the one that makes LLVM IR."""
+    return list(stages)[list(stages).index("llir") + 1 :]
 
 
 def of_code(code: str | bytes, metadata: dict[str, Any], target: Target) -> Count:
@@ -55,41 +48,67 @@ def _in_cubin(cubin: bytes, target: Target) -> dict[str, Kernel]:
     return {name: Kernel(code, registers=0) for name, code in decoded.items()}
 
 
-def _in_a_child(compile: Callable[[], Count]) -> Count:
-    """On what it cannot compile, LLVM ends its process, or only prints an error and leaves the code out.
+class Output(NamedTuple):
+    """Of one stage."""
 
-    The child is a fork, as the stages cannot be sent: they are closures, and other hooks may have changed them.
+    source: Any
+    code: Any
+    metadata: dict[str, Any]  # As the stage left it.
+
+
+class TrialBuild:
+    """Runs the stages that follow the LLVM IR in a child process, while this one goes on.
+
+    On what it cannot compile, LLVM ends its process, or only prints an error and leaves the code out. The child is a
+    fork, as the stages cannot be sent: they are closures, and other hooks may have changed them.
     """
-    with tempfile.TemporaryFile() as answer, tempfile.TemporaryFile() as log:
+
+    def __init__(self, llir: str, stages: Stages, metadata: dict[str, Any], target: Target) -> None:
+        self._answer, self._log = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
         with warnings.catch_warnings(action="ignore"):  # Of other threads' locks. The alarm ends a wait for one.
-            child = os.fork()
-        if not child:
-            status = 1
-            try:
-                faulthandler.disable()
-                signal.signal(signal.SIGALRM, signal.SIG_DFL)
-                signal.alarm(round(tools.TIMEOUT_SECONDS))
-                for stream in (1, 2):
-                    os.dup2(log.fileno(), stream)
-                os.write(answer.fileno(), pickle.dumps(compile()))
-                status = 0
-            except Exception as error:
-                os.write(2, f"error: {error}\n".encode())
-            finally:
-                os._exit(status)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        log.seek(0), answer.seek(0)
-        if error_line := re.search(r"(?im)\berror: (.*)", log.read().decode(errors="replace")):
-            raise ToolError(f"Triton's back end failed: {error_line[1]}")
-        if status:
-            raise ToolError(f"Triton's back end ended with status {status}")
-        count: Count = pickle.load(answer)
-        return count
+            self._child = os.fork()
+        if not self._child:
+            self._as_child(partial(_compiled, llir, stages, metadata, target))
+
+    def _as_child(self, compile: Callable[[], object]) -> NoReturn:
+        status = 1
+        try:
+            faulthandler.disable()
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(round(tools.TIMEOUT_SECONDS))
+            for stream in (1, 2):
+                os.dup2(self._log.fileno(), stream)
+            sys.stdout = sys.stderr = open(self._log.fileno(), "w", buffering=1, closefd=False)  # noqa: SIM115
+            pickle.dump(compile(), self._answer)
+            self._answer.flush()
+            status = 0
+        except Exception as error:
+            os.write(2, f"error: {error}\n".encode())
+        finally:
+            os._exit(status)
+
+    @cached_property
+    def result(self) -> tuple[Count, dict[str, Output]]:
+        """Waits for the count and the output of each stage. There are no outputs if the user is to see the stages run."""
+        status = os.waitstatus_to_exitcode(os.waitpid(self._child, 0)[1])
+        with self._answer as answer, self._log as log:
+            log.seek(0), answer.seek(0)
+            printed = log.read().decode(errors="replace")
+            if error_line := re.search(r"(?im)\berror: (.*)", printed):
+                return Count(failure=f"Triton's back end failed: {error_line[1]}"), {}
+            if status:
+                return Count(failure=f"Triton's back end ended with status {status}"), {}
+            count, outputs = pickle.load(answer)
+            return count, {} if printed else outputs
+
+    def count(self) -> Count:
+        return self.result[0]
 
 
-def _compiled(llir: str, stages: Stages, metadata: dict[str, Any]) -> Any:
+def _compiled(llir: str, stages: Stages, metadata: dict[str, Any], target: Target) -> tuple[Count, dict[str, Output]]:
     """All the stages run, as the assembler knows better than LLVM which instructions a chip has."""
-    outputs, names = {"llir": llir}, list(stages)
-    for before, name in pairwise(names[names.index("llir") :]):
-        outputs[name] = stages[name](outputs[before], metadata)
-    return outputs[machine_stage(stages)]
+    outputs, source = {}, llir
+    for name in later_stages(stages):
+        outputs[name] = Output(source, stages[name](source, metadata), dict(metadata))
+        source = outputs[name].code
+    return of_code(outputs["amdgcn" if "amdgcn" in stages else "cubin"].code, metadata, target), outputs

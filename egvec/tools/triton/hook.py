@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from egvec.driver.inputs import options_of
+from egvec.driver.job import Options
 from egvec.driver.records import FunctionReport
 from egvec.driver.workers.cache import build, digest
+from egvec.driver.workers.pool import Pool
 from egvec.driver.workers.resources import Resources
 from egvec.errors import ToolError
 from egvec.target.model import Target
 from egvec.tools.triton.compilation import Compilation, say
-from egvec.tools.triton.search import Request, SearchReply, search
 
 VERSIONS = ("3.9",)  # Those whose hook and stages egvec has been tested with.
 
@@ -66,6 +68,16 @@ class TritonHook:
         """Triton asks for it at every launch."""
         return digest(build(), self.target and self.target.digest, sorted(self.fast_math), self.rules)
 
+    @cached_property
+    def _options(self) -> Options:
+        """Triton's own back end measures the result, so egvec's need not, and a small gain can be risked."""
+        return replace(options_of("", self.fast_math, self.rules), hints=False, cautious=False)
+
+    @cached_property
+    def _pool(self) -> Pool:
+        """It lasts as long as the program, and an autotuner's kernels find one another's islands there."""
+        return Pool(self.resources)
+
     def __call__(self, backend: Any = None, stages: Any = None, *others: Any) -> tuple[str, str] | None:
         if backend is None:  # Triton wants what tells these kernels from others in its caches.
             key, short = self._previous() if self._previous else ("", "")
@@ -74,11 +86,10 @@ class TritonHook:
             self._previous(backend, stages, *others)
         arch = backend.target.arch
         chip = f"sm_{arch}" if isinstance(arch, int) else str(arch)
-        Compilation(chip, self.target, self._search, self.quiet, self.functions, self._unfinished).install(stages)
+        Compilation(chip, self.target, self._options, self._pool, self.quiet, self.functions, self._unfinished).install(
+            stages
+        )
         return None
-
-    def _search(self, llir: str, target: Target) -> SearchReply:
-        return search(Request(llir, target, self.fast_math, self.rules, self.resources))
 
     def _cache_manager(self, key: str) -> Any:
         """Triton takes a kernel for cached once the group of its files is, so that of an unfinished one is withheld."""

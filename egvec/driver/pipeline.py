@@ -1,0 +1,258 @@
+"""The steps that a function goes through, in any language. Between their two stages, the workers are waited for."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
+
+from egvec.analysis.islands import Island, survey
+from egvec.driver.assuming import Assumed
+from egvec.driver.fast_math import rewrites_for
+from egvec.driver.job import Change, Counts, Job
+from egvec.driver.measuring import count_later
+from egvec.driver.pricing import frequencies_of, island_report, record_after, report_on
+from egvec.driver.problem import Bound, Problem, Solution
+from egvec.driver.records import IslandReport, record_measured
+from egvec.driver.solve import solve
+from egvec.driver.workers.sandbox import Crashed, Lost
+from egvec.frontend.dialects.forms import Form
+from egvec.frontend.function import Function, snippets
+from egvec.frontend.setting import needs_pure_ops
+from egvec.ir.arith import FENCE_INTRINSIC
+from egvec.ir.dataflow import program_of
+from egvec.ir.encoding import encode
+from egvec.ir.kernel import Name
+from egvec.ir.ops import crosses_threads
+from egvec.ir.terms import walk
+from egvec.passes.carry import repack
+from egvec.passes.hoist import hoist
+from egvec.passes.splice import splice
+from egvec.passes.widen import narrow, widen
+
+
+class Pass:
+    name: ClassVar[str]  # For messages.
+    optional: ClassVar[Change | None] = None  # What it makes, if the function can do without that.
+    limited: ClassVar[bool] = True  # Whether the timeout and the memory cap are to stop it.
+
+    def run(self, job: Job) -> None:
+        raise NotImplementedError
+
+
+class Read(Pass):
+    name = "reading"
+
+    def run(self, job: Job) -> None:
+        job.kernel = job.function.read(job.target.warp_size)
+        job.assumed = Assumed(job.function, job.kernel, job.options.assume)
+        job.widened = [] if job.assumed.has_orders else widen(job.kernel)
+        job.survey = survey(job.kernel, given=job.function.setting.poison)
+        job.report = report_on(job.survey, job.target)
+
+
+class Restructure(Pass):
+    """Gives the function the meaning that egvec is to keep: lanes in their assumed order, and no warp regions."""
+
+    name = "distribution"
+
+    def run(self, job: Job) -> None:
+        job.reordered = job.take(job.assumed.reorder(job.kernel))
+        if job.reordered:
+            job.function.write(job.kernel)
+        job.distributed = job.take(job.function.distribute(job.target, job.options.fast_math))
+        if job.distributed:
+            job.kernel = job.function.read(job.target.warp_size)
+        if job.restructured or job.target.has_doubts:
+            job.resurvey()
+
+
+class CountBefore(Pass):
+    name = "measuring"
+
+    def run(self, job: Job) -> None:
+        islands = job.survey.islands
+        is_measured = all(_is_measured(island, job) for island in islands) and not job.function.setting.on_host
+        if islands and (job.services.count or (is_measured and not _is_whole(job))):
+            job.before = _counts(job)
+
+
+class Repack(Pass):
+    name = "repacking"
+    optional = "repacking"
+
+    def run(self, job: Job) -> None:
+        prove, lacks = job.services.prove, job.function.lacks
+        if not job.has_foreign_loops and job.take(repack(job.survey, job.target, prove, lacks, job.name_of)):
+            job.changes.append("repacking")
+            job.resurvey()
+
+
+class Search(Pass):
+    """Hands the islands to the workers."""
+
+    name = "reading"
+
+    def run(self, job: Job) -> None:
+        job.take(job.assumed.outlive(job.kernel, job.distributed or "repacking" in job.changes))
+        if self._leave_foreign_islands(job) or job.restructured or job.target.has_doubts:
+            job.report.islands = [island_report(island, job.target) for island in job.survey.islands]
+        if job.target.has_doubts:
+            reasons = (name.partition(" ") for name in job.survey.unmodelled.keys() - job.report.unmodelled.keys())
+            job.report.notes += sorted(f"left {name} as it is {why}" for name, _, why in reasons)
+        job.report.notes += job.assumed.hints(job.survey)
+        bounds = job.assumed.bounds(job.survey)
+        job.problems = [self._problem(island, *own, job) for island, own in zip(job.survey.islands, bounds)]
+        job.solutions = [
+            job.services.pool.submit_once(problem.key, partial(solve, problem), Solution) for problem in job.problems
+        ]
+
+    def _leave_foreign_islands(self, job: Job) -> bool:
+        """Whether there were any."""
+        own = [island for island in job.survey.islands if not job.is_foreign(island.anchor)]
+        if len(own) == len(job.survey.islands):
+            return False
+        job.survey.islands = own
+        if job.function.setting.big_endian:
+            job.report.skipped = "its layout is big-endian"
+        elif own:
+            job.report.notes.append("its code for the host stays as it is")
+        else:
+            job.report.skipped = f"it is code for the host, and {job.target.name} is the model of a GPU"
+        return True
+
+    def _problem(self, island: Island, bounds: tuple[Bound, ...], cuts: list[Name], job: Job) -> Problem:
+        options = job.options
+        # A driver that need not round exactly takes these liberties unasked.
+        loosens = job.target.legal.exact_floats and rewrites_for(island.program, options.fast_math, options.rules)
+        is_pure = needs_pure_ops(island.anchor)
+        is_portable = is_pure or island.dialect == "spirv" or job.function.setting.runs_on_host(island.anchor)
+        lacks = job.function.lacks | {FENCE_INTRINSIC} if is_pure else job.function.lacks
+        compilers = options.compilers if _is_measured(island, job) else ""
+        return Problem(
+            encode(island.program),
+            job.target.without_intrinsics() if is_portable else job.target,
+            job.kernel.threads,
+            job.function.language,
+            text_of(island, job.function) if compilers or options.listed else "",
+            island.dialect,
+            frequencies=frequencies_of(island, job.target),
+            lacks=tuple(sorted(lacks)),
+            reassoc="reassoc" in options.fast_math,
+            rules=options.rules,
+            compilers=compilers,
+            is_whole=bool(compilers) and _is_whole(job),
+            cautious=options.cautious and "repacking" not in job.changes,  # Its conversions are there to be cancelled.
+            hints=options.hints,
+            flags=tuple(sorted(options.fast_math - {"reassoc"})) if loosens else (),
+            bounds=bounds,
+            cut=encode(program_of(island.ops, island.inputs, island.outputs, cuts)) if cuts else (),
+        )
+
+
+class Splice(Pass):
+    """Waits for the workers, and puts what they have proved in the place of its island."""
+
+    name = "splicing"
+    limited = False
+
+    def run(self, job: Job) -> None:
+        forms = self._proved_forms(job)
+        splice(job.kernel, [(job.survey.islands[number], forms[number]) for number in sorted(forms)])
+        job.changes += forms
+
+    def _proved_forms(self, job: Job) -> dict[int, Form]:
+        """By the island's number, the greatest gain first."""
+        forms, gains = {}, {}
+        for number, (island, report) in enumerate(zip(job.survey.islands, job.report.islands)):
+            solution = self._solution(job.solutions[number], island, report, job)
+            if solution and (best := solution.best) and best.form and number not in job.omitted:
+                report.after, report.changed, report.legal = best.cost, True, best.legal
+                report.relied_on = best.relied_on
+                if solution.input.measured and best.measured:
+                    record_measured(report, solution.input.measured.total, best.measured.total)
+                job.legalized |= best.legal and not solution.input.legal
+                forms[number], gains[number] = best.form, solution.input.score(job.target) - best.score(job.target)
+        return {number: forms[number] for number in sorted(gains, key=lambda number: -gains[number])}
+
+    def _solution(
+        self, wait: Callable[[], Solution], island: Island, report: IslandReport, job: Job
+    ) -> Solution | None:
+        where = f" at line {report.line}" if report.line else ""
+        notes = job.report.notes
+        try:
+            solution = wait()
+        except Crashed as error:
+            report.stop = "failed"
+            job.report.errors.append(f"the search failed{where}, with {error}")
+            return None
+        except Lost as error:
+            report.stop, report.lost = "cut short", str(error)
+            return None
+        report.stop, report.unproved, report.refuted = solution.stop, solution.unproved, solution.refuted
+        if count := solution.input.measured:
+            record_measured(report, count.total, count.total)
+        if solution.unmeasured:
+            fate = "were not measured" if solution.best else "stay, as they could not be measured"
+            notes.append(f"the ops{where} {fate}: {solution.unmeasured}")
+        if saved := solution.saving_by_reordering:
+            notes.append(f"--fast-math=reassoc would save {saved} more instructions{where}")
+        if saved := solution.saving_without_poison:
+            names = ", ".join(job.name_of(island.inputs[number]) for number in sorted(island.program.maybe_poison))
+            notes.append(f"{names} may be poison, which stands in the way of saving about {saved} instructions{where}")
+        return solution
+
+
+class Hoist(Pass):
+    name = "hoisting"
+    optional = "hoisting"
+
+    def run(self, job: Job) -> None:
+        if not job.has_foreign_loops and job.take(hoist(job.kernel, job.target, job.services.prove)):
+            job.changes.append("hoisting")
+
+
+class Write(Pass):
+    """Prices the result, writes it, and hands it to the compilers."""
+
+    name = "writing"
+
+    def run(self, job: Job) -> None:
+        if job.changed:
+            record_after(job.report, survey(job.kernel), job.target)
+            narrow(job.kernel, job.widened)
+            job.function.write(job.kernel)
+            job.invalid = job.function.verifier_error()
+        if job.before and not job.invalid:
+            job.after = _counts(job) if job.changes else job.before
+
+
+PREPARE = (Read(), Restructure(), CountBefore(), Repack(), Search())
+REWRITE = (Splice(), Hoist(), Write())
+
+
+def _is_measured(island: Island, job: Job) -> bool:
+    """The compilers make code for a GPU, in its usual waves. LLVM is not the back end of SPIR-V."""
+    if island.dialect == "spirv" and job.target.backend.is_llvm:
+        return False
+    other_waves = job.kernel.threads != job.target.warp_size
+    if other_waves and any(map(crosses_threads, walk(island.program.roots))):
+        return False
+    return bool(job.options.compilers) and not job.function.setting.runs_on_host(island.anchor)
+
+
+def _is_whole(job: Job) -> bool:
+    """Whether the count of its one island is that of the function. LLVM IR is always counted as `llc` compiles it."""
+    return job.survey.is_one_island and job.function.language == "mlir"
+
+
+def _counts(job: Job) -> Counts:
+    if job.services.count:
+        return {"": job.services.count(job.function)}
+    from egvec.toolchain.subjects import calling_kernels, subject_of
+
+    subjects = {"": subject_of(job.function)} | calling_kernels(job.function)
+    target, compilers, pool = job.target, job.options.compilers, job.services.pool
+    return {name: count_later(subject, target, compilers, pool) for name, subject in subjects.items()}
+
+
+def text_of(island: Island, function: Function) -> str:
+    return snippets(function.language).text_of(island.ops, island.inputs, island.outputs) or ""

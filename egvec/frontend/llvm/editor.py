@@ -1,0 +1,120 @@
+"""Writes a function of LLVM IR as its kernel has become. A line that the passes left alone stays as it is."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from egvec.frontend.llvm.constants import spelled_constant, spelled_type
+from egvec.frontend.llvm.instructions import as_instruction
+from egvec.frontend.llvm.module import Function, Statement, renamed
+from egvec.frontend.llvm.reader import incoming
+from egvec.ir.dataflow import type_of
+from egvec.ir.kernel import Block, Kernel, Name, Operation
+
+
+def edited(kernel: Kernel) -> tuple[Function, tuple[str, ...]]:
+    """The function, and the declarations that it now needs."""
+    editor = _Editor(kernel)
+    return replace(editor.function, body=tuple(editor.body())), tuple(filter(None, editor.declarations))
+
+
+class _Editor:
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.function: Function = kernel.source
+        self.fresh = self.function.unused_names("egvec")
+        self.declarations: dict[str, None] = {}
+        self.spellings: dict[Name, str] = {}
+        self.edges: dict[Block, list[tuple[Block, list[Name]]]] = defaultdict(list)  # Into a block, with their values.
+        for block in kernel.body:
+            end = block.ops[-1]
+            passed = end.operands[len(end.operands) - sum(len(each.arguments) for each in end.successors) :]
+            for successor in end.successors:
+                self.edges[successor].append((block, passed[: len(successor.arguments)]))
+                passed = passed[len(successor.arguments) :]
+            for op in block.ops:  # Numbered values must stay in the order of their numbers.
+                if op.source and op.source.block is not block and op.results[0].source[1:].isdigit():
+                    self.spellings[op.results[0]] = next(self.fresh)
+
+    def spelled(self, name: Name) -> str:
+        if name not in self.spellings:
+            constant = name.literal and not name.source and spelled_constant(*name.literal)
+            self.spellings[name] = name.source or constant or next(self.fresh)
+        return self.spellings[name]
+
+    def body(self) -> list[Statement]:
+        old, written = self.function.body, self._by_position()
+        # Only debug records still name a value that is gone. Poison there says that it was optimized out.
+        present = {name.source: self.spelled(name) for name in self.kernel.names if name.source}
+        gone = {each.name: "poison" for each in old if each.name and each.opcode != "label"}
+        names = gone | self._replacements() | present
+        body = []
+        for position, statement in enumerate(old):
+            if statement.opcode in ("", "label"):
+                body.append(replace(statement, source=renamed(statement.source, names)))
+            body += written.get(position, ())
+        return body
+
+    def _replacements(self) -> dict[str, str]:
+        found, present = {}, set(self.kernel.names)
+        for name in (name for op in self.kernel.ops if op.source for name in op.source.operands):
+            new: Name | None = name
+            while new and new not in present:
+                new = new.replaced_by
+            if new:
+                found[name.source] = self.spelled(new)
+        return found
+
+    def _by_position(self) -> dict[int, list[Statement]]:
+        """What is written in the place of each old instruction."""
+        old, written = self.function.body, defaultdict[int, list[Statement]](list)
+        phis = {each.name: position for position, each in enumerate(old) if each.opcode == "phi"}
+        labels = {each.name: position for position, each in enumerate(old) if each.opcode == "label"}
+        for block in self.kernel.body:
+            for number, name in enumerate(() if block.is_entry else block.arguments):
+                at = phis.get(name.source, labels[block.source])
+                written[at].append(self._phi(block, number, old[at]))
+            waiting = []
+            for op in block.ops:
+                if op.source is None and (op.is_literal or op.name == "constant"):
+                    continue
+                waiting += self._old(op, written) if op.source else [self._new(op)]
+                if op.source and op.source.block is block:
+                    written[op.source.position], waiting = waiting, []
+        return written
+
+    def _old(self, op: Operation, written: dict[int, list[Statement]]) -> list[Statement]:
+        position, _, operands, address = op.source
+        pairs = [*zip(operands, op.operands), *zip(op.results, op.results)]
+        if op.successors:  # What a branch passes on is written in the phis.
+            pairs = pairs[: op.name != "llvm.br"]
+        names, statements = {old.source: self.spelled(new) for old, new in pairs}, [self.function.body[position]]
+        if address is not None and list(operands) == op.operands and names[operands[1].source] == operands[1].source:
+            written[address] = [self.function.body[address]]
+        elif address is not None:  # Its new index may be made after the address was.
+            statements.insert(0, self.function.body[address])
+            names[statements[0].name] = next(self.fresh)
+        if all(old == new for old, new in names.items()):
+            return statements
+        return [replace(each, source=renamed(each.source, names), name=names.get(each.name, "")) for each in statements]
+
+    def _new(self, op: Operation) -> Statement:
+        name, (code, declaration) = self.spelled(op.results[0]), as_instruction(op, self.spelled)
+        self.declarations[declaration], origin = None, op.origin
+        place = self.function.body[origin.source.position].attachments.get("dbg") if origin else None
+        return self._statement(name, code + (f", !dbg {place}" if place else ""), op.results[0], op.line)
+
+    def _phi(self, block: Block, number: int, old: Statement) -> Statement:
+        name = block.arguments[number]
+        pairs = [(self.spelled(values[number]), source.source) for source, values in self.edges[block]]
+        if name.source and sorted(pairs) == sorted(incoming(old)):
+            return old
+        start = (
+            old.code.partition(f"{old.type} ")[0] + old.type if name.source else f"phi {spelled_type(type_of(name))}"
+        )
+        rest = "".join(f", !{key} {node}" for key, node in old.attachments.items()) if name.source else ""
+        code = f"{start} {', '.join(f'[ {value}, {label} ]' for value, label in pairs)}{rest}"
+        return self._statement(self.spelled(name), code, name, old.line)
+
+    def _statement(self, name: str, code: str, result: Name, line: int | None) -> Statement:
+        type = spelled_type(result.type) if result.type else result.spelled_type
+        return Statement(f"  {name} = {code}\n", line or self.function.line, code.split()[0], name, type)

@@ -1,0 +1,108 @@
+"""A file of LLVM IR and its functions, as the driver sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from egvec.errors import InputError
+from egvec.frontend.function import File, Function, Named
+from egvec.frontend.llvm import module as llvm
+from egvec.frontend.llvm.editor import edited
+from egvec.frontend.llvm.parsing import MAGICS, as_bitcode, is_valid, read_module
+from egvec.frontend.llvm.reader import KernelReader, cannot_read
+from egvec.frontend.llvm.setting import backend_of, chip_of, setting_of
+from egvec.frontend.setting import Setting
+from egvec.ir.kernel import Kernel
+from egvec.target.model import Target
+
+
+class LlvmFile(File):
+    functions: list[LlvmFunction]
+
+    def __init__(self, name: str, data: bytes) -> None:
+        self.name, self._data = name, data
+        self.input = self.module = read_module(name, data)  # `module` has the changes of the rounds so far.
+        self.kept: list[LlvmFunction] = []
+        self.functions = [LlvmFunction(self, function) for function in self.input.functions]
+        self.notes, self.chip = self.input.notes, chip_of(self.input)
+
+    def check_target(self, target: Target) -> None:
+        if self.input.is_big_endian:
+            raise InputError(f"{self.name}: its layout is big-endian, and egvec rewrites only little-endian code")
+        if backend_of(self.input) not in ("", target.model.machine.backend) and not target.portable:
+            advice = "name another target, or give --portable"
+            raise InputError(f"{self.name}: it is for {self.input.triple}, and {target.name} is not; {advice}")
+
+    def rounds(self) -> Iterator[Sequence[Function]]:
+        """A function comes after those that it calls, as the back end may inline them."""
+        callers = {each: {user.name for user in self.input.users.get(each.source.name, ())} for each in self.functions}
+        while callers:
+            waiting = set().union(*callers.values())
+            ready = [each for each in callers if each.source.name not in waiting] or list(callers)
+            yield ready
+            self.module = self.with_changes(self.kept)
+            for each in ready:
+                del callers[each]
+
+    def with_changes(self, functions: Sequence[LlvmFunction]) -> llvm.Module:
+        changed = {each.source.name: each.current for each in functions}
+        declarations = (line for each in functions for line in each.declarations)
+        return self.input.with_functions(changed, declarations) if functions else self.input
+
+    def __str__(self) -> str:
+        return str(self.with_changes(self.kept))
+
+    def __bytes__(self) -> bytes:
+        if not self._data.startswith(MAGICS):
+            return str(self).encode()
+        return as_bitcode(str(self)) if self.kept else self._data
+
+
+class LlvmFunction(Function):
+    language = "llvm"
+    needs_gain = True
+
+    def __init__(self, file: LlvmFile, source: llvm.Function) -> None:
+        self.file, self.source, self.current = file, source, source
+        self.name, self.line, self.problem = source.name.strip('"'), source.line, cannot_read(source, file.input)
+        self.declarations: tuple[str, ...] = ()
+
+    @cached_property
+    def setting(self) -> Setting:
+        return setting_of(self.source, self.file.input)
+
+    def read(self, threads: int) -> Kernel:
+        return KernelReader(self.current, self.file.input).read(threads)
+
+    def named(self, kernel: Kernel) -> list[Named]:
+        lines = {each.name: self.source.line for each in self.source.parameters}
+        lines |= {each.name: each.line for each in self.source.body}
+        return [
+            Named(name.text[1:], lines[name.text], name) for name in kernel.names if name.text and name.text in lines
+        ]
+
+    def write(self, kernel: Kernel) -> None:
+        self.current, self.declarations = edited(kernel)
+
+    def alone(self, caller: llvm.Function | None = None) -> llvm.Module:
+        """A module with only what it needs, or what that caller does, so that no time grows with the file."""
+        around = self.file.module.around(caller or self.source)
+        return around.with_functions({self.source.name: self.current}, self.declarations)
+
+    @cached_property
+    def calling_kernels(self) -> list[llvm.Function]:
+        return [each for each in self.file.input.callers(self.source) if each.is_kernel]
+
+    def verifier_error(self) -> str:
+        return "" if is_valid(self.alone()) else f"@{self.name}: LLVM's verifier rejects the result"
+
+    def restore(self) -> None:
+        self.current, self.declarations = self.source, ()
+        self.file.kept = [each for each in self.file.kept if each is not self]
+
+    def keep(self) -> None:
+        self.file.kept.append(self)
+
+    def text(self) -> str:
+        return f"{self.current}}}\n"

@@ -1,0 +1,1 @@
+"""MLIR in and out, through its Python bindings."""

@@ -1,1 +1,0 @@
-"""Reading, islands, writing and spellings. The only importer of MLIR's bindings."""

@@ -1,1 +1,0 @@
-"""From MLIR to terms."""

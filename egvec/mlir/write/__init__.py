@@ -1,1 +1,0 @@
-"""From terms to MLIR."""

@@ -1,0 +1,137 @@
+"""The verdict on one pair of functions of LLVM IR."""
+
+import re
+from collections.abc import Hashable
+from functools import cache
+from typing import NamedTuple
+
+from egvec.analysis.islands import survey
+from egvec.frontend.llvm import module as llvm
+from egvec.frontend.llvm.parsing import as_printed
+from egvec.frontend.llvm.promises import ALWAYS_TRUE
+from egvec.frontend.llvm.proving import ProofReader, machine_of, on_lines_of, symbols_of
+from egvec.frontend.llvm.reader import cannot_read
+from egvec.frontend.llvm.setting import setting_of
+from egvec.frontend.llvm.tables import lookups_in
+from egvec.ir.kernel import Kernel
+from egvec.verify.attempts import Settings, attempted, objection_under, refuted
+from egvec.verify.llvm_match import LlvmMatch, gained, promises_of
+from egvec.verify.outline import implied_warp_size
+from egvec.verify.refute import refute
+from egvec.verify.verdicts import Judgement
+
+
+class PrintedFunction(NamedTuple):
+    """As LLVM prints it, since one thing may be written in many ways. The lines are the source's."""
+
+    function: llvm.Function
+    module: llvm.Module
+    symbols: dict[str, str]
+    problem: str  # Why it has no kernel.
+
+    @property
+    def name(self) -> str:
+        return self.function.name.strip('"')
+
+    @property
+    def text(self) -> str:
+        """Without its name and its debug info."""
+        text = re.sub(r",? !dbg !\d+|#dbg_.*", "", llvm.without_comments(str(self.function)))
+        return self.module.resolved(text.replace(f"@{self.function.name}", "@", 1))
+
+
+def printed_functions(source: llvm.Module) -> list[PrintedFunction]:
+    module, found = as_printed(source), []
+    symbols = dict(symbols_of(module))
+    for written, printed in zip(source.functions, module.functions, strict=True):
+        if written.problem:
+            found.append(PrintedFunction(written, source, symbols, re.sub(r" line \d+", " it", written.problem)))
+        else:
+            found.append(PrintedFunction(on_lines_of(written, printed), module, symbols, cannot_read(printed, module)))
+    return found
+
+
+def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, settings: Settings) -> Judgement:
+    def unknown(reason: str) -> Judgement:
+        return Judgement(before.name, "unknown", reason)
+
+    unchanged, pair = Judgement(before.name, "proved", notes=["unchanged"]), (before, after)
+    if changed := [name for name, text in before.symbols.items() if after.symbols.get(name, text) != text]:
+        return unknown(f"{changed[0]} has changed")
+    same_machine = machine_of(before.module) == machine_of(after.module)
+    if problem := before.problem or after.problem:
+        return unchanged if before.text == after.text and same_machine else unknown(f"it has changed, and {problem}")
+    old, new = (setting_of(each.function, each.module) for each in pair)
+    # Loads from tables are lookups only if none is left, as one that a pass has added may be out of range.
+    loads_tables, objection = not lookups_in(after.function, after.module), objection_under(old.flushed)
+
+    @cache
+    def read(threads: int) -> list[Kernel]:
+        return [ProofReader(each.function, each.module, loads_tables).read(threads, objection) for each in pair]
+
+    kernels = read(settings.target.warp_size if settings.target else implied_warp_size(*read(32)))
+    if _shape(kernels[0]) == _shape(kernels[1]) and same_machine and old == new:
+        return unchanged
+    if reason := _changed_interface(*kernels):
+        return unknown(reason)
+    if not same_machine and not all(map(_only_computes, kernels)):
+        return unknown("its data layout, its triple or a flag of its module has changed")
+    if len({old.warp_sizes, new.warp_sizes} - {frozenset()}) > 1:
+        return unknown("its subgroup_size changed")
+    if old.flushed != new.flushed:
+        return unknown("its handling of subnormals changed")
+    threads, start = kernels[0].threads, unknown("")
+    if re.search(r"redux|shfl|\.dpp", before.text + after.text):
+        start.notes.append(f"for a warp of {threads}")
+    for kernel in kernels:
+        survey(kernel)  # It marks what may be poison.
+    attempt, are_alike = attempted(LlvmMatch(), kernels, settings.fast_math, start)
+    if attempt.result != "proved" and (found := refute(kernels, settings.fast_math, threads, 64, are_alike)):
+        return refuted(attempt, found)
+    return attempt
+
+
+def _shape(kernel: Kernel) -> list[Hashable]:
+    """Equal for functions that differ only in their names for values and blocks."""
+    numbers: dict[object, int] = {each: number for number, each in enumerate((*kernel.names, *kernel.body))}
+    found: list[Hashable] = [
+        *kernel.attributes.items(),
+        *((name.spelled_type, name.is_defined) for name in kernel.names),
+    ]
+    for op in kernel.ops:
+        links = (numbers[each] for each in (op.block, *op.operands, *op.successors))
+        found.append((op.name, *op.attributes.items(), *links, *(name.literal for name in op.results)))
+    return found
+
+
+def _changed_interface(before: Kernel, after: Kernel) -> str:
+    """Why a caller may tell them apart, whatever their bodies do."""
+    old, new = (f"{f.result} ({', '.join(each.type for each in f.parameters)})" for f in (before.source, after.source))
+    if old != new:
+        return f"its type changed from {old} to {new}"
+    promises = promises_of(after.attributes)
+    if _only_computes(after):
+        promises = {each for each in promises if not ALWAYS_TRUE.fullmatch(each.rpartition("@")[0])}
+    if promise := gained(promises_of(before.attributes), promises):
+        return f"it has gained the attribute {promise}"
+    if before.attributes["head"] != after.attributes["head"]:
+        changed = _attributes_in(before.attributes["head"]) ^ _attributes_in(after.attributes["head"])
+        return f"its attributes have changed: {' '.join(sorted(changed)) or 'they have moved'}"
+    return ""
+
+
+def _attributes_in(head: str) -> set[str]:
+    """The head has a space between any two tokens, as in `vscale_range ( 1 , 4 )`."""
+    found = re.findall(r'\w+ \([^()]*\)|"[^"]*" = "[^"]*"|\S+', head)
+    return {each.replace(" ", "") for each in found}
+
+
+def _only_computes(kernel: Kernel) -> bool:
+    """Without memory, calls or loops."""
+    order = {block: number for number, block in enumerate(kernel.body)}
+    if any(order[target] <= order[block] for block in kernel.body for target in block.successors):
+        return False
+    plain = ("llvm.br", "llvm.cond_br", "llvm.return", "llvm.freeze", "llvm.mlir.undef")
+    return all(
+        op.name in plain or (op.meaning and not op.is_pinned) or "subnormals" in op.why_opaque for op in kernel.ops
+    )
