@@ -15,9 +15,9 @@ from typing import NamedTuple
 from egvec.analysis.facts import Facts
 from egvec.analysis.ranges import Known
 from egvec.ir.arith import BITWISE, FENCE_INTRINSIC, SHIFTS
-from egvec.ir.ops import definition, drop_poison, expanded, is_op
+from egvec.ir.ops import OPS, definition, drop_poison, expanded, is_op
 from egvec.ir.program import Program, Prover, Value
-from egvec.ir.terms import Op, Term, transform, walk
+from egvec.ir.terms import Term, transform, walk
 from egvec.ir.types import WORD
 from egvec.search.egraph.egraph import EGraph, new_egraph
 from egvec.search.egraph.extract import Extraction, extractions
@@ -106,11 +106,11 @@ def new_runner(query: Query) -> Iterator[Runner]:
         yield Runner(egraph, rules, partial(_may_use, query.target))
 
 
-def _may_use(target: Target, op: Op) -> bool:
+def _may_use(target: Target, name: str) -> bool:
     """Whether a rule may bring the op in. New float arithmetic must round exactly, and needs a fence."""
-    if definition(op).intrinsic:
-        return target.has(op.name)
-    if op.name in ARITHMETIC:
+    if OPS[name].intrinsic:
+        return target.has(name)
+    if name in ARITHMETIC:
         return target.legal.exact_floats and FENCE_INTRINSIC not in target.legal.forbidden
     return True
 

@@ -17,9 +17,10 @@ from typing import Any, NamedTuple
 
 from egvec.analysis.facts import Facts, facts_of
 from egvec.ir.ops import OPS
-from egvec.ir.terms import Term, variable, walk
-from egvec.search.egraph.compile import MAX_ARITY, head_of, match_columns, program, shape_of
+from egvec.ir.terms import Map, Op, Term, variable, walk
+from egvec.search.egraph import schema
 from egvec.search.egraph.engine import bindings
+from egvec.search.egraph.queries import egglog_rules, match_columns, shape_of
 from egvec.search.rewrite.syntax import Rule
 
 
@@ -39,10 +40,17 @@ def _execute(engine: Any, *lines: str) -> None:
     engine.run_program(*(command for line in lines for command in engine.parse_program(line)))
 
 
+def _apply(engine: Any, file: Path, rows: Iterable[schema.Row]) -> None:
+    file.write_text("\n".join("\t".join(map(str, row)) + "\t0" * (2 + schema.COLUMNS - len(row)) for row in rows))
+    _execute(engine, f"(input edit {json.dumps(str(file), ensure_ascii=False)})", "(run apply 1)")
+
+
 @lru_cache(maxsize=4)
 def _engine(rules: tuple[Rule, ...]) -> Any:
     engine = bindings.EGraph()
-    _execute(engine, *program(rules))
+    _execute(engine, *schema.declarations(), *egglog_rules(rules))
+    with TemporaryDirectory() as folder:
+        _apply(engine, Path(folder, "edits"), schema.type_rows())
     return engine
 
 
@@ -74,7 +82,7 @@ class EGraph:
     def __init__(self, engine: Any, edit_file: Path, rules: Sequence[Rule], inputs: Sequence[Facts]) -> None:
         self.nodes: list[ENode] = []  # By id.
         self.origins: list[str] = []  # The rule or the tactic that added each.
-        self.data: list[Any] = []  # By the numbers that egglog knows them by.
+        self.data: list[Any] = [None]  # By the numbers that egglog knows them by. A concat has the first.
         self.improved: set[int] = set()  # The classes of which more has become known.
         self._engine, self._edit_file, self._inputs = engine, edit_file, inputs
         self._shapes = list(map(shape_of, rules))
@@ -83,9 +91,12 @@ class EGraph:
         self._facts: list[Facts] = []
         self._users: dict[int, list[int]] = defaultdict(list)
         self._ids: dict[ENode, int] = {}
-        self._numbers: dict[tuple[type, Any], int] = {}
+        self._numbers: dict[tuple[type, Any], int] = {(type(None), None): 0}
         self._dormant: set[int] = set()  # Nodes that rules do not see.
-        self._edits: list[str] = []
+        self._edits: list[schema.Row] = []
+        self._widths: dict[int, set[int]] = defaultdict(set)  # Of the lanes in which each class is made or read.
+        self._untold: set[int] = set()  # The classes of which more is known than egglog has been told.
+        self._told: set[schema.Row] = set()
         self._classes: dict[Any, int] = {}  # By egglog's value.
 
     def find(self, node: int) -> int:
@@ -143,7 +154,7 @@ class EGraph:
             self._dormant.add(found)
             for child in node.children:
                 self._users[child].append(found)
-            self._edit("union", found, "", 0, [found])
+            self._edits.append(("union", "-", found, found))
         if not dormant and found in self._dormant:
             self._dormant.remove(found)
             self._edit_node("add", found, node)
@@ -163,7 +174,7 @@ class EGraph:
 
     def union(self, a: int, b: int) -> None:
         if self._leaders[a] != self._leaders[b]:
-            self._edit("union", a, "", 0, [b])
+            self._edits.append(("union", "-", a, b))
 
     def subsume(self, eclass: int, node: ENode) -> None:
         """Hides the node from the rules. It can still be extracted, for its class may have no other finite term."""
@@ -171,25 +182,34 @@ class EGraph:
 
     def _edit_node(self, action: str, eclass: int, node: ENode) -> None:
         term, children = node
-        datum = term.data if children else term
+        self._untold.update([eclass, *children])
+        if term.kind in ("input", "poison", "composite") or len(children) > schema.MAX_ARITY:
+            return  # No pattern looks into these.
+        number = self._number_of(term if term.kind == "const" else term.data)
+        if term.kind == "lanewise":
+            for own, element in zip((eclass, *children), (term.data.result, *term.data.operands)):
+                self._widths[self.find(own)].add(element.width)
+            if term.data.name == "pairsum":  # Its operand is lanes of its result's type.
+                self._widths[self.find(children[0])].add(term.data.result.width)
+        # egglog holds both orders of operands that commute, so that a rule need be written for only one.
+        for order in [children, children[::-1]] if _commutes(term) else [children]:
+            self._edits.append(schema.node_row(action, eclass, term, number, order))
+
+    def _number_of(self, datum: Term | Op | Map | None) -> int:
         number = self._numbers.setdefault((type(datum), datum), len(self.data))
         if number == len(self.data):
             self.data.append(datum)
-        # egglog holds both orders of operands that commute, so that a rule need be written for only one.
-        for order in [children, children[::-1]] if _commutes(term) else [children]:
-            self._edit(f"{action}{len(children)}", eclass, head_of(term.kind, datum), number, order)
-
-    def _edit(self, action: str, eclass: int, head: str, datum: int, children: Sequence[int]) -> None:
-        columns = [action, eclass, head or "-", datum, *children, *[0] * (MAX_ARITY - len(children))]
-        self._edits.append("\t".join(map(str, columns)))
+            if isinstance(datum, Op):
+                self._edits += [("is", name, number) for name in schema.op_predicates(datum)]
+            elif isinstance(datum, Map):
+                self._edits.append(("moves", "-", number, *schema.map_row(datum)))
+        return number
 
     def rebuild(self) -> bool:
         """Hands the queued edits to egglog, and reads back which classes have merged. Gives whether there were any."""
         if not self._edits:
             return False
-        self._edit_file.write_text("\n".join(self._edits))
-        self._edits.clear()
-        _execute(self._engine, f"(input edit {json.dumps(str(self._edit_file), ensure_ascii=False)})", "(run apply 1)")
+        self._flush()
         number = self._engine.value_to_i64
         values = {number(row.inputs[0]): row.output for row in self._engine.freeze().functions["class"].rows}
         self._classes = {}
@@ -198,7 +218,33 @@ class EGraph:
         self._leaders = leaders
         changed = [user for old in merged for user in self._merge(old, leaders[old])]
         self._propagate(changed)
+        self._tell_facts()
         return True
+
+    def _flush(self) -> None:
+        _apply(self._engine, self._edit_file, self._edits)
+        self._edits.clear()
+
+    def _tell_facts(self) -> None:
+        for eclass in sorted(set(map(self.find, self._untold))):
+            facts = self._facts[eclass]
+            self._tell("class", "-", eclass, *schema.class_row(facts, self.bits(eclass)))
+            for width in self._widths[eclass]:
+                self._tell("known", "-", eclass, width, *schema.known_row(facts, width))
+                if facts.constant and (number := self._numbers.get((Term, facts.constant))) is not None:
+                    self._tell("lanes", "-", number, width, *schema.constant_row(facts.constant, width))
+        self._untold.clear()
+        if self._edits:
+            self._flush()
+
+    def _tell(self, *row: object) -> None:
+        if row not in self._told:
+            self._told.add(row)
+            self._edits.append(row)
+
+    def allow(self, spellings: Iterable[str]) -> None:
+        """Rules may bring these ops in."""
+        self._edits += [("is", spelling, -1) for spelling in spellings]
 
     def _merge(self, old: int, leader: int) -> list[int]:
         """Gives the nodes whose facts may now improve."""
@@ -209,6 +255,8 @@ class EGraph:
             self._ids[self.nodes[user]] = min(user, self._ids.get(self.nodes[user], user))
         stale = self._learn(leader, self._facts[old])
         self._users[leader] += moved
+        self._widths[leader] |= self._widths.pop(old, set())
+        self._untold.add(leader)
         if self._facts[leader] != self._facts[old]:
             self.improved.add(leader)
             stale += moved
@@ -218,6 +266,7 @@ class EGraph:
         if (merged := self._facts[eclass].merge(facts)) == self._facts[eclass]:
             return []
         self._facts[eclass] = merged
+        self._untold.add(eclass)
         self.improved.add(eclass)
         return list(self._users[eclass])
 

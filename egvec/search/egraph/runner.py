@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 from egvec.analysis import facts
 from egvec.ir.terms import Op, Term, walk
 from egvec.ir.types import WORD
-from egvec.search.egraph.compile import shape_of
 from egvec.search.egraph.egraph import EGraph, ENode, Match, template_of
+from egvec.search.egraph.queries import new_spellings, query_of, shape_of
+from egvec.search.rewrite.helpers import NAMED
 from egvec.search.rewrite.instance import Condition, instantiate
 from egvec.search.rewrite.syntax import Rule
 
@@ -30,7 +31,7 @@ class _Rewrite(NamedTuple):
     """A rule at a match."""
 
     right: Term
-    conditions: tuple[Condition, ...]
+    conditions: tuple[Condition, ...]  # Those that the query leaves to Python.
     new_ops: set[Op]
     widest: int  # The bits of its largest node.
 
@@ -41,19 +42,28 @@ def _rewrite(rule: Rule, data: tuple[Any, ...], sizes: tuple[int, ...]) -> _Rewr
         return None
     terms = walk([instance.right])
     ops = {term.data for term in terms if term.kind == "lanewise"}
-    return _Rewrite(*instance, ops.difference(data), max(term.bits for term in terms))
+    undecided = tuple(each for each in instance.conditions if each.guard not in query_of(rule).decided)
+    return _Rewrite(instance.right, undecided, ops.difference(data), max(term.bits for term in terms))
+
+
+@lru_cache(maxsize=4)
+def _spellings(rules: tuple[Rule, ...]) -> list[str]:
+    return sorted(set().union(*map(new_spellings, rules)))
 
 
 class Runner:
-    """`may_use` says which ops a rule may bring in: a rule is live only where the target has its instructions."""
+    """`may_use` names the ops that a rule may bring in: a rule is live only where the target has its instructions."""
 
-    def __init__(self, egraph: EGraph, rules: Sequence[Rule], may_use: Callable[[Op], bool]) -> None:
+    def __init__(self, egraph: EGraph, rules: Sequence[Rule], may_use: Callable[[str], bool]) -> None:
         self.egraph, self.rules, self.may_use = egraph, rules, may_use
         self.fired: Counter[Rule] = Counter()  # In the order in which they first did.
+        self.matched, self.rejected = Counter[Rule](), Counter[Rule]()  # By egglog; and of those, by Python.
+        egraph.allow(each for each in _spellings(tuple(rules)) if may_use(NAMED[each].row))
         self.disabled: set[Rule] = set()
         self._rewrites: dict[object, _Rewrite | None] = {}
         self._seen: set[Match] = set()
         self._waiting: list[Match] = []  # Their guards may yet come to hold.
+        self._has_waited: set[Match] = set()
         self._deferred: list[Match] | None = None  # Of the rules on words, while those wait.
         self._retried: list[Match] = []
         self._ignored: dict[int, list[Match]] = {}  # Classes that look useless, and the matches that wait on them.
@@ -99,6 +109,7 @@ class Runner:
         """Gives whether the e-graph changed."""
         matches = [match for match in self.egraph.matches(phase) if match not in self._seen]
         self._seen.update(matches)
+        self.matched.update(self.rules[match.rule] for match in matches)
         for match in matches + self._woken(phase):
             if phase == "normal" or len(self.egraph.nodes) < self._node_limit:
                 self._apply(match)
@@ -117,7 +128,10 @@ class Runner:
 
     def _apply(self, match: Match) -> None:
         egraph, rule = self.egraph, self.rules[match.rule]
-        if not self._quotas[match.rule] or rule in self.disabled or not (rewrite := self._rewrite_at(match)):
+        if not self._quotas[match.rule] or rule in self.disabled:
+            return
+        if not (rewrite := self._rewrite_at(match)):
+            self.rejected[rule] += 1
             return
         inputs, root = match.classes[: shape_of(rule).variables], egraph.find(match.classes[-1])
         if not rule.subsumes and egraph.facts(root).constant:
@@ -127,10 +141,13 @@ class Runner:
             return
         known = [egraph.facts(eclass) for eclass in inputs]
         if not all(condition.holds(known) for condition in rewrite.conditions):
+            self.rejected[rule] += match not in self._has_waited
+            self._has_waited.add(match)
             self._waiting.append(match)
             return
         # Work on whole words would spread the poison of one lane to its neighbours.
         if any(own.poison for own in known) and facts.evaluate(rewrite.right, known).poison > egraph.facts(root).poison:
+            self.rejected[rule] += 1
             return
         size = len(egraph.nodes)
         *inner, result = egraph.add_instance(rewrite.right, inputs, rule.name)
@@ -151,7 +168,9 @@ class Runner:
         if (key := (match.rule, match.data, sizes)) not in self._rewrites:
             found = _rewrite(rule, tuple(egraph.data[number] for number in match.data), sizes)
             fits = found and found.right.bits == egraph.bits(match.classes[-1]) and found.widest <= self._bit_limit
-            self._rewrites[key] = found if found and fits and all(map(self.may_use, found.new_ops)) else None
+            self._rewrites[key] = (
+                found if found and fits and all(self.may_use(op.name) for op in found.new_ops) else None
+            )
         return self._rewrites[key]
 
     def _queue_for(self, rule: Rule, root: int) -> list[Match] | None:

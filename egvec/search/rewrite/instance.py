@@ -35,12 +35,12 @@ class DoesNotFire(Exception):
 class Condition(NamedTuple):
     """A guard on facts. Those of its arguments that are values are terms."""
 
-    name: str
+    guard: Call
     args: tuple[Any, ...]
 
     def holds(self, inputs: Sequence[Facts]) -> bool:
         args = [facts.evaluate(arg, inputs) if isinstance(arg, Term) else arg for arg in self.args]
-        return FACTS[self.name].holds(*args)
+        return FACTS[self.guard.head].holds(*args)
 
 
 class Instance(NamedTuple):
@@ -97,7 +97,7 @@ def _condition(guard: Call, bound: Bindings) -> Condition:
     args: list[Any] = [(build if kind == "value" else evaluate)(x, bound) for x, kind in zip(guard.args, kinds)]
     if not (size := unit(guard.head, args)) or args[-1].bits % size:
         raise DoesNotFire
-    return Condition(guard.head, tuple(args))
+    return Condition(guard, tuple(args))
 
 
 def evaluate(expression: Expression, bound: Bindings) -> Any:

@@ -89,7 +89,7 @@ class TrialBuild:
 
     @cached_property
     def result(self) -> tuple[Count, dict[str, Output]]:
-        """Waits for the count and the output of each stage. There are no outputs if the user is to see the stages run."""
+        """Waits for the count and each stage's output. There are no outputs if the user is to see what they print."""
         status = os.waitstatus_to_exitcode(os.waitpid(self._child, 0)[1])
         with self._answer as answer, self._log as log:
             log.seek(0), answer.seek(0)

@@ -86,9 +86,8 @@ class TritonHook:
             self._previous(backend, stages, *others)
         arch = backend.target.arch
         chip = f"sm_{arch}" if isinstance(arch, int) else str(arch)
-        Compilation(chip, self.target, self._options, self._pool, self.quiet, self.functions, self._unfinished).install(
-            stages
-        )
+        shared = self._options, self._pool, self.quiet, self.functions, self._unfinished
+        Compilation(chip, self.target, *shared, is_alone=not self._previous).install(stages)
         return None
 
     def _cache_manager(self, key: str) -> Any:

@@ -61,7 +61,7 @@ class RuleApplication:
         self.terms[rule.right] = instance.right
         # Each guard on facts, as a value and the normal form that it must equal.
         self.conditions = [
-            (args[-1], normal(*args)) for name, args in instance.conditions if (normal := FACTS[name].normal)
+            (args[-1], normal(*args)) for guard, args in instance.conditions if (normal := FACTS[guard.head].normal)
         ]
         self.threads = _THREADS if any(map(crosses_threads, self.terms.values())) else 1
         self.size = sum(term.bits for term in self.terms.values()) * self.threads
