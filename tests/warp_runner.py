@@ -246,8 +246,15 @@ class Warp:
         inputs, outputs = ([str(type_of(value)) for value in values] for values in (op.operands, op.results))
         attributes = ", ".join(f"{key} = {op.attributes[key]}" for key in op.attributes).replace("index", "i64")
         results = ", ".join(f"%out{number}" for number in range(len(outputs)))
+        # Some intrinsics are modelled only with constant operands.
+        makers = {
+            n: value.owner for n, value in enumerate(op.operands) if isinstance(value.owner, ir.OpView | ir.Operation)
+        }
+        fixed = {n: maker for n, maker in makers.items() if "intrin" in op.attributes and "constant" in maker.name}
+        constants = "".join(f"%c{n} ={str(maker).partition('=')[2]}\n" for n, maker in fixed.items())
+        operands = ", ".join(f"%c{n}" if n in fixed else name for n, name in enumerate(names))
         text = f"""func.func @op({", ".join(map(": ".join, zip(names, inputs)))}) -> ({", ".join(outputs)}) {{
-          {results} = "{op.name}"({", ".join(names)}) {{{attributes}}} : ({", ".join(inputs)}) -> ({", ".join(outputs)})
+          {constants}{results} = "{op.name}"({operands}) {{{attributes}}} : ({", ".join(inputs)}) -> ({", ".join(outputs)})
           return {results} : {", ".join(outputs)}
         }}"""
         module = ir.Module.parse(text, op.context)

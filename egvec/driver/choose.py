@@ -13,11 +13,11 @@ from egvec.frontend.dialects.drafts import Draft, draft
 from egvec.frontend.dialects.forms import Form
 from egvec.frontend.function import Language, snippets
 from egvec.ir.moves import lanes_in, pattern
-from egvec.ir.ops import crosses_threads, definition, drop_poison
+from egvec.ir.ops import crosses_threads, definition, drop_poison, expanded
 from egvec.ir.program import Program, Step, with_reordering
 from egvec.ir.terms import Op, Term, walk
 from egvec.ir.types import WORD
-from egvec.search.island import Query, search
+from egvec.search.island import Found, Query, search
 from egvec.target.liveness import live_registers
 from egvec.target.model import Cost, Target
 from egvec.target.price import price, price_program
@@ -70,11 +70,25 @@ def choose(problem: Problem) -> Solution:
     found = search(query_of(program, problem))
     own = candidate(Draft(None, program), problem)
     solution, ranked = Solution(own.as_choice(problem), found.stop), contenders(own, found.forms, problem)
-    best = settle(solution, own, ranked, lambda new: refines(program, new.draft.program, problem.threads), problem)
+    best = settle(solution, own, ranked, lambda new: verdict_on(new.draft.program, program, found, problem), problem)
     if problem.hints:
         solution.saving_by_reordering = _saving_by_reordering(program, (best or own).cost, problem)
         solution.saving_without_poison = _saving_without_poison(program, (best or own).cost, problem)
     return solution
+
+
+def verdict_on(new: Program, old: Program, found: Found, problem: Problem) -> Verdict:
+    """A roundabout spelling hides a program's sums from the prover, so the proof goes by way of the plain one.
+
+    Not so under fast-math flags, where a claim rests on the fences and flags of the input itself.
+    """
+    ops = (term.data for term in walk(expanded(old.roots)) if term.kind == "lanewise" and term.data.result.is_float)
+    if found.is_simplified and not any(op.flags or op.name == "fence" for op in ops):
+        plain = replace(old.with_roots(found.simplified), steps=())
+        steps = (refines(before, after, problem.threads) for before, after in ((old, plain), (plain, new)))
+        if all(step.result == "proved" for step in steps):
+            return Verdict("proved")
+    return refines(old, new, problem.threads)
 
 
 def settle(

@@ -67,7 +67,7 @@ def search_with(query: Query, found: Found, links: Collection[Link]) -> Iterator
             roots = egraph.add(found.start, "")
         else:
             too_large = any(equality.tactic == "roll up" and equality.dormant_old for equality in found.equalities)
-            roots = egraph.add(input_of(found), "", too_large)
+            roots = egraph.add(found.simplified, "", too_large)
         for equality in early:
             equate(egraph, equality)
         runner.run()
@@ -82,10 +82,6 @@ def search_with(query: Query, found: Found, links: Collection[Link]) -> Iterator
             runner.run()
         egraph.rebuild()
         yield PartialSearch(egraph, roots, list(dict.fromkeys([*used, *runner.fired])))
-
-
-def input_of(found: Found) -> Roots:
-    return next(iter(found.forms.values())).roots
 
 
 def chain_to(form: Roots, query: Query, found: Found, links: Sequence[Link]) -> list[Link] | None:

@@ -23,7 +23,6 @@ from egvec.search.egraph.egraph import EGraph, new_egraph
 from egvec.search.egraph.extract import Extraction, extractions
 from egvec.search.egraph.priced import priced
 from egvec.search.egraph.runner import ON_WORDS, Runner
-from egvec.search.isel.enumerate import shorter_spellings
 from egvec.search.isel.offer import Routing, fingerprint, route
 from egvec.search.isel.small_floats import with_conversions
 from egvec.search.isel.warps import reductions_rebuilt
@@ -31,6 +30,9 @@ from egvec.search.isel.windows import with_sums_opened
 from egvec.search.rewrite.load import shipped_rules
 from egvec.search.rewrite.syntax import Rule
 from egvec.search.rollup import roll_up
+from egvec.search.simplify.enumerate import shorter_spellings
+from egvec.search.simplify.offers import offers
+from egvec.search.simplify.resubstitute import simplified
 from egvec.target.fences import ARITHMETIC
 from egvec.target.legalize import legalize
 from egvec.target.model import Target
@@ -69,6 +71,7 @@ class Equality(NamedTuple):
     new: Roots
     dormant_old: bool = False
     dormant_new: bool = False
+    known: Known | None = None  # Of both sides.
 
 
 class Provenance(NamedTuple):
@@ -81,7 +84,8 @@ class Found:
     """All but the candidates is for `explain`."""
 
     egraph: EGraph
-    start: Roots  # The input, rolled up.
+    simplified: Roots  # The input, without roundabout spellings.
+    start: Roots  # That, rolled up.
     roots: list[int]
     forms: dict[Roots, Provenance] = field(default_factory=dict)  # Legalized, and not yet proved. The input is first.
     equalities: list[Equality] = field(default_factory=list)
@@ -89,12 +93,21 @@ class Found:
     fired: Counter[Rule] = field(default_factory=Counter)
     stop: str = ""
 
+    @property
+    def is_simplified(self) -> bool:
+        return self.simplified != next(iter(self.forms.values())).roots
+
 
 @contextmanager
 def new_runner(query: Query) -> Iterator[Runner]:
     """With an empty e-graph."""
     rules = tuple(rule for rule in shipped_rules() + query.rules if not rule.flags)  # The others are no equalities.
-    inputs = [
+    with new_egraph(rules, _input_facts(query)) as egraph:
+        yield Runner(egraph, rules, partial(_may_use, query.target))
+
+
+def _input_facts(query: Query) -> list[Facts]:
+    return [
         Facts(
             known=(query.known[number],) if number in query.known else (),
             poison=type.element.width if number in query.program.maybe_poison else 0,
@@ -102,8 +115,6 @@ def new_runner(query: Query) -> Iterator[Runner]:
         )
         for number, type in enumerate(query.program.inputs)
     ]
-    with new_egraph(rules, inputs) as egraph:
-        yield Runner(egraph, rules, partial(_may_use, query.target))
 
 
 def _may_use(target: Target, name: str) -> bool:
@@ -120,6 +131,8 @@ def equate(egraph: EGraph, equality: Equality) -> None:
     new = egraph.add(equality.new, equality.tactic, equality.dormant_new)
     for a, b in zip(old, new):
         egraph.union(a, b)
+        if equality.known:
+            egraph.learn(a, equality.known)
 
 
 def search(query: Query) -> Found:
@@ -134,7 +147,7 @@ class _IslandSearch:
         self.asked: set[object] = set()
         self.for_routing: list[Roots] = []
         self.input_nodes = 0
-        self.found = Found(self.egraph, (), [], fired=runner.fired)
+        self.found = Found(self.egraph, (), (), [], fired=runner.fired)
 
     def run(self) -> Found:
         seeds = self._insert()
@@ -165,18 +178,23 @@ class _IslandSearch:
 
     def _insert(self) -> list[Roots]:
         """The input, and what the tactics that read it as it stands make of it. Gives the forms of the whole."""
-        given = tuple(transform(drop_poison(self.query.program.roots), self._without_foreign_instruction))
+        program = self.query.program
+        written = tuple(transform(drop_poison(program.roots), self._without_foreign_instruction))
+        given = self.found.simplified = simplified(written, program.maybe_poison, self.query.prove)
         rolled, terms = roll_up(given), walk(given)
         start = self.found.start = tuple(rolled[root] for root in given)
         self.found.roots = self.egraph.add(start, "")
         self.input_nodes = len(self.egraph.nodes)
-        self._propose("input", [given])
+        self._propose("input", [written])
+        self._propose("simplify", [given])
         self._propose("roll up", [start])
         if changed := tuple(term for term in terms if rolled.get(term, term) is not term):
             new = tuple(rolled[term] for term in changed)
             self._equate(Equality("roll up", changed, new, dormant_old=len(terms) > _SMALL))
         for term, shorter in shorter_spellings(start, self.query.prove):
             self._equate(Equality("enumerate", (term,), (shorter,)))
+        for tactic, old, equal, known in offers(start, _input_facts(self.query)):
+            self._equate(Equality(tactic, (old,), (equal,), known=known))
         rebuilt = [tuple(form) for form in reductions_rebuilt(given, self.target, self.query.threads)]
         for form in rebuilt:
             self._equate(Equality("warps", given, form, dormant_old=True))

@@ -12,6 +12,7 @@ from itertools import zip_longest
 
 import numpy as np
 
+from egvec.analysis.polynomials import Polynomials
 from egvec.frontend.dialects.constants import signed
 from egvec.ir import scalars
 from egvec.ir.kernel import Block, Name, Operation
@@ -23,7 +24,6 @@ from egvec.verify.machine import Machine, Unmodelled, trap_unless
 from egvec.verify.match import Flow, Match, Mismatch, Traps, is_pure
 from egvec.verify.memory import Memory, Unlike, View, differences
 from egvec.verify.outline import binding_sizes
-from egvec.verify.polynomials import Polynomials
 from egvec.verify.semantics import SEMANTICS
 from egvec.verify.shaped import Tensor
 

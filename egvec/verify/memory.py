@@ -11,11 +11,11 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from egvec.analysis.polynomials import Polynomials
 from egvec.ir import scalars
 from egvec.ir.program import Value
 from egvec.ir.terms import Op, Term, const, lanewise
 from egvec.ir.types import Element, Type
-from egvec.verify.polynomials import Polynomials
 from egvec.verify.unknowns import Unknowns
 
 

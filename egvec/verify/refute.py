@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from egvec.analysis.polynomials import Polynomials
 from egvec.frontend.dialects.constants import signed
 from egvec.ir.evaluate import Samples, run
 from egvec.ir.kernel import Kernel
@@ -22,7 +23,6 @@ from egvec.verify.counterexample import Cell, Counterexample, Lane, Shown
 from egvec.verify.flags import assuming
 from egvec.verify.machine import trap_unless
 from egvec.verify.memory import Memory
-from egvec.verify.polynomials import Polynomials
 from egvec.verify.refinement import refines
 from egvec.verify.replay import differences
 from egvec.verify.search import as_samples, failing, sampled, shrunk

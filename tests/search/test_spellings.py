@@ -33,4 +33,4 @@ def test_the_rules_find_what_the_tactics_alone_do_not(case, target, most, monkey
 
 def test_rules_reach_the_cases_that_were_written_for_them():
     fired = rules.fired_in([rules.WITNESSES], api.load_target("gfx1100"))
-    assert {"algebra.factor", "amdgpu.sdot8", "divide.by-255", "idiom.average-up", "sum.narrow"} <= fired
+    assert {"algebra.factor", "amdgpu.sdot8", "idiom.average-up", "sum.narrow"} <= fired

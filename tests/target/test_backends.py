@@ -6,7 +6,8 @@ import pytest
 from support import egvec, measurable, programs_in
 
 from egvec.errors import InputError, ToolError
-from egvec.frontend.dialects.parsed import NotModelled
+from egvec.frontend.mlir.document import parse_document
+from egvec.frontend.mlir.reader import KernelReader
 from egvec.frontend.mlir.snippets import write_function
 from egvec.ir.circuit import Circuit
 from egvec.ir.numbers import fold
@@ -47,8 +48,8 @@ def test_an_instruction_is_read_as_it_was_written(op):
 def test_a_near_spelling_is_not_read(name, old, new):
     text, changes = re.subn(old, new, written(op_on(name, I32, *ROWS[name].example))[1])
     assert changes
-    with pytest.raises(NotModelled):
-        programs_in(text)
+    [chunk] = parse_document("test", text).chunks
+    assert KernelReader(32).read(chunk.functions()[0]).body[0].ops[-2].meaning is None
 
 
 @pytest.mark.parametrize("name", ["amdgpu", "nvptx"])

@@ -1,6 +1,9 @@
 """The normal form of sums of products is trusted, so it is held against evaluation."""
 
 import random
+from collections import Counter
+from itertools import compress, product
+from math import prod
 
 import numpy as np
 import pytest
@@ -9,7 +12,7 @@ from egvec.ir.circuit import read
 from egvec.ir.ops import op_on
 from egvec.ir.types import integer
 from egvec.ir.wires import constant_wires, inverted
-from egvec.verify.refinement.polynomial import RING, Polynomials
+from egvec.verify.refinement.polynomial import RING, Polynomials, _extremes
 from egvec.verify.refinement.sweep import Sweep
 
 SAMPLES = 64
@@ -56,3 +59,22 @@ def test_a_polynomial_has_the_values_of_its_wires(width):
             assert evaluated(polynomial, sweep, width) == read(wires, sweep.samples, SAMPLES).tolist(), seed
             opened += any(len(monomial) > 1 for monomial in polynomial)
     assert opened > 50
+
+
+def test_the_extremes_of_a_polynomial_are_those_of_its_values():
+    found = 0
+    for seed in range(200):
+        rng, polynomial = random.Random(seed), Counter()
+        numbers = [{2 * (3 * n + bit + 1): rng.choice([1, 1, -1]) << bit for bit in range(3)} for n in range(3)]
+        for _ in range(3):
+            times = rng.randrange(-5, 6)
+            for picks in product(*(number.items() for number in rng.choices(numbers, k=rng.randint(1, 2)))):
+                polynomial[frozenset(wire for wire, _ in picks)] += times * prod(weight for _, weight in picks)
+        polynomial = {monomial: factor for monomial, factor in polynomial.items() if factor}
+        wires = sorted(set().union(*polynomial))
+        settings = (set(compress(wires, bits)) for bits in product((0, 1), repeat=len(wires)))
+        values = [sum(factor for monomial, factor in polynomial.items() if monomial <= ones) for ones in settings]
+        if extremes := _extremes(polynomial):
+            assert extremes == (min(values), max(values)), seed
+            found += 1
+    assert found > 100

@@ -16,8 +16,10 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from egvec.analysis.facts import Facts, facts_of
+from egvec.analysis.ranges import Known
 from egvec.ir.ops import OPS
 from egvec.ir.terms import Map, Op, Term, variable, walk
+from egvec.ir.types import MAX_WIDTH
 from egvec.search.egraph import schema
 from egvec.search.egraph.engine import bindings
 from egvec.search.egraph.queries import egglog_rules, match_columns, shape_of
@@ -176,6 +178,11 @@ class EGraph:
         if self._leaders[a] != self._leaders[b]:
             self._edits.append(("union", "-", a, b))
 
+    def learn(self, eclass: int, known: Known) -> None:
+        """What a tactic has found to hold of the class."""
+        eclass = self._leaders[eclass]
+        self._propagate(self._learn(eclass, self._facts[eclass]._replace(known=(known,))))
+
     def subsume(self, eclass: int, node: ENode) -> None:
         """Hides the node from the rules. It can still be extracted, for its class may have no other finite term."""
         self._edit_node("subsume", eclass, node)
@@ -188,7 +195,7 @@ class EGraph:
         number = self._number_of(term if term.kind == "const" else term.data)
         if term.kind == "lanewise":
             for own, element in zip((eclass, *children), (term.data.result, *term.data.operands)):
-                self._widths[self.find(own)].add(element.width)
+                self._widths[self.find(own)].add(min(element.width, MAX_WIDTH))
             if term.data.name == "pairsum":  # Its operand is lanes of its result's type.
                 self._widths[self.find(children[0])].add(term.data.result.width)
         # egglog holds both orders of operands that commute, so that a rule need be written for only one.

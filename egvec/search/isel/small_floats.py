@@ -11,7 +11,8 @@ from egvec.ir.numbers import are_nan, compute
 from egvec.ir.program import Value
 from egvec.ir.terms import Op, Term, lanewise
 from egvec.ir.types import BF16, F16, F32, FLOATS, Element
-from egvec.search.isel.enumerate import expression_of, values_of
+from egvec.search.simplify.enumerate import expression_of
+from egvec.search.simplify.expressions import values_of
 
 _MAX_OPS = 64
 _BYTES = np.arange(256, dtype=np.uint64)

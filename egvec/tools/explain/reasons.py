@@ -6,7 +6,7 @@ from egvec.driver.choose import refines, text_of
 from egvec.ir.ops import drop_poison
 from egvec.ir.program import Program
 from egvec.ir.terms import Term, concat, lanewise, pieces, split_bits, transform, walk
-from egvec.search.chains import Link, chain_to, input_of, search_with
+from egvec.search.chains import Link, chain_to, search_with
 from egvec.search.egraph.extract import extractions, terms_of
 from egvec.search.egraph.graph import Node
 from egvec.search.egraph.priced import priced
@@ -20,6 +20,9 @@ from egvec.tools.explain.records import ByRules, Reason
 from egvec.tools.explain.replay import RepeatedSearch
 
 SEARCHES = {
+    "simplify": "Puts one op for a roundabout spelling of it, where samples agree and a proof confirms that.",
+    "factor": "Puts a sum of products in the polynomial normal form, which gives its factorings and its bounds.",
+    "divide": "Divides by a constant with the smallest reciprocal that serves the range of the dividend.",
     "roll up": "Joins like ops on like operands into one op on a vector, and makes a sum of a reduction or of adds.",
     "enumerate": "Tries every sequence of up to three ops on a small integer expression, and proves a match.",
     "warps": "Recognizes a reduction across threads by what it computes, and rebuilds it with the target's exchanges.",
@@ -58,7 +61,7 @@ def links_to_result(replay: RepeatedSearch) -> list[Link] | None:
     if stage != "routing":
         return chain_to(roots, replay.query, found, links)
     routed = next(own for own in found.equalities if own.tactic == "routing" and own.new == roots)
-    if fingerprint(routed.old) == fingerprint(input_of(found)):  # The rules changed nothing that routing sees.
+    if fingerprint(routed.old) == fingerprint(found.simplified):  # The rules changed nothing that routing sees.
         return [routed]
     before = chain_to(routed.old, replay.query, found, [link for link in links if not is_routing(link)])
     return None if before is None else [*before, routed]
@@ -71,6 +74,8 @@ def is_routing(link: Link) -> bool:
 def reasons(replay: RepeatedSearch, links: Sequence[Link] | None, roots: Roots, result: Program) -> list[Reason]:
     """In the order of the pipeline. `roots` is the form as the e-graph holds it, and `result` as it is written."""
     chain = [Reason("reading", "moves", _COMPOSED)] if _has_chains_of_moves(replay.program) else []
+    if replay.found.is_simplified and replay.result.stage != "input":
+        chain.append(Reason("search", "simplify", SEARCHES["simplify"]))
     if links is None:
         chain.append(Reason("search", "rules", _UNTRACED))
     for link in links or ():

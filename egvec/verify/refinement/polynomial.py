@@ -8,6 +8,8 @@ A field of a sum, or an extension of one, is opened up too, where bounds show th
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from heapq import heappop, heappush
+from itertools import product
+from math import gcd
 
 from egvec.ir.circuit import Cell, bit_of, cell_of
 from egvec.ir.wires import Wires
@@ -18,6 +20,8 @@ Polynomial = dict[Monomial, int]
 RING = ("addi", "subi", "muli")
 _ONE: Monomial = frozenset()
 _MAX_PRODUCT, _MAX_DEGREE, _MAX_DEPTH = 1 << 16, 4, 6  # Past these, the bits of a result are taken as they are.
+_MAX_EXACT, _MAX_NUMBERS = 400, 10  # The monomials, and the numbers, of a polynomial whose extremes are worked out.
+_UNBOUNDED = 256  # A width at which nothing wraps around.
 
 
 def _reduced(polynomial: Mapping[Monomial, int], width: int) -> Polynomial:
@@ -58,11 +62,34 @@ def _most(factors: Polynomial) -> int:
     return sum(max(by_wire[wire], by_wire[wire ^ 1]) for wire in {wire & ~1 for wire in by_wire})
 
 
+def _extremes(polynomial: Polynomial) -> tuple[int, int] | None:
+    """The least and the greatest value, if its bits make up few enough numbers to try the ends of each.
+
+    Bits are of one number if their cofactors are multiples of one polynomial. The whole is then linear in that number.
+    """
+    cofactors: dict[int, Polynomial] = defaultdict(dict)
+    for monomial, factor in polynomial.items():
+        for wire in monomial:
+            cofactors[wire][monomial - {wire}] = factor
+    numbers: dict[frozenset[tuple[Monomial, int]], tuple[set[int], set[int]]] = defaultdict(lambda: (set(), set()))
+    for wire, cofactor in cofactors.items():
+        scale = gcd(*cofactor.values()) * (1 if cofactor[min(cofactor, key=sorted)] > 0 else -1)
+        numbers[frozenset((monomial, factor // scale) for monomial, factor in cofactor.items())][scale > 0].add(wire)
+    if len(numbers) > _MAX_NUMBERS:
+        return None
+    corners = (set().union(*ends) for ends in product(*numbers.values()))
+    values = [sum(factor for monomial, factor in polynomial.items() if monomial <= corner) for corner in corners]
+    return min(values), max(values)
+
+
 def _bounds(polynomial: Polynomial, low: int, width: int) -> tuple[int, int, int]:
     """The constant that, modulo 2**width, puts its least value first from `low`; that value; and its greatest."""
-    least = -_most({monomial: -factor for monomial, factor in polynomial.items()})
+    least, most = -_most({monomial: -factor for monomial, factor in polynomial.items()}), _most(polynomial)
+    if most - least >> width - 1 and least < 0 < most and any(len(monomial) > 1 for monomial in polynomial):
+        varying = {monomial: factor for monomial, factor in polynomial.items() if monomial}
+        least, most = (len(varying) <= _MAX_EXACT and _extremes(_uninverted(varying, _UNBOUNDED))) or (least, most)
     constant = (polynomial.get(_ONE, 0) + least - low) % (1 << width) + low - least
-    return constant, constant + least, constant + _most(polynomial)
+    return constant, constant + least, constant + most
 
 
 def _within(polynomial: Polynomial, low: int, width: int) -> Polynomial | None:

@@ -12,29 +12,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from egvec.ir import idioms
 from egvec.ir.arith import SHIFTS
-from egvec.ir.evaluate import random_lanes
-from egvec.ir.moves import is_splat
-from egvec.ir.numbers import Array, compute
-from egvec.ir.ops import definition, is_op, makes_poison, op_on
-from egvec.ir.program import Program, Prover, Value
-from egvec.ir.terms import Op, Term, const, lanewise, splat, substitute, variable, walk
-from egvec.ir.types import Element, Type, integer, ones
+from egvec.ir.numbers import Array
+from egvec.ir.ops import is_op, makes_poison, op_on
+from egvec.ir.program import Prover
+from egvec.ir.terms import Term, const, lanewise, substitute, variable, walk
+from egvec.ir.types import Element, integer, ones
+from egvec.search.simplify.expressions import (
+    BINARY,
+    CASTS,
+    IDIOMS,
+    Expression,
+    cast,
+    inputs_of,
+    is_simple,
+    lane_of,
+    may_replace,
+    random_samples,
+    values_of,
+)
 
-_OPS = ("andi", "ori", "xori", "addi", "subi", *SHIFTS, "minui", "maxui", "minsi", "maxsi", "muli")
-_IDIOMS = tuple(row.name for row in idioms.ROWS if row.typing == "aa>a")
 _MASKS = ("ne", "eq", "ugt", "uge", "sgt", "sge")  # All ones where the comparison holds.
-_CASTS = ("extui", "extsi", "trunci")
 _MAX_OPS, _MAX_LEAVES, _MAX_CONSTANTS = 16, 3, 4  # Of an expression.
 _MAX_GUESSES = 24  # For one expression.
 _MAX_SEARCHES = 12  # For one island.
 _QUICK, _THOROUGH = 16, 512  # Samples: for all expressions, and for a guess.
-
-
-class Expression(NamedTuple):
-    lane: Term  # One lane of it, over numbered inputs.
-    leaves: list[Term]  # What those stand for.
 
 
 def shorter_spellings(roots: Sequence[Term], prove: Prover) -> Iterator[tuple[Term, Term]]:
@@ -48,101 +50,61 @@ def shorter_spellings(roots: Sequence[Term], prove: Prover) -> Iterator[tuple[Te
             if len(searched) > _MAX_SEARCHES:
                 return
             if better := _search(found.lane, prove):
-                yield term, substitute(_widened(better, term.lanes), found.leaves)
+                yield term, found.on_all_lanes(better, term.lanes)
                 break
-
-
-def _is_simple(term: Term, lanes: int) -> bool:
-    """An integer op that is defined on all operands."""
-    if not is_op(term, *_OPS, *_IDIOMS, *_CASTS, "select", "cmpi", "absi", "divui", "divsi", "remui"):
-        return False
-    if definition(term.data).trap and not (term.args[1].kind == "const" and is_splat(term.args[1], term.bits // lanes)):
-        return False
-    return term.lanes == lanes and not term.data.result.is_float and not makes_poison(term.data, term.args)
 
 
 def expression_of(top: Term, through_casts: bool, most_ops: int = _MAX_OPS) -> Expression | None:
     """The ops that end in the term. Without `through_casts`, what an extension reads is a leaf."""
-    if top.kind != "lanewise" or not _is_simple(top, top.lanes) or top.data.result.width < 2:
+    if top.kind != "lanewise" or not is_simple(top, top.lanes) or top.data.result.width < 2:
         return None
-    lanes, leaves = top.lanes, list[Term]()
-    done: dict[Term, Term] = {}
+    entered: list[Term] = []
+    ends: set[Term] = set()
 
-    def lane_of(term: Term, width: int, is_leaf: bool) -> Term:
-        if term.kind == "const" and is_splat(term, width):
-            return const(term.data, width)
-        if term not in done:
-            if is_leaf or not _is_simple(term, lanes):
-                done[term] = variable(len(leaves), width)
-                leaves.append(term)
-            else:
-                entered.add(term)
-                ends = len(entered) > most_ops
-                ends |= is_op(term, "extui", "extsi") and term.data.operands[0].width > 1 and not through_casts
-                args = [lane_of(arg, element.width, ends) for arg, element in zip(term.args, term.data.operands)]
-                done[term] = lanewise(term.data, *args)
-        return done[term]
+    def is_inside(term: Term) -> bool:
+        if term in ends or not is_simple(term, top.lanes):
+            return False
+        entered.append(term)
+        is_extension = is_op(term, "extui", "extsi") and term.data.operands[0].width > 1
+        if len(entered) > most_ops or (is_extension and not through_casts):
+            ends.update(term.args)
+        return True
 
-    entered: set[Term] = set()
-    lane = lane_of(top, top.data.result.width, False)
-    if not 0 < len(leaves) <= _MAX_LEAVES or any(leaf.bits == lanes for leaf in leaves):
+    lane, leaves = found = lane_of(top, is_inside)
+    if not 0 < len(leaves) <= _MAX_LEAVES or any(leaf.bits == top.lanes for leaf in leaves):
         return None
-    return Expression(lane, leaves) if _size(lane) >= 2 and _computes(lane) else None
+    return found if _size(lane) >= 2 and _computes(lane) else None
 
 
 def _size(lane: Term) -> int:
-    return sum(term.kind == "lanewise" and not is_op(term, *_CASTS) for term in walk([lane]))
+    return sum(term.kind == "lanewise" and not is_op(term, *CASTS) for term in walk([lane]))
 
 
 def _computes(lane: Term) -> bool:
     """Whether it does more than mask, shift and join bits, which bit routing sees through in any spelling."""
-    ops = [term for term in walk([lane]) if term.kind == "lanewise" and not is_op(term, *_CASTS)]
+    ops = [term for term in walk([lane]) if term.kind == "lanewise" and not is_op(term, *CASTS)]
     moves = [term for term in ops if is_op(term, "andi", "ori", "xori", *SHIFTS) and term.args[1].kind == "const"]
     rest = [term for term in ops if term not in moves]
     return len(rest) > 1 or any(not is_op(term, "ori") for term in rest)
 
 
-def _widened(lane: Term, lanes: int) -> Term:
-    if lane.kind == "lanewise":
-        return lanewise(lane.data, *(_widened(arg, lanes) for arg in lane.args))
-    return splat(lane.data, lane.bits, lanes) if lane.kind == "const" else variable(lane.data, lane.bits * lanes)
-
-
-def values_of(term: Term, inputs: Sequence[Array]) -> Array:
-    values: dict[Term, Array] = {}
-    for own in walk([term]):
-        if own.kind == "lanewise":
-            values[own] = compute(own.data, [values[arg] for arg in own.args])
-        else:
-            values[own] = inputs[own.data] if own.kind == "input" else np.full(len(inputs[0]), own.data, np.uint64)
-    return values[term]
-
-
-def _cast(term: Term, width: int, extension: str) -> Term:
-    if term.bits == width:
-        return term
-    return lanewise(Op(extension if term.bits < width else "trunci", (integer(term.bits),), integer(width)), term)
-
-
 @lru_cache(maxsize=1 << 10)
 def _search(lane: Term, prove: Prover) -> Term | None:
-    leaves = sorted((term for term in walk([lane]) if term.kind == "input"), key=lambda leaf: leaf.data)
-    rng = np.random.default_rng(0)
-    inputs = [random_lanes(integer(leaf.bits), (_THOROUGH, 1), rng)[:, 0] for leaf in leaves]
+    leaves, inputs = inputs_of(lane), random_samples(lane, _THOROUGH)
     goal = values_of(lane, inputs)
     width, extension = _narrowest(lane, max(leaf.bits for leaf in leaves), inputs)
     constants = [term.data & ones(width) for term in walk([lane]) if term.kind == "const"][:_MAX_CONSTANTS]
-    terminals = list(dict.fromkeys(_cast(leaf, width, name) for leaf in leaves for name in ("extui", "extsi")))
+    terminals = list(dict.fromkeys(cast(leaf, width, name) for leaf in leaves for name in ("extui", "extsi")))
     terminals += [const(value, width) for value in dict.fromkeys([*constants, 0, 1, width - 1])]
     quick = [samples[:_QUICK] for samples in inputs]
     kept = ones(min(width, lane.bits))
     guesses = _guesses(terminals, quick, goal[:_QUICK] & np.uint64(kept), kept, deep=_size(lane) > 2)
     agreeing = []
     for guess in islice(guesses, _MAX_GUESSES):
-        guess = _cast(guess, lane.bits, extension)
+        guess = cast(guess, lane.bits, extension)
         if _work(guess) < _work(lane) and np.array_equal(values_of(guess, inputs), goal):
             agreeing.append(guess)
-    return next((guess for guess in sorted(agreeing, key=_work)[:2] if _is_equal(lane, guess, leaves, prove)), None)
+    return next((guess for guess in sorted(agreeing, key=_work)[:2] if may_replace(lane, guess, prove)), None)
 
 
 def _narrowest(lane: Term, width: int, inputs: Sequence[Array]) -> tuple[int, str]:
@@ -150,7 +112,7 @@ def _narrowest(lane: Term, width: int, inputs: Sequence[Array]) -> tuple[int, st
     if lane.bits <= width:
         return width, ""
     for extension in ("extui", "extsi"):
-        narrowed = _cast(_cast(lane, width, ""), lane.bits, extension)
+        narrowed = cast(cast(lane, width, ""), lane.bits, extension)
         if np.array_equal(values_of(narrowed, inputs), values_of(lane, inputs)):
             return width, extension
     return lane.bits, ""
@@ -158,14 +120,8 @@ def _narrowest(lane: Term, width: int, inputs: Sequence[Array]) -> tuple[int, st
 
 def _work(lane: Term) -> int:
     """Narrow lanes go several to a word."""
-    ops = [term for term in walk([lane]) if term.kind == "lanewise" and not is_op(term, *_CASTS)]
+    ops = [term for term in walk([lane]) if term.kind == "lanewise" and not is_op(term, *CASTS)]
     return sum(term.data.operands[-1].width for term in ops)
-
-
-def _is_equal(a: Term, b: Term, leaves: Sequence[Term], prove: Prover) -> bool:
-    inputs = tuple(Type(integer(leaf.bits)) for leaf in leaves)
-    before, after = (Program(inputs, (Value(term, Type(integer(term.bits))),)) for term in (a, b))
-    return prove(before, after)
 
 
 class _Table(NamedTuple):
@@ -186,7 +142,7 @@ def _guesses(terminals: list[Term], inputs: Sequence[Array], goal: Array, kept: 
     yield from _finished(base, goal, kept, element)
     seen = {samples.tobytes() for samples in base.samples}
     terms, rows = [], []
-    for table in _combined(base, base, (*_OPS, *_IDIOMS, "absi", *_MASKS), element):
+    for table in _combined(base, base, (*BINARY, *IDIOMS, "absi", *_MASKS), element):
         for row in np.flatnonzero((table.samples != table.samples[:, :1]).any(axis=1)):
             if (key := table.samples[row].tobytes()) not in seen and (term := table.build(int(row))):
                 seen.add(key)
@@ -195,7 +151,7 @@ def _guesses(terminals: list[Term], inputs: Sequence[Array], goal: Array, kept: 
     single = _listed(terms, rows)
     yield from _finished(single, goal, kept, element)
     if deep:
-        for table in (*_combined(single, base, _OPS, element), *_combined(base, single, ("subi",), element)):
+        for table in (*_combined(single, base, BINARY, element), *_combined(base, single, ("subi",), element)):
             yield from _finished(table, goal, kept, element)
 
 
@@ -203,7 +159,7 @@ def _operation(name: str, element: Element) -> Term:
     """On inputs 0 and 1."""
     a, b = variable(0, element.width), variable(1, element.width)
     if name in _MASKS:
-        return _cast(lanewise(op_on("cmpi", element, name), a, b), element.width, "extsi")
+        return cast(lanewise(op_on("cmpi", element, name), a, b), element.width, "extsi")
     return lanewise(op_on(name, element), *([a] if name == "absi" else [a, b]))
 
 
