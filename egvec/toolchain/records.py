@@ -90,7 +90,7 @@ class Kernel(NamedTuple):
             self.registers,
             lengths,
             opcodes,
-            # The bounds are from comparisons: see docs/measure.md.
+            # The bounds are from comparisons: see docs/cost-models.md.
             uncertainty=min(5 * self.inexact_lanes, math.ceil(0.35 * sum(lengths))),
             others_by_depth=tuple(Counter(each.opcode for each in level if not each.is_counted) for level in levels),
             traffic_by_depth=tuple(sum(each.traffic for each in level) for level in levels),
