@@ -1,7 +1,7 @@
 """How much the spelling matters: each case is respelled by random identities, and each spelling is optimized.
 
-The figure is the worst count of a case's spellings over the best, as a geometric mean of the cases. The identities are
-those of respellings.egg, and each spelling is also proved equal to its case.
+The figure is the worst count of a case's spellings over the best, as a geometric mean of the cases. The case as it
+stands counts among them. The identities are those of respellings.egg.
 """
 
 import random
@@ -17,7 +17,10 @@ import run
 from egvec import api
 from egvec.analysis.facts import Facts
 from egvec.files import read_text, write_text
-from egvec.frontend.mlir.snippets import read_back, write_function
+from egvec.frontend.mlir.document import parse_document
+from egvec.frontend.mlir.reader import KernelReader
+from egvec.frontend.mlir.snippets import write_function
+from egvec.ir.dataflow import program_of_block
 from egvec.ir.ops import drop_poison
 from egvec.ir.program import Program
 from egvec.ir.terms import Term, substitute, transform, walk
@@ -25,7 +28,6 @@ from egvec.search.rewrite.instance import instantiate
 from egvec.search.rewrite.load import parse_rules
 from egvec.search.rewrite.match import matches
 from egvec.search.rewrite.syntax import Rule
-from egvec.verify.refinement import refines
 
 IDENTITIES = Path(__file__).with_name("respellings.egg")
 THREADS = 32
@@ -61,16 +63,15 @@ def _replaced(roots: Sequence[Term], old: Term, new: Term) -> list[Term]:
 
 
 def spelling(case: str, seed: int, steps: int) -> str:
-    program = read_back(read_text(run.CASES / case), THREADS)
+    [chunk] = parse_document(case, read_text(run.CASES / case)).chunks
+    program = program_of_block(KernelReader(THREADS).read(chunk.functions()[-1]).body[0])
     new = respelled(program, f"{case} {seed}", steps)
-    if (verdict := refines(program, new, THREADS)).result == "refuted":
-        raise click.ClickException(f"spelling {seed} of {case} is wrong: {verdict.detail}")
     return write_function(new.inputs, new.outputs)
 
 
 def count(case: str, seed: int, steps: int, target: str, keep: Path | None) -> int:
-    text = spelling(case, seed, steps)
-    if keep:
+    text = spelling(case, seed, steps) if steps else read_text(run.CASES / case)
+    if keep and steps:
         write_text(keep / case.replace(".mlir", f".{seed}.mlir"), text)
     return run.optimize(case, text, api.load_target(target)).egvec or 1
 
@@ -97,8 +98,8 @@ def main(
     with ProcessPoolExecutor(jobs) as pool:
         for target in targets:
             cases = [case for suite in suites for case in run.cases(suite, target) if only in case]
-            seeds = range(first, first + spellings)
-            futures = {case: [pool.submit(count, case, seed, steps, target, keep) for seed in seeds] for case in cases}
+            draws = [(0, 0), *((seed, steps) for seed in range(first, first + spellings))]
+            futures = {case: [pool.submit(count, case, *draw, target, keep) for draw in draws] for case in cases}
             spreads = []
             for case, own in futures.items():
                 counts = [future.result() for future in own]

@@ -247,14 +247,13 @@ class Warp:
         attributes = ", ".join(f"{key} = {op.attributes[key]}" for key in op.attributes).replace("index", "i64")
         results = ", ".join(f"%out{number}" for number in range(len(outputs)))
         # Some intrinsics are modelled only with constant operands.
-        makers = {
-            n: value.owner for n, value in enumerate(op.operands) if isinstance(value.owner, ir.OpView | ir.Operation)
-        }
+        makers = {n: value.owner for n, value in enumerate(op.operands) if not isinstance(value.owner, ir.Block)}
         fixed = {n: maker for n, maker in makers.items() if "intrin" in op.attributes and "constant" in maker.name}
         constants = "".join(f"%c{n} ={str(maker).partition('=')[2]}\n" for n, maker in fixed.items())
         operands = ", ".join(f"%c{n}" if n in fixed else name for n, name in enumerate(names))
+        signature = f"({', '.join(inputs)}) -> ({', '.join(outputs)})"
         text = f"""func.func @op({", ".join(map(": ".join, zip(names, inputs)))}) -> ({", ".join(outputs)}) {{
-          {constants}{results} = "{op.name}"({operands}) {{{attributes}}} : ({", ".join(inputs)}) -> ({", ".join(outputs)})
+          {constants}{results} = "{op.name}"({operands}) {{{attributes}}} : {signature}
           return {results} : {", ".join(outputs)}
         }}"""
         module = ir.Module.parse(text, op.context)

@@ -92,10 +92,7 @@ class Found:
     answers: list[Routing] = field(default_factory=list)
     fired: Counter[Rule] = field(default_factory=Counter)
     stop: str = ""
-
-    @property
-    def is_simplified(self) -> bool:
-        return self.simplified != next(iter(self.forms.values())).roots
+    is_simplified: bool = False  # Whether `simplified` differs from the input.
 
 
 @contextmanager
@@ -181,6 +178,7 @@ class _IslandSearch:
         program = self.query.program
         written = tuple(transform(drop_poison(program.roots), self._without_foreign_instruction))
         given = self.found.simplified = simplified(written, program.maybe_poison, self.query.prove)
+        self.found.is_simplified = given != written
         rolled, terms = roll_up(given), walk(given)
         start = self.found.start = tuple(rolled[root] for root in given)
         self.found.roots = self.egraph.add(start, "")

@@ -25,7 +25,7 @@ _FACTORINGS = 3
 
 
 class Factorings(NamedTuple):
-    lanes: list[Term]  # Equal to the expression, and no dearer.
+    lanes: list[Term]  # Equal to the expression, and about as cheap.
     sums: dict[Term, int]  # The adds in all of those that stay below the sum of their operands' limits: their own.
 
 
@@ -41,11 +41,11 @@ class _Factor(NamedTuple):
 def factorings(lane: Term, inputs: tuple[Known, ...], opens_selects: bool) -> Factorings:
     ring = _Ring(inputs, opens_selects)
     polynomial = ring.of(lane)
-    firsts = _shared_factors(polynomial)[:_FACTORINGS] or [0] if len(polynomial) <= _MOST_MONOMIALS else []
-    # A linear sum of the same weight is only another order of the addends.
-    limit = weight(lane) + (1 if max(map(len, polynomial), default=0) > 1 else -1)
+    # A linear sum has nothing to factor, and to fold its constants would undo what it shares with its neighbours.
+    has_products = len(polynomial) <= _MOST_MONOMIALS and any(len(monomial) > 1 for monomial in polynomial)
+    firsts = (_shared_factors(polynomial)[:_FACTORINGS] or [0]) if has_products else []
     written = dict.fromkeys(ring.written(polynomial, lane.bits, first) for first in firsts)
-    lanes = [new for new in written if weight(new) <= limit and new is not lane]
+    lanes = [new for new in written if weight(new) <= weight(lane) + 1 and new is not lane]
     for new in lanes:
         ring.of(new)
     return Factorings(lanes, ring.sums)

@@ -12,7 +12,7 @@ from itertools import product
 from math import gcd
 
 from egvec.ir.circuit import Cell, bit_of, cell_of
-from egvec.ir.wires import Wires
+from egvec.ir.wires import Wires, inverted
 
 Monomial = frozenset[int]  # Of wires. An inverted one stays so until the end, which keeps the bounds tight.
 Polynomial = dict[Monomial, int]
@@ -135,9 +135,12 @@ class Polynomials:
         return _reduced(total, width)
 
     def _added(self, wires: Wires) -> list[tuple[Wires, int]] | None:
-        """The operands and their signs, if the wires are the low bits of a sum or a difference."""
+        """The operands and their signs, if the wires are the low bits of a sum, a difference or a complement."""
         index = cell_of(max(wires))
-        if self.results.get(index, ())[: len(wires)] != wires or self._name(index) == "muli":
+        result = self.results.get(index, ())[: len(wires)]
+        if result == inverted(wires):
+            return [(result, -1), ((1,) * len(wires), 1)]
+        if result != wires or self._name(index) == "muli":
             return None
         a, b = (operand[: len(wires)] for operand in self.cells[index].operands)
         return [(a, 1), (b, -1 if self._name(index) == "subi" else 1)]
