@@ -23,7 +23,7 @@ def write_sources(changed: Sequence[Case], flags: Flags) -> None:
     """Among the intermediates goes each kernel as egvec wrote it."""
     if (folder := flags.dump_folder("intermediates")) not in ("", "-"):
         for kernel, outcome, _ in changed:
-            write_text(Path(folder, f"{_stem(kernel.variant)}.egvec.frontend.mlir"), outcome.source)
+            write_text(Path(folder, f"{_stem(kernel.variant)}.egvec.mlir"), outcome.source)
 
 
 def conversion_log(changed: Sequence[Case], flags: Flags, runner: ToolRunner) -> bytes:
