@@ -17,7 +17,7 @@ from egvec.ir.evaluate import Samples
 from egvec.toolchain import tools
 from egvec.toolchain.gaps import with_uniform_contractions
 from egvec.toolchain.words import Block, word_count
-from egvec.verify.reproducer import LEAST_CPU, LOWERING
+from egvec.verify.refuting.reproducer import LEAST_CPU, LOWERING
 
 # No canonicalizer: it folds, and MLIR 22's miscompiles a shape_cast of a broadcast.
 PASSES = (

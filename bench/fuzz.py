@@ -31,7 +31,7 @@ from egvec.ir.types import ones
 from egvec.target.fences import ARITHMETIC
 from egvec.toolchain.backends import measure_all
 from egvec.toolchain.functions import functions_in
-from egvec.verify.replay import SampledProgram
+from egvec.verify.refuting.differences import SampledProgram
 
 SAMPLES = 256
 BATCH = 25  # Programs that share one run of each tool.

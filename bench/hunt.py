@@ -18,9 +18,9 @@ from memory_programs import memory_program
 from egvec.errors import ToolError
 from egvec.frontend.mlir.text.spelling import to_new
 from egvec.toolchain import tools
-from egvec.verify.attempts import Settings
 from egvec.verify.files import functions_of, read_document
 from egvec.verify.functions import verify_function
+from egvec.verify.options import VerifyOptions
 from egvec.verify.verdicts import Judgement
 
 BATCH = 50
@@ -80,7 +80,7 @@ def replayed(reproducer):
 
 def judged(before, after):
     [old], [new] = (functions_of(read_document("f", text)) for text in (before, after))
-    return verify_function(old, new, Settings())
+    return verify_function(old, new, VerifyOptions())
 
 
 def confirmation(found):

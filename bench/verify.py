@@ -6,8 +6,8 @@ import statistics
 import time
 from pathlib import Path
 
-from egvec.verify.attempts import Settings
 from egvec.verify.files import read_document, verify_documents
+from egvec.verify.options import VerifyOptions
 from egvec.verify.refinement import solver, sweep
 
 CASES = Path(__file__).parent / "cases"
@@ -30,7 +30,7 @@ def measure(pairs: list[tuple[Path, Path]], expected: str) -> bool:
         sweep.checked_wirings.clear()
         start = time.perf_counter()
         old, new = (read_document(path.name, path.read_text()) for path in (before, after))
-        (judgement,) = verify_documents(old, new, Settings())
+        (judgement,) = verify_documents(old, new, VerifyOptions())
         seconds.append(time.perf_counter() - start)
         right += judgement.result == expected
         print(f"{after.name:<48}{seconds[-1]:6.2f} s  {judgement.result:<8} {judgement.reason}")

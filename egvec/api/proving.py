@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from egvec.verify.rules import RuleVerdict
 
 if TYPE_CHECKING:
-    from egvec.verify.attempts import Settings
+    from egvec.verify.options import VerifyOptions
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,12 +103,12 @@ def verify_passes(
     return Verification(judgements, notes)
 
 
-def settings_of(target: TargetLike | None, fast_math: str | Iterable[str], index_width: int) -> Settings:
-    from egvec.verify.attempts import Settings
+def settings_of(target: TargetLike | None, fast_math: str | Iterable[str], index_width: int) -> VerifyOptions:
+    from egvec.verify.options import VerifyOptions
 
     if index_width not in (32, 64):
         raise InputError(f"an index has 32 or 64 bits, not {index_width}")
-    return Settings(load_target(target) if target else None, fast_math_flags(fast_math), index_width)
+    return VerifyOptions(load_target(target) if target else None, fast_math_flags(fast_math), index_width)
 
 
 @dataclass(frozen=True, repr=False)

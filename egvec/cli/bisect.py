@@ -22,8 +22,8 @@ def bisect(
     """
     from egvec.api.proving import settings_of
     from egvec.driver.inputs import named_text
+    from egvec.verify.bisection import bisect_log
     from egvec.verify.files import read_document
-    from egvec.verify.passes import bisect_log
     from egvec.verify.verdicts import EXIT_CODES
 
     settings = settings_of(target, fast_math, index_width)

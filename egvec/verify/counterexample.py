@@ -8,7 +8,7 @@ _MAX_LANES, _MAX_VALUES = 16, 24
 
 
 @dataclass
-class Lane:
+class LaneValue:
     bits: str | None  # In hex. None for poison.
     number: str  # Integers are shown as signed.
 
@@ -21,38 +21,38 @@ class Lane:
 
 
 @dataclass
-class Shown:
+class NamedValue:
     """A value in row-major order. In a warp, it holds thread 0's lanes, then thread 1's, and so on."""
 
     name: str
     type: str
-    lanes: list[Lane]
+    lanes: list[LaneValue]
 
 
 @dataclass
-class Cell:
+class ChangedCell:
     name: str
-    initial: Lane
-    before: Lane  # What the old function leaves there.
-    after: Lane
+    initial: LaneValue
+    before: LaneValue  # What the old function leaves there.
+    after: LaneValue
 
 
 @dataclass
 class Counterexample:
     kind: Literal["value", "poison", "trap"]
     threads: int
-    inputs: list[Shown]  # Arguments, and the cells of memory that matter.
+    inputs: list[NamedValue]  # Arguments, and the cells of memory that matter.
     indices: dict[str, int]  # The arguments of type index.
     place: str | None = None  # A result or a cell of memory. A trap has none.
     thread: int = 0
     lane: int = 0
     position: list[int] = field(default_factory=list)  # The lane, in each dimension of the vector.
-    expected: Lane | None = None
-    got: Lane | None = None
-    before: list[Shown] = field(default_factory=list)
-    after: list[Shown] = field(default_factory=list)
+    expected: LaneValue | None = None
+    got: LaneValue | None = None
+    before: list[NamedValue] = field(default_factory=list)
+    after: list[NamedValue] = field(default_factory=list)
     arguments: list[str] = field(default_factory=list)  # Their names, in order.
-    memory: list[Cell] = field(default_factory=list)  # Those that either function changes.
+    memory: list[ChangedCell] = field(default_factory=list)  # Those that either function changes.
     reproducer: str = ""  # A file for `mlir-runner`, where one can be made.
 
     def summary(self) -> str:
@@ -89,7 +89,7 @@ class Counterexample:
         if len(self.memory) > _MAX_VALUES:
             yield f"  ({len(self.memory) - _MAX_VALUES} more cells are left out; --json has them)"
 
-    def _input(self, value: Shown) -> Iterator[str]:
+    def _input(self, value: NamedValue) -> Iterator[str]:
         """The threads that hold the same are shown together, with the largest group last."""
         groups: dict[str, list[int]] = {}
         for thread in range(self.threads):
@@ -104,7 +104,7 @@ class Counterexample:
         else:
             yield f"{head} {usual} in every thread" if self.threads > 1 else f"{head} {usual}"
 
-    def _listed(self, value: Shown, thread: int) -> str:
+    def _listed(self, value: NamedValue, thread: int) -> str:
         size = len(value.lanes) // self.threads
         lanes = value.lanes[thread * size : (thread + 1) * size]
         if not value.type.startswith("vector"):

@@ -9,12 +9,12 @@ from egvec.frontend.mlir.document import Chunk, Document, parse_document, text_o
 from egvec.frontend.mlir.text.logs import dumps_in
 from egvec.frontend.mlir.text.source_names import without_locations
 from egvec.frontend.mlir.tree import printed
-from egvec.verify.attempts import Settings
-from egvec.verify.functions import Function, verify_function
+from egvec.verify.functions import ParsedFunction, verify_function
 from egvec.verify.llvm_functions import PrintedFunction, printed_functions, verify_llvm_function
+from egvec.verify.options import VerifyOptions
 from egvec.verify.verdicts import Judgement
 
-AnyFunction = Function | PrintedFunction
+AnyFunction = ParsedFunction | PrintedFunction
 
 
 def read_document(name: str, text: str, dump: str | None = None) -> Document:
@@ -34,11 +34,11 @@ def read_pair(texts: Sequence[tuple[str, str]], dump: str | None = None) -> list
     return [read_document(*text, dump if count or not any(counts) else None) for text, count in zip(texts, counts)]
 
 
-def functions_in(chunk: Chunk) -> list[Function]:
-    return [Function(op, chunk, printed(op)) for op in chunk.functions()]
+def functions_in(chunk: Chunk) -> list[ParsedFunction]:
+    return [ParsedFunction(op, chunk, printed(op)) for op in chunk.functions()]
 
 
-def functions_of(document: Document) -> list[Function]:
+def functions_of(document: Document) -> list[ParsedFunction]:
     return [function for chunk in document.chunks for function in functions_in(chunk)]
 
 
@@ -55,31 +55,31 @@ def _unread(document: Document) -> list[str]:
     return [chunk.text.strip() for chunk in document.chunks if chunk.problem]
 
 
-def verify_documents(before: Document, after: Document, settings: Settings) -> list[Judgement]:
-    judgements = _verify_all((before.name, functions_of(before)), (after.name, functions_of(after)), settings)
+def verify_documents(before: Document, after: Document, options: VerifyOptions) -> list[Judgement]:
+    judgements = _verify_all((before.name, functions_of(before)), (after.name, functions_of(after)), options)
     if _unread(before) != _unread(after):
         judgements += [Judgement(None, "unknown", problem) for problem in before.skipped + after.skipped]
     return judgements
 
 
 def verify_files(
-    before: tuple[str, bytes], after: tuple[str, bytes], dump: str | None, settings: Settings
+    before: tuple[str, bytes], after: tuple[str, bytes], dump: str | None, options: VerifyOptions
 ) -> tuple[list[Judgement], list[str]]:
     """Of two (name, content). Also gives the notes on how they were read."""
     if not (is_llvm(*before) or is_llvm(*after)):
         old, new = read_pair([(name, text_of(name, data)) for name, data in (before, after)], dump)
-        return verify_documents(old, new, settings), old.notes + new.notes
+        return verify_documents(old, new, options), old.notes + new.notes
 
     def functions(name: str, data: bytes) -> tuple[str, Sequence[AnyFunction]]:
         if is_llvm(name, data):
             return name, printed_functions(read_module(name, data))
         return name, functions_of(read_document(name, text_of(name, data), dump))
 
-    return _verify_all(functions(*before), functions(*after), settings), []
+    return _verify_all(functions(*before), functions(*after), options), []
 
 
 def _verify_all(
-    before: tuple[str, Sequence[AnyFunction]], after: tuple[str, Sequence[AnyFunction]], settings: Settings
+    before: tuple[str, Sequence[AnyFunction]], after: tuple[str, Sequence[AnyFunction]], options: VerifyOptions
 ) -> list[Judgement]:
     for name, functions in (before, after):
         if not functions:
@@ -91,10 +91,10 @@ def _verify_all(
         raise InputError(f"{after[0]}:1: none of its functions has the name of one in {before[0]}")
 
     def judged(was: AnyFunction, now: AnyFunction | None) -> Judgement:
-        if isinstance(was, Function) and isinstance(now, Function):
-            return verify_function(was, now, settings)
+        if isinstance(was, ParsedFunction) and isinstance(now, ParsedFunction):
+            return verify_function(was, now, options)
         if isinstance(was, PrintedFunction) and isinstance(now, PrintedFunction):
-            return verify_llvm_function(was, now, settings)
+            return verify_llvm_function(was, now, options)
         return Judgement(was.name, "unknown", "only one of the two is LLVM IR" if now else f"it is not in {after[0]}")
 
     return [judged(function, new.get(key)) for key, function in old.items()]

@@ -15,9 +15,6 @@ from egvec.frontend.mlir.tree import Module, Operation, name_of, named, subgroup
 from egvec.frontend.setting import Setting
 from egvec.target.load import load_target
 from egvec.target.model import Target
-from egvec.verify.attempts import Settings, add_note, attempted, objection_under, refuted
-from egvec.verify.deep_match import DeepMatch
-from egvec.verify.idle import drop_invariants
 from egvec.verify.interface import (
     can_be_run,
     changed_interface,
@@ -25,17 +22,21 @@ from egvec.verify.interface import (
     changed_surroundings,
     stated_index_width,
 )
-from egvec.verify.llvm_match import LlvmMatch
-from egvec.verify.match import Match
+from egvec.verify.lockstep.idle import drop_invariants
+from egvec.verify.lockstep.proof import attempted
+from egvec.verify.lockstep.walk import Lockstep
+from egvec.verify.lockstep.with_memory import MemoryLockstep
+from egvec.verify.lockstep.with_undef import LlvmLockstep
+from egvec.verify.options import VerifyOptions, changed_setting, objection_under
 from egvec.verify.outline import implied_warp_size, outline
-from egvec.verify.refute import refute
-from egvec.verify.reproducer import reproducer
+from egvec.verify.refuting.reproducer import reproducer
+from egvec.verify.refuting.search import refute
 from egvec.verify.verdicts import Judgement
 
 _UNDEFINED = {"llvm.mlir.undef", "spirv.Undef"}
 
 
-class Function(NamedTuple):
+class ParsedFunction(NamedTuple):
     op: Operation
     chunk: Chunk
     text: str  # As it was read, in a normal form.
@@ -55,7 +56,7 @@ def _settings_in(module: Module) -> dict[Operation, Setting]:
     return settings_in(module.operation)
 
 
-def verify_function(before: Function, after: Function, settings: Settings) -> Judgement:
+def verify_function(before: ParsedFunction, after: ParsedFunction, options: VerifyOptions) -> Judgement:
     """Distributes the warp regions of both in place."""
     if reason := changed_surroundings(before.op, after.op) or changed_resource(before.chunk, after.chunk):
         return Judgement(before.name, "unknown", reason)
@@ -66,46 +67,43 @@ def verify_function(before: Function, after: Function, settings: Settings) -> Ju
     if before.setting.big_endian or after.setting.big_endian:
         return Judgement(before.name, "unknown", "its layout is big-endian")
     stated = {subgroup_size(function.op) for function in (before, after)} - {None}
-    if len(stated) > 1 or len({each.setting.warp_sizes for each in (before, after)} - {frozenset()}) > 1:
-        return Judgement(before.name, "unknown", "its subgroup_size changed")
-    flushed = before.setting.flushed
-    if after.setting.flushed != flushed:
-        return Judgement(before.name, "unknown", "its handling of subnormals changed")
-    settings = settings._replace(index_width=stated_index_width(before.op) or settings.index_width)
+    if reason := "its subgroup_size changed" if len(stated) > 1 else changed_setting(before.setting, after.setting):
+        return Judgement(before.name, "unknown", reason)
+    options = options._replace(index_width=stated_index_width(before.op) or options.index_width)
     judgement = Judgement(before.name, "unknown")
-    target, read = settings.target, [KernelReader(1).read(each.op) for each in (before, after)]
+    target, read = options.target, [KernelReader(1).read(each.op) for each in (before, after)]
     threads = next(iter(stated), None) or (target.warp_size if target else implied_warp_size(*read))
     if re.search(r"gpu\.(shuffle|subgroup_reduce|warp_execute)|redux|shfl|\.dpp", before.text + after.text):
         judgement.notes.append(f"for a warp of {threads}")
     for function in (before, after):
         if "warp_execute" in function.text:
-            distribute(function.op, target or _generic(threads), settings.fast_math)
-            add_note(judgement, "warp regions were distributed first, which is trusted")
+            distribute(function.op, target or _generic(threads), options.fast_math)
+            judgement.note("warp regions were distributed first, which is trusted")
 
     # Loads from tables are lookups only if none is left, as one that a pass has added may be out of range.
-    objection = objection_under(flushed)
+    objection = objection_under(before.setting.flushed)
     plain = KernelReader(threads, objection, loads_tables=not any(op.is_pinned and op.meaning for op in read[1].ops))
-    indexed = IndexedReader(threads, settings.index_width, objection)
+    indexed = IndexedReader(threads, options.index_width, objection)
     outlines = cache(lambda reader: [outline(each.op, each.chunk, reader, each.setting) for each in (before, after)])
     # The quickest first: accesses paired one for one; then memory with its meaning; then short loops unrolled too.
-    ways = [(plain, Match()), (indexed, DeepMatch(settings.index_width, unrolls=False))]
+    ways = [(plain, Lockstep()), (indexed, MemoryLockstep(options.index_width, unrolls=False))]
     if read[0].dialect == "llvm" or named(after.op, _UNDEFINED):
-        ways = [(plain, LlvmMatch())]
+        ways = [(plain, LlvmLockstep())]
     elif "scf.for " in before.text + after.text:
-        ways.append((indexed, DeepMatch(settings.index_width, unrolls=True)))
+        ways.append((indexed, MemoryLockstep(options.index_width, unrolls=True)))
     alike = False
-    for reader, match in ways:
+    for reader, lockstep in ways:
         kernels = outlines(reader)
         for kernel in kernels if reader is indexed else ():
             drop_invariants(kernel.body)
-        attempt, are_alike = attempted(match, kernels, settings.fast_math, judgement)
+        attempt, are_alike = attempted(lockstep, kernels, options.fast_math, judgement)
         if attempt.result == "proved":
             return attempt
         alike |= are_alike
-    if can_be_run(before.op) and (found := refute(kernels, settings.fast_math, threads, settings.index_width, alike)):
+    if can_be_run(before.op) and (found := refute(kernels, options.fast_math, threads, options.index_width, alike)):
         with suppress(InputError):  # Such as one across threads.
-            found.reproducer = reproducer(before.op, after.op, found) if settings.index_width == 64 else ""
-        return refuted(attempt, found)
+            found.reproducer = reproducer(before.op, after.op, found) if options.index_width == 64 else ""
+        return attempt.refuted_by(found)
     return attempt
 
 

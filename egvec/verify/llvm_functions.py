@@ -14,10 +14,11 @@ from egvec.frontend.llvm.reader import cannot_read
 from egvec.frontend.llvm.setting import setting_of
 from egvec.frontend.llvm.tables import lookups_in
 from egvec.ir.kernel import Kernel
-from egvec.verify.attempts import Settings, attempted, objection_under, refuted
-from egvec.verify.llvm_match import LlvmMatch, gained, promises_of
+from egvec.verify.lockstep.proof import attempted
+from egvec.verify.lockstep.with_undef import LlvmLockstep, gained, promises_of
+from egvec.verify.options import VerifyOptions, changed_setting, objection_under
 from egvec.verify.outline import implied_warp_size
-from egvec.verify.refute import refute
+from egvec.verify.refuting.search import refute
 from egvec.verify.verdicts import Judgement
 
 
@@ -51,7 +52,7 @@ def printed_functions(source: llvm.Module) -> list[PrintedFunction]:
     return found
 
 
-def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, settings: Settings) -> Judgement:
+def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, options: VerifyOptions) -> Judgement:
     def unknown(reason: str) -> Judgement:
         return Judgement(before.name, "unknown", reason)
 
@@ -69,25 +70,23 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, settin
     def read(threads: int) -> list[Kernel]:
         return [ProofReader(each.function, each.module, loads_tables).read(threads, objection) for each in pair]
 
-    kernels = read(settings.target.warp_size if settings.target else implied_warp_size(*read(32)))
+    kernels = read(options.target.warp_size if options.target else implied_warp_size(*read(32)))
     if _shape(kernels[0]) == _shape(kernels[1]) and same_machine and old == new:
         return unchanged
     if reason := _changed_interface(*kernels):
         return unknown(reason)
     if not same_machine and not all(map(_only_computes, kernels)):
         return unknown("its data layout, its triple or a flag of its module has changed")
-    if len({old.warp_sizes, new.warp_sizes} - {frozenset()}) > 1:
-        return unknown("its subgroup_size changed")
-    if old.flushed != new.flushed:
-        return unknown("its handling of subnormals changed")
+    if reason := changed_setting(old, new):
+        return unknown(reason)
     threads, start = kernels[0].threads, unknown("")
     if re.search(r"redux|shfl|\.dpp", before.text + after.text):
         start.notes.append(f"for a warp of {threads}")
     for kernel in kernels:
         survey(kernel)  # It marks what may be poison.
-    attempt, are_alike = attempted(LlvmMatch(), kernels, settings.fast_math, start)
-    if attempt.result != "proved" and (found := refute(kernels, settings.fast_math, threads, 64, are_alike)):
-        return refuted(attempt, found)
+    attempt, are_alike = attempted(LlvmLockstep(), kernels, options.fast_math, start)
+    if attempt.result != "proved" and (found := refute(kernels, options.fast_math, threads, 64, are_alike)):
+        return attempt.refuted_by(found)
     return attempt
 
 

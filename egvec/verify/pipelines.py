@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from egvec.errors import InputError, ToolError
 from egvec.frontend.mlir.document import Chunk, Document
-from egvec.verify.attempts import Settings
 from egvec.verify.files import functions_in, read_document, verify_documents
+from egvec.verify.options import VerifyOptions
 from egvec.verify.verdicts import Judgement
 
 Runner = Callable[[str, str], str]  # From a pipeline and MLIR to MLIR. A failure is a `ToolError`.
@@ -28,7 +28,7 @@ def transformed(run: Runner, pipeline: str, text: str) -> str:
 
 
 def verify_passes(
-    document: Document, pipeline: str, run: Runner, settings: Settings
+    document: Document, pipeline: str, run: Runner, options: VerifyOptions
 ) -> tuple[list[Judgement], list[str]]:
     """Also gives a note for each chunk that could not be checked."""
     judgements, notes = list[Judgement](), list(document.skipped)
@@ -36,7 +36,7 @@ def verify_passes(
         place = f"{document.name}:{chunk.line}"
         try:
             after = read_document(f"{place}, after the passes", transformed(run, pipeline, chunk.text))
-            found = verify_documents(Document(document.name, [chunk]), after, settings)
+            found = verify_documents(Document(document.name, [chunk]), after, options)
         except (InputError, ToolError) as error:
             if _BAD_PIPELINE.search(str(error)):
                 raise InputError(f"--passes: {error}") from None

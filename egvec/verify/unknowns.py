@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from egvec.ir.ops import definition
 from egvec.ir.program import Program, Step, Value
-from egvec.ir.terms import Term, transform, variable, walk
+from egvec.ir.terms import Op, Term, const, lanewise, transform, variable, walk
 from egvec.ir.types import Type
 
 
@@ -16,7 +16,7 @@ class Unknown(NamedTuple):
 
 
 class Side(NamedTuple):
-    """What one function gives, and the ops that it runs on the way that can trap."""
+    """One function's part of a claim: its results, and those of its ops that can trap."""
 
     outputs: Sequence[Value]
     traps: Sequence[Term]
@@ -24,6 +24,11 @@ class Side(NamedTuple):
 
 def can_trap(term: Term) -> bool:
     return term.kind == "lanewise" and definition(term.data).trap is not None
+
+
+def arbitrary(origin: str, type: Type) -> Term:
+    """A number that is left unspecified, but is not poison. No counterexample may depend on which it is."""
+    return lanewise(Op("other", (type.element,), type.element, (origin, "")), const(0, type.bits))
 
 
 class Unknowns:

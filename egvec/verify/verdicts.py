@@ -3,8 +3,8 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Literal
+from dataclasses import asdict, dataclass, field, replace
+from typing import Literal, Self
 
 from egvec.tables import indented
 from egvec.verify.counterexample import Counterexample
@@ -12,6 +12,10 @@ from egvec.verify.counterexample import Counterexample
 FORMAT = 1
 Result = Literal["proved", "refuted", "unknown"]
 EXIT_CODES: dict[Result, int] = {"proved": 0, "refuted": 1, "unknown": 3}
+
+
+class Undecided(Exception):
+    """A proof or a search for a counterexample can go no further. The argument says why, in the user's terms."""
 
 
 @dataclass
@@ -23,6 +27,13 @@ class Judgement:
     notes: list[str] = field(default_factory=list)
     counterexample: Counterexample | None = None
     place: str = ""  # Its file and line, where several files are checked.
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def refuted_by(self, found: Counterexample) -> Self:
+        return replace(self, result="refuted", reason=found.summary(), counterexample=found, suspect=False)
 
     def lines(self) -> Iterator[str]:
         function = "" if self.function is None else f"@{self.function}: "

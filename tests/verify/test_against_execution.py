@@ -14,10 +14,10 @@ from egvec import api
 from egvec.errors import ToolError
 from egvec.frontend.mlir.indexed import indexed_type
 from egvec.toolchain import tools
-from egvec.verify.counterexample import Counterexample, Lane, Shown
+from egvec.verify.counterexample import Counterexample, LaneValue, NamedValue
 from egvec.verify.files import functions_of, read_document
-from egvec.verify.reproducer import LOWERING, reproducer
-from egvec.verify.shaped import shaped_type
+from egvec.verify.refuting.reproducer import LOWERING, reproducer
+from egvec.verify.symbolic.shaped import shaped_type
 
 pytestmark = pytest.mark.skipif(not shutil.which("mlir-runner-22"), reason="MLIR 22 is not installed")
 MISCOMPILES = sorted((Path(__file__).parents[1] / "cases/miscompiles").glob("*.mlir"))
@@ -59,7 +59,7 @@ def on_random_inputs(before, after, seed):
         numbers = rng.integers(0, 1 << bits, type.lanes)
         if type.element.is_float:  # Small whole numbers, whose sums are exact in any order.
             numbers = numbers.astype(f"f{type.element.width // 8}").view(f"u{type.element.width // 8}")
-        found.inputs.append(Shown(name, str(type), [Lane(hex(each), "") for each in numbers]))
+        found.inputs.append(NamedValue(name, str(type), [LaneValue(hex(each), "") for each in numbers]))
 
     for name, spelled in re.findall(r"(%a\d+): (.*?)(?=, %a|\) ->)", before):
         found.arguments.append(name)

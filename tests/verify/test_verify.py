@@ -13,9 +13,9 @@ from egvec import api
 from egvec.cli import main
 from egvec.ir.evaluate import Samples, run
 from egvec.ir.threads import over_warp
-from egvec.verify.attempts import Settings
 from egvec.verify.files import functions_of, read_document
 from egvec.verify.functions import verify_function
+from egvec.verify.options import VerifyOptions
 
 CASES = CASE_FILES
 PAIRS = {
@@ -48,7 +48,7 @@ ADD, ADD_SWAPPED, SUBTRACT = "arith.addi %x, %y", "arith.addi %y, %x", "arith.su
 
 @pytest.mark.parametrize("claim", PAIRS)
 def test_verdicts(claim):
-    judgement = verify_function(*functions_of(read_document("test", PAIRS[claim])), Settings())
+    judgement = verify_function(*functions_of(read_document("test", PAIRS[claim])), VerifyOptions())
     assert judgement.result == claim.partition(":")[0], judgement.reason
     assert bool(judgement.reason) == (judgement.result != "proved")
 

@@ -99,17 +99,6 @@ def definer(value: ir.Value) -> ir.Operation | None:
     return None if isinstance(value.owner, ir.Block) else value.owner.operation
 
 
-def block_of(value: ir.Value) -> ir.Block:
-    return op.block if (op := definer(value)) else value.owner
-
-
-def block_in(region: ir.Region, op: ir.Operation) -> ir.Block:
-    """The block of the region that holds the op, at any depth."""
-    while op.block.region != region:
-        op = op.parent
-    return op.block
-
-
 def free_values(ops: Sequence[ir.Operation]) -> list[ir.Value]:
     """What the ops use, at any depth, but do not define."""
     defined = {value for op in ops for value in values_of(op)}
@@ -153,6 +142,11 @@ def integers(op: ir.Operation, key: str) -> list[int]:
 
 def attribute(op: ir.Operation, key: str) -> str:
     return str(op.attributes[key]) if key in op.attributes else ""
+
+
+def is_shared_memory(type: object) -> bool:
+    """Whether a memref of that type belongs to the whole workgroup."""
+    return bool(re.search(r"(?i)workgroup|, 3>", str(type)))
 
 
 def users_of(value: ir.Value) -> list[ir.Operation]:

@@ -101,9 +101,8 @@ def _difference(before: Program, after: Program, inputs: Sequence[Samples], coun
         element, width = type.element, type.element.width
         defined = ~a.poison_lanes(width) & ~old.trapped[:, None]
         x, y, spoiled = a.lanes(width), b.lanes(width), b.poison_lanes(width)
-        for sample, lane in np.argwhere(defined & ~spoiled & (x != y) & ~(are_nan(x, element) & are_nan(y, element)))[
-            :1
-        ]:
+        differs = (x != y) & ~(are_nan(x, element) & are_nan(y, element))
+        for sample, lane in np.argwhere(defined & ~spoiled & differs)[:1]:
             values = f"{x[sample, lane]:#x} became {y[sample, lane]:#x}"
             return Verdict("refuted", f"in lane {lane} of result {number}, {values} {at(sample)}", inputs)
         for sample, lane in np.argwhere(defined & spoiled)[:1]:

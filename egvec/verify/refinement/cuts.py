@@ -1,20 +1,14 @@
 """Which cells a question about two values treats as free. The more are free, the more its answer covers."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from egvec.ir.arith import SIGN_OPS
-from egvec.ir.circuit import cells_of
+from egvec.ir.circuit import Cell, cells_of
 from egvec.ir.ops import definition
 from egvec.ir.terms import Op
 from egvec.ir.wires import Wires
-
-if TYPE_CHECKING:
-    from egvec.verify.refinement.sweep import Sweep
 
 _HARD_INTEGER = ("mul", "div", "rem", "ceildiv", "floordiv")
 _NEAR = 48  # Shared cells that a quick attempt looks into.
@@ -33,32 +27,14 @@ def _converts_narrow(op: Op) -> bool:
     return op.name in ("uitofp", "sitofp") and op.operands[0].width <= 16
 
 
-def attempts(sweep: Sweep, a: Wires, b: Wires, thorough: bool) -> Iterator[set[int]]:
-    """First all that the two sides share, and then less and less. Only a thorough one walks the whole circuit.
+class Cuts:
+    """Goes through the cells under two values, the latest first, so it knows on reaching each which values need it.
 
-    A landmark counts as shared once the new program reads it. It may be a neighbouring lane that only
-    fills a word, and the other side would never reach it.
+    `landmarks` are deep cells of the old program, and the new program's cells start at `first_new`.
     """
-    walk = _Walk(sweep, a, b)
-    while walk.one_sided:
-        walk.step()
-    yield walk.foreign | walk.shared.keys() | walk.sides.keys()
-    for limit in (_NEAR, len(sweep.cells))[: 1 + thorough]:
-        while walk.sides and len(walk.shared) < limit:
-            walk.step()
-        hard = {index for index, op in walk.shared.items() if is_hard(op)}
-        yield walk.foreign | hard | walk.sides.keys()
-        # A converted integer is neither -0 nor NaN, which is often all that the claim needs.
-        yield walk.foreign | {index for index in hard if not _converts_narrow(walk.shared[index])} | walk.sides.keys()
-    if thorough:
-        yield walk.foreign
 
-
-class _Walk:
-    """Goes through the ops under two values, the latest first, so it knows on reaching each which values need it."""
-
-    def __init__(self, sweep: Sweep, a: Wires, b: Wires) -> None:
-        self.cells, self.landmarks, self.first_new = sweep.cells, sweep.landmarks, sweep.first_new
+    def __init__(self, cells: Sequence[Cell], landmarks: set[int], first_new: int, a: Wires, b: Wires) -> None:
+        self.cells, self.landmarks, self.first_new = cells, landmarks, first_new
         self.sides: dict[int, int] = {}  # Of each cell that is yet to be visited, a bit for each value.
         self.one_sided = 0  # How many of those only one value is known to need.
         self.shared: dict[int, Op] = {}
@@ -66,6 +42,26 @@ class _Walk:
         self._order: list[int] = []
         self._reach(cells_of(a), 0b01)
         self._reach(cells_of(b), 0b10)
+
+    def attempts(self, thorough: bool) -> Iterator[set[int]]:
+        """The free cells of each attempt: first all that the two sides share, and then fewer and fewer.
+
+        Only a thorough proof walks the whole circuit. A landmark counts as shared once the new program reads it. It may
+        be a neighbouring lane that only fills a word, and the other side would never reach it.
+        """
+        while self.one_sided:
+            self._step()
+        yield self.foreign | self.shared.keys() | self.sides.keys()
+        for limit in (_NEAR, len(self.cells))[: 1 + thorough]:
+            while self.sides and len(self.shared) < limit:
+                self._step()
+            hard = {index for index, op in self.shared.items() if is_hard(op)}
+            yield self.foreign | hard | self.sides.keys()
+            # A converted integer is neither -0 nor NaN, which is often all that the claim needs.
+            hard -= {index for index in hard if _converts_narrow(self.shared[index])}
+            yield self.foreign | hard | self.sides.keys()
+        if thorough:
+            yield self.foreign
 
     def _reach(self, cells: list[int], side: int) -> None:
         for index in cells:
@@ -75,7 +71,7 @@ class _Walk:
                 self.sides[index] = before | side
                 self.one_sided += (before | side != _BOTH) - (0 < before < _BOTH)
 
-    def step(self) -> None:
+    def _step(self) -> None:
         index = -heappop(self._order)
         cell, side = self.cells[index], self.sides.pop(index)
         assert cell.op

@@ -11,7 +11,7 @@ from egvec.verify.refinement.formula import Formula, Script
 from egvec.verify.refinement.solver import WORK_LIMIT, SolverResult, solve
 
 
-class Query:
+class CircuitQuery:
     """Free bits are numbered in order of use, so the same question about another lane is the same text."""
 
     def __init__(self, circuit: Circuit, wires: Iterable[int], free: set[int]) -> None:

@@ -19,10 +19,10 @@ from egvec.ir.ops import definition, op_on
 from egvec.ir.terms import Op
 from egvec.ir.types import Element, integer, ones
 from egvec.ir.wires import Wires, constant_wires, renumbered
-from egvec.verify.refinement.cuts import attempts, is_hard, rounds
+from egvec.verify.refinement.cuts import Cuts, is_hard, rounds
 from egvec.verify.refinement.formula import Formula
 from egvec.verify.refinement.polynomial import RING, Polynomials
-from egvec.verify.refinement.query import Query
+from egvec.verify.refinement.query import CircuitQuery
 from egvec.verify.refinement.solver import WORK_LIMIT
 
 _DEEP, _FIELDS = 6, (16, 8, 4)
@@ -54,7 +54,7 @@ def _signature(values: Array, width: int, element: Element | None) -> bytes:
 
 
 def _confirmed(claims: Sequence[tuple[Cell, Wires]]) -> bool:
-    query = Query(Circuit(), (), set())
+    query = CircuitQuery(Circuit(), (), set())
     wrong = []
     for cell, known in claims:
         mask = sum(1 << index for index, wire in enumerate(known) if wire >= 0)
@@ -194,7 +194,7 @@ class Sweep(Circuit):
     def _polynomials(self) -> Polynomials:
         return Polynomials(self.cells, self._ring_results, self._aliases)
 
-    def _in_range(self, query: Query) -> Formula | int:
+    def _in_range(self, query: CircuitQuery) -> Formula | int:
         """What is known of the sums of products that the query takes for free values."""
         holds: Formula | int = 1
         for index in cells_of(variable << 1 for variable in sorted(query.free_bits)):
@@ -331,7 +331,7 @@ class Sweep(Circuit):
         if not (element and element.is_float):
             a, b = (tuple(mine for mine, other in zip(x, y) if mine != other) for x, y in ((a, b), (b, a)))
 
-        def differ(query: Query) -> Formula:
+        def differ(query: CircuitQuery) -> Formula:
             x, y = query.value(a), query.value(b)
             different = x.ne(y) & ~query.any_of(unless)
             if element and element.is_float:
@@ -341,18 +341,18 @@ class Sweep(Circuit):
         return not a or self.never(differ, (*a, *unless), b, thorough)
 
     def implies(self, any_of: frozenset[int], one_of: frozenset[int]) -> bool:
-        def fails(query: Query) -> Formula:
+        def fails(query: CircuitQuery) -> Formula:
             return query.any_of(any_of - one_of) & ~query.any_of(one_of)
 
         return any_of <= one_of or 1 in one_of or self.never(fails, tuple(one_of), tuple(any_of - one_of), True)
 
-    def never(self, condition: Callable[[Query], Formula], a: Wires, b: Wires, thorough: bool) -> bool:
+    def never(self, condition: Callable[[CircuitQuery], Formula], a: Wires, b: Wires, thorough: bool) -> bool:
         last = None
-        for free in attempts(self, a, b, thorough):
+        for free in Cuts(self.cells, self.landmarks, self.first_new, a, b).attempts(thorough):
             if free == last:
                 continue
             last = free
-            query = Query(self, (*a, *b), free)
+            query = CircuitQuery(self, (*a, *b), free)
             answer = query.find(condition(query) & self._in_range(query), self._work)
             if answer.result == "unknown":  # The same question is likely to come back in all that lies above it.
                 self._work = max(self._work // 8, _LEAST_WORK)

@@ -37,7 +37,7 @@ class Attempt(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Counterexample:
+class RuleCounterexample:
     fault: str
     bindings: dict[str, str]  # The types, ops and maps.
     values: dict[str, str]  # The inputs and each node of both sides, lane 0 first.
@@ -69,7 +69,7 @@ class RuleApplication:
         for side in (rule.left, rule.right):
             self._type(side, self.elements.get(rule.left))
 
-    def counterexample(self) -> Counterexample | None:
+    def counterexample(self) -> RuleCounterexample | None:
         inputs, satisfied = self._inputs()
         left, left_traps = self._shown(self.rule.left, inputs)
         right, right_traps = self._shown(self.rule.right, inputs)
@@ -83,7 +83,7 @@ class RuleApplication:
             values = {text(x): _lanes(value, sample, self.elements[x]) for x, value in (left | right).items()}
             bindings = {name: _datum(x) for name, x in self.match.bound.items() if not isinstance(x, Term)}
             over = f" (over {self.threads} threads)" if self.threads > 1 else ""
-            return Counterexample(fault + over, bindings, values)
+            return RuleCounterexample(fault + over, bindings, values)
         return None
 
     def _faults(self, left: Samples, right: Samples, new_traps: Any) -> Iterator[tuple[int, str]]:

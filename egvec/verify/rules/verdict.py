@@ -11,7 +11,7 @@ from egvec.search.rewrite.syntax import Call, Expression, Rule, nodes, variables
 from egvec.verify.rules.arithmetic import Arithmetic, is_arithmetic
 from egvec.verify.rules.movement import Movement
 from egvec.verify.rules.queries import Queries
-from egvec.verify.rules.replay import Counterexample, RuleApplication, RuleCase
+from egvec.verify.rules.replay import RuleApplication, RuleCase, RuleCounterexample
 from egvec.verify.rules.sampling import random_matches
 
 _DRAWS = 20_000
@@ -25,7 +25,7 @@ class RuleVerdict:
     result: Literal["proved", "refuted", "unknown", "vacuous"]
     scope: str = ""  # What a proof covers.
     reason: str = ""  # Why there is neither a proof nor a counterexample.
-    counterexample: Counterexample | None = None
+    counterexample: RuleCounterexample | None = None
     queries: tuple[tuple[str, str], ...] = ()  # SMT-LIB scripts, each with z3's answer.
 
 

@@ -214,3 +214,75 @@ func.func @after(%m: memref<64xi8>) -> vector<4xi8> {
   %r = vector.load %m[%c8] {alignment = 16 : i64} : memref<64xi8>, vector<4xi8>
   return %r : vector<4xi8>
 }
+// -----
+// unknown: a store to SPIR-V's shared memory, which another thread reads, goes
+func.func @before(%x: i32) -> i32 {
+  %one = arith.constant 1 : index
+  %id = gpu.thread_id x
+  %next = arith.addi %id, %one : index
+  %shared = memref.alloc() : memref<64xi32, #spirv.storage_class<Workgroup>>
+  memref.store %x, %shared[%id] : memref<64xi32, #spirv.storage_class<Workgroup>>
+  gpu.barrier
+  %r = memref.load %shared[%next] : memref<64xi32, #spirv.storage_class<Workgroup>>
+  return %r : i32
+}
+func.func @after(%x: i32) -> i32 {
+  %one = arith.constant 1 : index
+  %id = gpu.thread_id x
+  %next = arith.addi %id, %one : index
+  %shared = memref.alloc() : memref<64xi32, #spirv.storage_class<Workgroup>>
+  gpu.barrier
+  %r = memref.load %shared[%next] : memref<64xi32, #spirv.storage_class<Workgroup>>
+  return %r : i32
+}
+// -----
+// refuted: a loop from below zero loses a trip
+func.func @before(%x: i8) -> i8 {
+  %start = arith.constant -1 : i32
+  %one = arith.constant 1 : i32
+  %two = arith.constant 2 : i32
+  %r = scf.for %i = %start to %two step %one iter_args(%sum = %x) -> i8 : i32 {
+    %next = arith.addi %sum, %x : i8
+    scf.yield %next : i8
+  }
+  return %r : i8
+}
+func.func @after(%x: i8) -> i8 {
+  %times = arith.constant 3 : i8
+  %r = arith.muli %x, %times : i8
+  return %r : i8
+}
+// -----
+// proved: an unsigned loop is unrolled
+func.func @before(%x: i8) -> i8 {
+  %start = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %two = arith.constant 2 : i32
+  %r = scf.for unsigned %i = %start to %two step %one iter_args(%sum = %x) -> i8 : i32 {
+    %next = arith.addi %sum, %x : i8
+    scf.yield %next : i8
+  }
+  return %r : i8
+}
+func.func @after(%x: i8) -> i8 {
+  %times = arith.constant 3 : i8
+  %r = arith.muli %x, %times : i8
+  return %r : i8
+}
+// -----
+// unknown: an unsigned loop from a large number is taken for a signed one
+func.func @before(%x: i8) -> i8 {
+  %start = arith.constant -1 : i32
+  %one = arith.constant 1 : i32
+  %two = arith.constant 2 : i32
+  %r = scf.for unsigned %i = %start to %two step %one iter_args(%sum = %x) -> i8 : i32 {
+    %next = arith.addi %sum, %x : i8
+    scf.yield %next : i8
+  }
+  return %r : i8
+}
+func.func @after(%x: i8) -> i8 {
+  %times = arith.constant 4 : i8
+  %r = arith.muli %x, %times : i8
+  return %r : i8
+}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from egvec.frontend.mlir.distribute.kinds import READS, REGION, is_memory, is_pure
-from egvec.frontend.mlir.tree import Operation, Value, blocks, defined_by, definer, nested, terminator
+from egvec.frontend.mlir.tree import Operation, Value, blocks, defined_by, definer, is_shared_memory, nested, terminator
 from egvec.graphs import reachable
 
 
@@ -14,7 +14,7 @@ def per_lane_arguments(function: Operation) -> set[Value]:
     found = {value for value in arguments if is_memory(value) and re.search(r"private|, 5>", str(value.type))}
     if function.name == "gpu.func":  # After its inputs comes the memory that it declares.
         declared = list(blocks(function)[0].arguments)[len(function.attributes["function_type"].value.inputs) :]
-        found.update(value for value in declared if not _is_shared_memory(value))
+        found.update(value for value in declared if not is_shared_memory(value.type))
     lane_ids = []
     for op in nested(function):
         if op.name == REGION:
@@ -48,9 +48,5 @@ def _varying_from(op: Operation, varying: set[Value]) -> Iterator[Value]:
         yield from defined_by(op)
 
 
-def _is_shared_memory(value: Value) -> bool:
-    return bool(re.search(r"(?i)workgroup|, 3>", str(value.type)))
-
-
 def _keeps_uniform(op: Operation) -> bool:
-    return is_pure(op) or op.name in READS or (op.name == "memref.alloc" and _is_shared_memory(op.results[0]))
+    return is_pure(op) or op.name in READS or (op.name == "memref.alloc" and is_shared_memory(op.result.type))

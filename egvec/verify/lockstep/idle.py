@@ -1,10 +1,9 @@
-"""What passes take out as they go: unused ops, and values that a loop only hands on."""
+"""Dead code, which a pass may drop as it goes: unused ops, and values that a loop carries unchanged."""
 
 import re
-from collections.abc import Iterator
 
 from egvec.graphs import reachable
-from egvec.ir.kernel import Block, Operation
+from egvec.ir.kernel import Block, Operation, ops_in
 
 _READS_AT_MOST = re.compile(
     r"(arith|math|tensor)\.(?!parallel).*|scf\.(for|if|yield)|affine\.(apply|min|max|(de)?linearize_index)"
@@ -15,25 +14,19 @@ _READS_AT_MOST = re.compile(
 )
 
 
-def _within(node: Operation) -> Iterator[Operation]:
-    yield node
-    for region in node.regions:
-        yield from (inner for block in region for each in block.ops for inner in _within(each))
-
-
 def _has_no_effect(node: Operation) -> bool:
-    return all(each.meaning is not None or _READS_AT_MOST.fullmatch(each.name) for each in _within(node))
+    return all(each.meaning is not None or _READS_AT_MOST.fullmatch(each.name) for each in (node, *ops_in(node.blocks)))
 
 
 def is_unused(node: Operation) -> bool:
-    """Whether it could go, with all that uses it. It may still be undefined, so it could not be added."""
+    """Whether the op and all its users could be deleted. They could not be added, as they may be undefined."""
     needed_by = reachable([node], lambda each: (user for name in each.results for user in name.users))
     return all(_has_no_effect(each) and not each.is_last for each in needed_by)
 
 
 def drop_invariants(body: list[Block]) -> None:
     """A value that each trip of an `scf.for` hands on as it came is its first value throughout."""
-    loops = [each for block in body for node in block.ops for each in _within(node) if each.name == "scf.for"]
+    loops = [each for each in ops_in(body) if each.name == "scf.for"]
     for loop in reversed(loops):  # The inner ones first.
         [block] = loop.regions[0]
         end = block.ops[-1]

@@ -7,25 +7,25 @@ from typing import Any, NamedTuple
 
 from egvec.ir.kernel import Operation
 from egvec.ir.terms import Term
-from egvec.verify.machine import Machine
-from egvec.verify.memory import Block, View
-from egvec.verify.views import address
+from egvec.verify.symbolic.executor import Executor
+from egvec.verify.symbolic.memory import Buffer, View
+from egvec.verify.symbolic.views import address
 
 
 class Aligned(NamedTuple):
-    block: Block
+    buffer: Buffer
     base: Term  # The part of the address that is not constant.
     offset: int  # In bits, as is the alignment.
     alignment: int
     guard: Term
 
     def implies(self, other: Aligned) -> bool:
-        is_same_place = (self.block, self.base) == (other.block, other.base)
+        is_same_place = (self.buffer, self.base) == (other.buffer, other.base)
         divides = not self.alignment % other.alignment and not (other.offset - self.offset) % other.alignment
         return is_same_place and divides and (self.guard is other.guard or self.guard.kind == "const")
 
 
-def gained_alignment(old: Machine, new: Machine) -> Operation | None:
+def gained_alignment(old: Executor, new: Executor) -> Operation | None:
     """An op that the new function has run, whose alignment does not follow from what the old one has run."""
     stated = [claim for ran in old.aligned if (claim := _claim(old, *ran))]
     while new.aligned:
@@ -35,12 +35,12 @@ def gained_alignment(old: Machine, new: Machine) -> Operation | None:
     return None
 
 
-def _claim(machine: Machine, node: Operation, operands: Sequence[Any], guard: Term) -> Aligned | None:
+def _claim(executor: Executor, node: Operation, operands: Sequence[Any], guard: Term) -> Aligned | None:
     """None where it says no more than the type of the elements does."""
     at = next((number for number, each in enumerate(operands) if isinstance(each, View)), None)
     alignment = 8 * int(node.attributes["alignment"].partition(" ")[0])
-    if at is None or alignment <= (width := (view := operands[at]).block.element.width):
+    if at is None or alignment <= (width := (view := operands[at]).buffer.element.width):
         return None
     indices = [each for name, each in zip(node.operands[at:], operands[at:]) if name.spelled_type == "index"]
-    base, offset = machine.indices.split(address(machine, view, tuple(indices)))
-    return Aligned(view.block, base, offset * width, alignment, guard)
+    base, offset = executor.indices.split(address(executor, view, tuple(indices)))
+    return Aligned(view.buffer, base, offset * width, alignment, guard)

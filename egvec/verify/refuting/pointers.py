@@ -18,9 +18,9 @@ from egvec.ir.ops import regroup
 from egvec.ir.program import Value
 from egvec.ir.terms import Term, concat, const, split_bits
 from egvec.ir.types import I8, Type
-from egvec.verify.llvm_match import promises_of
-from egvec.verify.machine import Unmodelled
+from egvec.verify.lockstep.with_undef import promises_of
 from egvec.verify.unknowns import Unknowns
+from egvec.verify.verdicts import Undecided
 
 _LARGEST_OFFSET = 1 << 15
 _FIRST_THREAD = re.compile(r'"llvm\.(amdgcn\.work(item|group)\.id|nvvm\.read\.ptx\.sreg\.(tid|ctaid))\.[xyz]"')
@@ -49,7 +49,7 @@ class Pointers:
         self._first_read: set[tuple[str, int]] = set()
         self._tags: dict[tuple[str, int], set[str]] = {}
         if _UNSAFE.search(self.head + " ".join(self.promises)):
-            raise Unmodelled
+            raise Undecided
 
     def argument(self, number: int, label: str) -> Pointer | None:
         parameter = self.parameters[number]
@@ -60,11 +60,11 @@ class Pointers:
 
     def run(self, node: Operation, operands: Sequence[Any]) -> list[object]:
         if None in operands:
-            raise Unmodelled
+            raise Undecided
         if _FIRST_THREAD.fullmatch(node.attributes.get("intrin", "")) and node.results[0].type:
             return [const(0, node.results[0].type.bits)]
         if not operands or not isinstance(pointer := operands[-(node.name == "store")], Pointer):
-            raise Unmodelled
+            raise Undecided
         if node.name == "getelementptr" and "step" in node.attributes:
             return [self._moved(pointer, node, operands[1:])]
         if node.name == "load":
@@ -75,17 +75,17 @@ class Pointers:
             _, cells = self._access(pointer, node, node.operands[0], is_store=True)
             self.written.update(zip(cells, split_bits(operands[0], 8)))
             return []
-        raise Unmodelled
+        raise Undecided
 
     def _moved(self, pointer: Pointer, node: Operation, indices: Sequence[Term]) -> Pointer:
         offset, *scales = map(int, node.attributes["step"].split())
         for index, scale in zip(indices, scales):
             number = self.concrete(scalars.widened(index, 64, signed=True))
             if number and not scale:
-                raise Unmodelled
+                raise Undecided
             offset += number * scale
         if pointer.offset + offset > _LARGEST_OFFSET:
-            raise Unmodelled
+            raise Undecided
         return pointer._replace(offset=pointer.offset + offset)
 
     def _access(
@@ -95,16 +95,16 @@ class Pointers:
         alignments = [int(found[1]) for each in promises if (found := re.match(r"align (\d+)", each))]
         is_plain = all(map(_HARMLESS.match, promises)) and not re.search("atomic|volatile", node.attributes["text"])
         if not (type and is_plain and self._allows(pointer, is_store)) or type.element.width % 8:
-            raise Unmodelled
+            raise Undecided
         if pointer.offset % max(alignments or [1 << (type.bits // 8 - 1).bit_length()]) or "big-endian" in self.head:
-            raise Unmodelled
+            raise Undecided
         cells = [(pointer.label, pointer.offset + at) for at in range(type.bits // 8)]
         tag = {each for each in promises if each.startswith("!tbaa")}
         is_constant = any(re.match(r"!tbaa !\{[^{}]*, i64 \d+, i64 1\}", each) for each in tag)
         if is_store and is_constant:
-            raise Unmodelled
+            raise Undecided
         if any(self._tags.setdefault(cell, tag) != tag for cell in cells):  # The two may promise not to alias.
-            raise Unmodelled
+            raise Undecided
         return type, cells
 
     def _allows(self, pointer: Pointer, is_store: bool) -> bool:
@@ -123,12 +123,12 @@ class Pointers:
     def check_end(self, end: Operation) -> None:
         """A pointer that is returned may break a promise, and so may bytes that were not initialized."""
         if any(not name.type for name in end.operands):
-            raise Unmodelled
+            raise Undecided
         for pointer in self.arguments:
             for low, high in re.findall(r"\((-?\d+), (-?\d+)\)", pointer.attributes):
                 cells = ((pointer.label, at) for at in range(int(low), int(high)))
                 if any(cell in self._first_read or cell not in self.written for cell in cells):
-                    raise Unmodelled
+                    raise Undecided
 
     def compared(self, other: Pointers) -> Iterator[tuple[str, tuple[Value, Value]]]:
         """Each byte that either path writes."""

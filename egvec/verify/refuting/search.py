@@ -1,6 +1,6 @@
 """Refutes a pair of functions by running both: the counterexample is inputs, not a state that may never arise.
 
-A trial fixes every index and the way of every branch, such as "all indices are 2, and the first branch alone is taken".
+A path fixes every index and the way of every branch, such as "all indices are 2, and the first branch alone is taken".
 Both functions are then straight-line programs of their data, which are sampled, and given to z3 if no sample differs.
 """
 
@@ -18,22 +18,23 @@ from egvec.ir.program import Program, Value
 from egvec.ir.terms import Term, pieces, walk
 from egvec.ir.threads import over_warp, with_strict_widths
 from egvec.ir.types import Element, Type
-from egvec.verify.counterexample import Cell, Counterexample, Lane, Shown
+from egvec.verify.counterexample import ChangedCell, Counterexample, LaneValue, NamedValue
 from egvec.verify.flags import assuming
-from egvec.verify.machine import trap_unless
-from egvec.verify.memory import Memory
 from egvec.verify.polynomials import Polynomials
 from egvec.verify.refinement import refines
-from egvec.verify.replay import differences
-from egvec.verify.search import as_samples, failing, sampled, shrunk
+from egvec.verify.refuting.differences import differences
+from egvec.verify.refuting.inputs import as_samples, failing, sampled, shrunk
+from egvec.verify.refuting.paths import POISON, PathChoices, PathExecutor, TooLong
+from egvec.verify.symbolic.executor import trap_unless
+from egvec.verify.symbolic.memory import Memory
 from egvec.verify.unknowns import Side, Unknowns
-from egvec.verify.unroll import POISON, Choices, Path, Stuck, TooLong
+from egvec.verify.verdicts import Undecided
 
 _WAYS = ((True,), (False,), (True, False), (False, True), (True, True, False))
 _SIZES = (1, 0, 2, 4, 16, 64)
 _SEEDS = 24
 _SOLVED_PATHS, _SOLVED_TERMS = 3, 400  # How many paths z3 is asked about, and how long unrolled ones may be.
-_MAX_BITS = 1 << 21  # In all the values of one trial, each of which is held for every sample.
+_MAX_BITS = 1 << 21  # In all the values of one pair of paths, each of which is held for every sample.
 _MAX_TOO_LONG = 4
 
 
@@ -41,12 +42,12 @@ class PathPair:
     """The same path through both functions."""
 
     def __init__(
-        self, kernels: Sequence[Kernel], choices: Choices, flags: frozenset[str], warp_size: int, width: int
+        self, kernels: Sequence[Kernel], choices: PathChoices, flags: frozenset[str], warp_size: int, width: int
     ) -> None:
         self.unknowns = Unknowns()
         indices = Polynomials(width)
         self.paths = [
-            Path(kernel, kernels[0].arguments, Memory(self.unknowns, indices, is_apart=True), choices, is_old)
+            PathExecutor(kernel, kernels[0].arguments, Memory(self.unknowns, indices, is_apart=True), choices, is_old)
             for kernel, is_old in zip(kernels, (True, False))
         ]
         old, new = self.paths
@@ -55,10 +56,10 @@ class PathPair:
             f"result {number}": (was, now) for number, (was, now) in results if was and now and was.type == now.type
         }
         pairs |= {key: (value, new.handed_out[key]) for key, value in old.handed_out.items() if key in new.handed_out}
-        for block in (block for block in old.buffers if block not in old.spoiled | new.spoiled):
-            for address in old.memory.own.get(block, {}) | new.memory.own.get(block, {}):
-                was, now = (Value(path.memory.read(block, address), Type(block.element)) for path in self.paths)
-                pairs[old.label(block, address)] = was, now
+        for buffer in (buffer for buffer in old.buffers if buffer not in old.spoiled | new.spoiled):
+            for address in old.memory.own.get(buffer, {}) | new.memory.own.get(buffer, {}):
+                was, now = (Value(path.memory.read(buffer, address), Type(buffer.element)) for path in self.paths)
+                pairs[old.label(buffer, address)] = was, now
         if old.pointers and new.pointers:
             pairs.update(old.pointers.compared(new.pointers))
         self.places = list(pairs)
@@ -74,7 +75,7 @@ class PathPair:
         self.threads = warp_size if any(map(crosses_threads, self.terms)) else 1
         # Every thread would use the same addresses, which is not how such a function is run.
         if self.threads > 1 and (old.placed or new.placed):
-            raise Stuck
+            raise Undecided
         if self.threads * sum(term.bits for term in self.terms) > _MAX_BITS:
             raise TooLong
         self.before, self.after = self._lifted(assuming(flags, before)), self._lifted(after)
@@ -118,17 +119,17 @@ class PathPair:
         result.before, result.after = (self._trace(path, terms, samples) for path, terms in zip(self.paths, roots))
         return result
 
-    def _memory(self, inputs: list[Shown], samples: list[Samples]) -> list[Cell]:
+    def _memory(self, inputs: list[NamedValue], samples: list[Samples]) -> list[ChangedCell]:
         initial, cells = {value.name: value.lanes[0] for value in inputs}, []
         outputs = (run(program, samples, 1).outputs for program in (self.before, self.after))
         for place, (_, type), *values in zip(self.places, self.sides[0].outputs, *outputs):
             if place.endswith("]"):
                 start = initial.get(place, _lane(0, type.element))
                 was, now = (self._shown("", type, each).lanes[0] for each in values)
-                cells += [Cell(place, start, was, now)] if not start == was == now else []
+                cells += [ChangedCell(place, start, was, now)] if not start == was == now else []
         return cells
 
-    def _trace(self, path: Path, roots: list[Term], samples: list[Samples]) -> list[Shown]:
+    def _trace(self, path: PathExecutor, roots: list[Term], samples: list[Samples]) -> list[NamedValue]:
         """The named values that lead to the roots."""
         cone = set(walk(roots))
         named = [
@@ -142,18 +143,20 @@ class PathPair:
         values = run(self._lifted(replace(program, steps=())), samples, 1).outputs
         return [self._shown(text, value.type, own) for (text, value), own in zip(named, values)]
 
-    def _shown(self, name: str, type: Type, samples: Samples) -> Shown:
+    def _shown(self, name: str, type: Type, samples: Samples) -> NamedValue:
         element = type.element
         lanes = zip(samples.lanes(element.width)[0].tolist(), samples.poison_lanes(element.width)[0])
-        return Shown(name, str(type), [Lane(None, "poison") if bad else _lane(bits, element) for bits, bad in lanes])
+        return NamedValue(
+            name, str(type), [LaneValue(None, "poison") if bad else _lane(bits, element) for bits, bad in lanes]
+        )
 
 
-def _with_poison(inputs: list[Shown]) -> list[Shown]:
+def _with_poison(inputs: list[NamedValue]) -> list[NamedValue]:
     """Each argument with its poison lanes shown, in place of the unknown that says which those are."""
     masks = {each.name.removesuffix(POISON): each.lanes for each in inputs if each.name.endswith(POISON)}
     for each in inputs:
         if mask := masks.get(each.name):
-            each.lanes = [lane if flag.is_zero else Lane(None, "poison") for lane, flag in zip(each.lanes, mask)]
+            each.lanes = [lane if flag.is_zero else LaneValue(None, "poison") for lane, flag in zip(each.lanes, mask)]
     return [each for each in inputs if not each.name.endswith(POISON)]
 
 
@@ -162,41 +165,40 @@ def _is_made_of(term: Term, cone: set[Term]) -> bool:
     return all(source in cone for source in sources) if sources else term in cone
 
 
-def _lane(bits: int, element: Element) -> Lane:
+def _lane(bits: int, element: Element) -> LaneValue:
     if element.is_float:
         number = f"{to_reals(np.array([bits], np.uint64), element)[0]:.{17 if element.width > 32 else 9}g}"
     else:
         number = str(signed(bits, element.width) if element.width > 1 else bits)
-    return Lane(f"0x{bits:0{-(-element.width // 4)}x}", number)
+    return LaneValue(f"0x{bits:0{-(-element.width // 4)}x}", number)
 
 
 def refute(
     kernels: Sequence[Kernel], flags: frozenset[str], warp_size: int, width: int, alike: bool
 ) -> Counterexample | None:
     """`alike` says that the ops without a known meaning are the same in both, so that passing them by is fair."""
-    tried: list[Choices] = []
+    tried: list[PathChoices] = []
     solved = too_long = 0
-    plain = [Choices(size, ways, alike) for size in _SIZES for ways in _WAYS]
-    seeded = [Choices(1, _WAYS[seed % len(_WAYS)], alike, seed) for seed in range(1, _SEEDS + 1)]
-    aliased = [Choices(size, _WAYS[0], alike, seed, aliased=True) for size, seed in ((0, 0), (1, 0), (1, 1), (1, 2))]
+    plain = [PathChoices(size, ways, alike) for size in _SIZES for ways in _WAYS]
+    seeded = [PathChoices(1, _WAYS[seed % len(_WAYS)], alike, seed) for seed in range(1, _SEEDS + 1)]
+    aliased = [
+        PathChoices(size, _WAYS[0], alike, seed, aliased=True) for size, seed in ((0, 0), (1, 0), (1, 1), (1, 2))
+    ]
     has_poison = any(name.type and name.maybe_poison for name in kernels[0].arguments)
-    poisoned = [Choices(0, ways, alike, poisons=True) for ways in _WAYS if has_poison]
-    for choices in (*plain, Choices(None, _WAYS[0], alike), *seeded, *aliased, *poisoned):
+    poisoned = [PathChoices(0, ways, alike, poisons=True) for ways in _WAYS if has_poison]
+    for choices in (*plain, PathChoices(None, _WAYS[0], alike), *seeded, *aliased, *poisoned):
         if too_long == _MAX_TOO_LONG or any(earlier.covers(choices) for earlier in tried):
             continue
         tried.append(choices)
         try:
-            trial = PathPair(kernels, choices, flags, warp_size, width)
-        except Stuck as stuck:
+            pair = PathPair(kernels, choices, flags, warp_size, width)
+        except Undecided as stuck:
             too_long += isinstance(stuck, TooLong)
             continue
-        witness = sampled(trial.before, trial.after)
-        if (
-            witness is None
-            and (solved < _SOLVED_PATHS or choices.size is None or choices.poisons)
-            and trial.is_solvable
-        ):
-            witness, solved = trial.solved(), solved + 1
+        witness = sampled(pair.before, pair.after)
+        may_solve = solved < _SOLVED_PATHS or choices.size is None or choices.poisons
+        if witness is None and may_solve and pair.is_solvable:
+            witness, solved = pair.solved(), solved + 1
         if witness is not None:
-            return trial.counterexample(witness)
+            return pair.counterexample(witness)
     return None

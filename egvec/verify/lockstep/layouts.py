@@ -15,20 +15,20 @@ from egvec.ir.ops import drop_poison, is_op
 from egvec.ir.program import Program, Value
 from egvec.ir.terms import Term, concat, pieces, regrouped, substitute, take, variable
 from egvec.ir.types import I1, Type
-from egvec.verify.match import Flow, Hazard, Join, Match
+from egvec.verify.lockstep.walk import Flow, Hazard, Join, Lockstep
 
 _SAMPLES, _STEPS = 32, 6
 _ARITHMETIC = ("addf", "subf", "mulf", "divf", "fma", "extf", "truncf")
 
 
-def resolved(match: Match) -> tuple[list[Flow], list[Hazard]]:
+def resolved(lockstep: Lockstep) -> tuple[list[Flow], list[Hazard]]:
     """All that must be proved, with the new side's values at each join written in terms of the old side's."""
-    joins = [join for join in match.joins.values() if join.sites[0].after]
+    joins = [join for join in lockstep.joins.values() if join.sites[0].after]
     if not joins:
-        return match.flows, match.hazards
-    flows = list(match.flows)
-    meanings = [variable(number, unknown.type.bits) for number, unknown in enumerate(match.unknowns.all)]
-    for join, histories in zip(joins, _histories(match, joins)):
+        return lockstep.flows, lockstep.hazards
+    flows = list(lockstep.flows)
+    meanings = [variable(number, unknown.type.bits) for number, unknown in enumerate(lockstep.unknowns.all)]
+    for join, histories in zip(joins, _histories(lockstep, joins)):
         width = math.gcd(*(value.type.element.width for values in join.sites[0] for value in values))
         sources = _pairing(*(Samples(bits, bits).lanes(width) for bits in histories))
         for old, new in join.sites:
@@ -45,7 +45,7 @@ def resolved(match: Match) -> tuple[list[Flow], list[Hazard]]:
                 flows.append(Flow(place, _as_made(was, value.type), now, excuses))
     return (
         [flow._replace(after=substitute(flow.after, meanings)) for flow in flows],
-        [hazard._replace(term=substitute(hazard.term, meanings)) for hazard in match.hazards],
+        [hazard._replace(term=substitute(hazard.term, meanings)) for hazard in lockstep.hazards],
     )
 
 
@@ -59,9 +59,9 @@ def _as_made(term: Term, type: Type) -> Value:
     return Value(term, type if type.element.is_float else Type(element, (term.bits // element.width,)))
 
 
-def _histories(match: Match, joins: Sequence[Join]) -> list[list[Array]]:
+def _histories(lockstep: Lockstep, joins: Sequence[Join]) -> list[list[Array]]:
     """For each join and side, its bits at each step. All start at zero, and then take any of their edges."""
-    types = tuple(unknown.type for unknown in match.unknowns.all)
+    types = tuple(unknown.type for unknown in lockstep.unknowns.all)
     state, rng = random_inputs(types, frozenset(), _SAMPLES), np.random.default_rng(0)
 
     def assign(join: Join, side: int, bits: Array) -> None:

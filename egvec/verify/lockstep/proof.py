@@ -1,68 +1,44 @@
-"""Tries to prove that one kernel refines another, once a `Match` has paired their parts."""
+"""Tries to prove that one kernel refines another, once a `Lockstep` has paired their parts."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from egvec.ir.kernel import Kernel
-from egvec.ir.ops import Objection, crosses_threads, expanded
+from egvec.ir.ops import crosses_threads, expanded
 from egvec.ir.program import Program
-from egvec.ir.subnormals import may_meet_subnormal
 from egvec.ir.terms import Term, walk
 from egvec.ir.threads import with_strict_widths
-from egvec.target.model import Target
-from egvec.verify.counterexample import Counterexample
 from egvec.verify.flags import assuming
-from egvec.verify.fusing import may_fuse, unfused
-from egvec.verify.layouts import resolved
-from egvec.verify.match import Flow, Match, Mismatch, Traps
+from egvec.verify.lockstep.fusing import may_fuse, unfused
+from egvec.verify.lockstep.layouts import resolved
+from egvec.verify.lockstep.walk import Flow, Lockstep, Traps
 from egvec.verify.refinement import refines
 from egvec.verify.unknowns import Side, can_trap
-from egvec.verify.verdicts import Judgement
+from egvec.verify.verdicts import Judgement, Undecided
 
 _MOST_LANES = 80_000
 _MOST_LANES_OF_A_WARP = 20_000  # Where threads exchange, over all of them.
 
 
-class Settings(NamedTuple):
-    target: Target | None = None
-    fast_math: frozenset[str] = frozenset()
-    index_width: int = 64
-
-
-def objection_under(flushed: frozenset[str]) -> Objection | None:
-    """An op that may meet a flushed subnormal does not mean what it says, so it must be the same on both sides."""
-    return (lambda op: "subnormals are flushed" if may_meet_subnormal(op, flushed) else "") if flushed else None
-
-
 def attempted(
-    match: Match, kernels: Sequence[Kernel], flags: frozenset[str], start: Judgement
+    lockstep: Lockstep, kernels: Sequence[Kernel], flags: frozenset[str], start: Judgement
 ) -> tuple[Judgement, bool]:
     """The verdict "proved" or "unknown", and whether the two have the same shape."""
     judgement, are_alike = replace(start, notes=list(start.notes)), False
     try:
-        match.of(*(kernel.body for kernel in kernels))
+        lockstep.of(*(kernel.body for kernel in kernels))
         are_alike = True
-        _prove(match, flags, kernels[0].threads, judgement)
-    except Mismatch as mismatch:
-        judgement.reason = str(mismatch)
+        _prove(lockstep, flags, kernels[0].threads, judgement)
+    except Undecided as why:
+        judgement.reason = str(why)
     return judgement if judgement.reason else replace(judgement, result="proved"), are_alike
 
 
-def refuted(attempt: Judgement, found: Counterexample) -> Judgement:
-    return replace(attempt, result="refuted", reason=found.summary(), counterexample=found, suspect=False)
-
-
-def add_note(judgement: Judgement, note: str) -> None:
-    if note not in judgement.notes:
-        judgement.notes.append(note)
-
-
-def _prove(match: Match, flags: frozenset[str], threads: int, judgement: Judgement) -> None:
+def _prove(lockstep: Lockstep, flags: frozenset[str], threads: int, judgement: Judgement) -> None:
     """Gives the judgement a reason, if anything is left unproved."""
-    flows, hazards = resolved(match)
+    flows, hazards = resolved(lockstep)
     # All that the same traps excuse is one proof, so that shared work is looked at once.
     claims: dict[Traps, tuple[list[Flow], list[Term]]] = defaultdict(lambda: ([], []))
     for flow in flows:
@@ -73,22 +49,22 @@ def _prove(match: Match, flags: frozenset[str], threads: int, judgement: Judgeme
         if term not in excuses:
             claims[excuses][1].append(term)
     for excuses, (values, traps) in claims.items():
-        terms = match.freezes.adopted(
+        terms = lockstep.freezes.adopted(
             [flow.before.term for flow in values], excuses, [*(flow.after for flow in values), *traps]
         )
         old = Side([flow.before._replace(term=term) for flow, term in zip(values, terms)], terms[len(values) :])
         results = [flow.after for flow in values]
         results = unfused(results) if may_fuse(terms[: len(values)]) else results
         new = Side([flow.before._replace(term=term) for flow, term in zip(values, results)], traps)
-        _, programs = match.unknowns.programs(old, new)
+        _, programs = lockstep.unknowns.programs(old, new)
         before, after = (with_strict_widths(program, programs[0], threads) for program in programs)
         if reason := _too_large(programs, threads):
             judgement.reason = reason
             return
-        verdict = refines(replace(assuming(flags, before), exact_nans=match.exact_nans), after, threads)
+        verdict = refines(replace(assuming(flags, before), exact_nans=lockstep.exact_nans), after, threads)
         if verdict.result == "proved":
             if verdict.detail:
-                add_note(judgement, f"relies on {verdict.detail}")
+                judgement.note(f"relies on {verdict.detail}")
             continue
         detail = _in_places(verdict.detail.partition(" for the inputs")[0], values)
         judgement.suspect = verdict.result != "unknown"

@@ -1,4 +1,4 @@
-"""Walks two functions of LLVM IR in step as `Match` does, with what LLVM adds: promises, `undef`, and NaNs' bits.
+"""Walks two functions of LLVM IR in step as `Lockstep` does, with what LLVM adds: promises, `undef`, and NaNs' bits.
 
 Each use of `undef` may see another value, so `x + x` may be odd where `x << 1` is not. A proof gives each unknown one
 value. That is enough for a new value which looks at each only once, as the old function may then see the same each
@@ -18,17 +18,18 @@ from egvec.ir.nans import is_copy, makes_nans, with_signalling_nans, with_signal
 from egvec.ir.ops import definition, is_op
 from egvec.ir.terms import Term, lanes_of, pieces, split_lanes, substitute, transform, walk
 from egvec.ir.types import ones
-from egvec.verify.match import Match, Mismatch, Traps
+from egvec.verify.lockstep.walk import Lockstep, Traps
+from egvec.verify.verdicts import Undecided
 
 
-class Looks(NamedTuple):
-    """Which lanes that may be `undef` a value is made of. Each has a bit."""
+class UndefReads(NamedTuple):
+    """The lanes that may be `undef` which a value reads at all, and which it reads more than once, as bit sets."""
 
     once: int = 0
     again: int = 0
 
-    def plus(self, other: Looks) -> Looks:
-        return Looks(self.once | other.once, self.again | other.again | (self.once & other.once))
+    def plus(self, other: UndefReads) -> UndefReads:
+        return UndefReads(self.once | other.once, self.again | other.again | (self.once & other.once))
 
 
 def promises_of(attributes: dict[str, str]) -> set[str]:
@@ -41,14 +42,14 @@ def gained(old: set[str], new: set[str]) -> str:
     return promise.rpartition("@")[0].partition(" !")[0]
 
 
-class LlvmMatch(Match):
+class LlvmLockstep(Lockstep):
     exact_nans = True
 
     def __init__(self) -> None:
         super().__init__()
         self._makers: dict[Name, Operation] = {}  # Of the modelled values.
-        self._looks: dict[Name, Looks] = {}
-        self._lanes: dict[Term, int] = {}  # The first bit in `Looks` of each unknown.
+        self._looks: dict[Name, UndefReads] = {}
+        self._lanes: dict[Term, int] = {}  # The first bit in `UndefReads` of each unknown.
         self._owners: list[str] = []  # The name for each bit.
         self._doubts: dict[Term, str] = {}  # Of the new traps that may go another way with `undef`: why.
         self._compared: set[tuple[Name, Name]] = set()
@@ -62,12 +63,12 @@ class LlvmMatch(Match):
         super().of(before, after)
         for term, excuses in self.hazards:
             if term in self._doubts and term not in excuses:
-                raise Mismatch(self._doubts[term])
+                raise Undecided(self._doubts[term])
         if any(makes_nans(term) for _, term in _meanings(before)) and not _payloads(after) <= _payloads(before, True):
-            raise Mismatch("it has a constant NaN that the old function's arithmetic need not give")
+            raise Undecided("it has a constant NaN that the old function's arithmetic need not give")
         old, new = (Counter(lane for node in nodes for lane in self._lanes_made(node)) for nodes in observed)
         if any(count > max(1, old[lane]) for lane, count in new.items()):
-            raise Mismatch("it makes one float twice and reads the bits, which may differ for a NaN or a zero")
+            raise Undecided("it makes one float twice and reads the bits, which may differ for a NaN or a zero")
         return self
 
     def _lanes_made(self, node: Operation) -> Iterator[Hashable]:
@@ -79,7 +80,7 @@ class LlvmMatch(Match):
 
     def _alike(self, was: Operation, now: Operation) -> bool:
         if promise := gained(promises_of(was.attributes), promises_of(now.attributes)):
-            raise Mismatch(f"{now} has gained `{promise}`")
+            raise Undecided(f"{now} has gained `{promise}`")
         return super()._alike(was, now)
 
     def _attributes(self, node: Operation) -> dict[str, str]:
@@ -105,19 +106,19 @@ class LlvmMatch(Match):
                 self._doubts[trap] = f"{self._owner(doubt)} may be undef, and {node} may then be undefined"
         return traps
 
-    def _looks_of_op(self, node: Operation) -> Looks:
-        total = Looks()
+    def _looks_of_op(self, node: Operation) -> UndefReads:
+        total = UndefReads()
         for name in node.operands:
             total = total.plus(self._looks_of(name))
         if node.name in ("llvm.extractelement", "llvm.shufflevector") and not total.again:
             return self._looks_at(self._terms[node.results[0]]) or total
         return total
 
-    def _looks_of(self, name: Name) -> Looks:
-        return self._looks[name] if name in self._looks else self._looks_at(self._terms.get(name)) or Looks()
+    def _looks_of(self, name: Name) -> UndefReads:
+        return self._looks[name] if name in self._looks else self._looks_at(self._terms.get(name)) or UndefReads()
 
-    def _looks_at(self, term: Term | None) -> Looks | None:
-        """Of lanes of unknowns. None for any other term."""
+    def _looks_at(self, term: Term | None) -> UndefReads | None:
+        """For a term that only moves lanes of unknowns. None for any other."""
         parts = pieces(term) if term else []
         if any(source.kind not in ("input", "const", "poison") for source, _, _ in parts):
             return None
@@ -130,7 +131,7 @@ class LlvmMatch(Match):
                     self._owners += [unknown.label] * unknown.type.lanes
                 width = unknown.type.element.width
                 lanes |= ones(length // width) << self._lanes[source] + start // width
-        return Looks(lanes)
+        return UndefReads(lanes)
 
     def _owner(self, lanes: int) -> str:
         return self._owners[lanes.bit_length() - 1]
@@ -144,7 +145,7 @@ class LlvmMatch(Match):
             old, new = pair
             if again := self._looks_of(new).again:
                 if not (operands := self._paired_operands(old, new)):
-                    raise Mismatch(f"{self._owner(again)} may be undef, and {new.text} uses it more than once")
+                    raise Undecided(f"{self._owner(again)} may be undef, and {new.text} uses it more than once")
                 pending += operands
                 continue
             super()._compare_one(old, new, node, excuses)
@@ -156,10 +157,8 @@ class LlvmMatch(Match):
         old, new = self._makers.get(was), self._makers.get(now)
         if not (old and new and old.meaning and new.meaning):
             return []
-        meanings, types = (
-            (old.meaning[was], new.meaning[now]),
-            [[each.type for each in op.operands] for op in (old, new)],
-        )
+        meanings = old.meaning[was], new.meaning[now]
+        types = [[each.type for each in op.operands] for op in (old, new)]
         if types[0] != types[1] or len(set(transform(meanings, _without_flags))) > 1:
             return []
         if not _flags(meanings[1]) <= _flags(meanings[0]):

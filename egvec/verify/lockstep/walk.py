@@ -5,7 +5,8 @@ into it are compared, and those that come out are unknowns that both sides share
     %y = arith.muli %x, %two      %y = arith.shli %x, %one
     vector.store %y, %m[%i]       vector.store %y, %m[%i]       The flow to prove: x << 1 refines x * 2.
 
-By induction over the run, the new function refines the old one if each compared value does.
+By induction over the run, the new function refines the old one if each compared value does. `with_memory` and
+`with_undef` extend this walk, the one for memrefs and tensors and the other for LLVM IR.
 """
 
 import re
@@ -19,11 +20,12 @@ from egvec.ir.kernel import Block, Name, Operation
 from egvec.ir.loops import BRANCHES
 from egvec.ir.ops import crosses_threads
 from egvec.ir.program import Value
-from egvec.ir.terms import Term, substitute, walk
-from egvec.verify.freezes import Freezes
-from egvec.verify.idle import is_unused
-from egvec.verify.shaped import shaped_type
+from egvec.ir.terms import Term, substitute
+from egvec.verify.lockstep.freezes import Freezes
+from egvec.verify.lockstep.idle import is_unused
+from egvec.verify.symbolic.shaped import shaped_type
 from egvec.verify.unknowns import Unknowns, can_trap
+from egvec.verify.verdicts import Undecided
 
 # Without effects and unable to trap. Where they read no modelled number, they may be moved, merged and dropped.
 _PURE = re.compile(
@@ -37,12 +39,8 @@ _PURE = re.compile(
 Traps = tuple[Term, ...]
 
 
-class Mismatch(Exception):
-    """The functions do not have the same shape. The argument says where."""
-
-
 class Flow(NamedTuple):
-    """A value that goes into a cut, with the ops that can trap which the old function has surely run by then."""
+    """A value that goes into a cut. The claim is void where one of `excuses`, which the old function has run, traps."""
 
     place: str
     before: Value
@@ -57,14 +55,14 @@ class Hazard(NamedTuple):
     excuses: Traps
 
 
-class Edge(NamedTuple):
+class JoinEdge(NamedTuple):
     place: str
     before: list[Term]
     after: list[Term]
     excuses: Traps
 
 
-class Site(NamedTuple):
+class JoinSite(NamedTuple):
     """Where the values of a join arrive: as the arguments of a block, or the results of a loop."""
 
     before: list[Value]
@@ -75,11 +73,11 @@ class Site(NamedTuple):
 class Join:
     """Values that a loop or a block takes in another layout than it did. Each side has unknowns of its own."""
 
-    sites: list[Site] = field(default_factory=list)
-    edges: list[Edge] = field(default_factory=list)
+    sites: list[JoinSite] = field(default_factory=list)
+    edges: list[JoinEdge] = field(default_factory=list)
 
 
-class Match:
+class Lockstep:
     exact_nans = False  # As in `Program`.
 
     def __init__(self) -> None:
@@ -98,6 +96,7 @@ class Match:
         return self
 
     def _define(self, name: Name, key: Hashable, model: Name) -> None:
+        """Makes the value the unknown of that key, which is shown under the name of `model`."""
         if name.type:
             self._terms[name] = self.unknowns.term(key, model.text, name.type, model.maybe_poison)
         else:
@@ -105,7 +104,7 @@ class Match:
 
     def _term(self, name: Name) -> Term:
         if name not in self._terms:
-            raise Mismatch(f"{name.text} is used before it is defined")
+            raise Undecided(f"{name.text} is used before it is defined")
         term: Term = self._terms[name]
         return term
 
@@ -113,15 +112,16 @@ class Match:
         return self._tokens.get(name, name)
 
     def _share(self, old: Sequence[Name], new: Sequence[Name], what: str) -> None:
+        """Makes each pair of values one unknown."""
         if _types(old) != _types(new):
-            raise Mismatch(f"{what} differ in type or number")
+            raise Undecided(f"{what} differ in type or number")
         for was, now in zip(old, new):
             self._define(was, was, was)
             self._define(now, was, was)
 
     def _compare(self, old: Sequence[Name], new: Sequence[Name], node: Operation, excuses: Traps) -> None:
         if _types(old) != _types(new):
-            raise Mismatch(f"the operands of {node} differ in type")
+            raise Undecided(f"the operands of {node} differ in type")
         for was, now in zip(old, new):
             self._compare_one(was, now, node, excuses)
 
@@ -130,7 +130,7 @@ class Match:
             place = f"{now.text} into {node}"
             self.flows.append(Flow(place, Value(self._term(was), was.type), self._term(now), excuses))
         elif self._token(was) != self._token(now):
-            raise Mismatch(f"{node} takes {now.text}, which is not known to be the {was.text} that it took before")
+            raise Undecided(f"{node} takes {now.text}, which is not known to be the {was.text} that it took before")
 
     def _meet(self, was: Operation, now: Operation, excuses: Traps) -> None:
         """Both functions have come to a cut."""
@@ -144,8 +144,8 @@ class Match:
             self._define(name, name, name)
         was, now = ([Value(self._terms[name], name.type) for name in names if name.type] for names in (old, new))
         if sum(value.type.bits for value in now) > sum(value.type.bits for value in was):
-            raise Mismatch(f"{what} hold more than they did")
-        self.joins.setdefault(owner, Join()).sites.append(Site(was, now))
+            raise Undecided(f"{what} hold more than they did")
+        self.joins.setdefault(owner, Join()).sites.append(JoinSite(was, now))
 
     def _send(
         self, owner: Block | Operation, old: Sequence[Name], new: Sequence[Name], node: Operation, excuses: Traps
@@ -154,7 +154,7 @@ class Match:
             return self._compare(old, new, node, excuses)
         self._compare(_others(old), _others(new), node, excuses)
         was, now = (list(map(self._term, _numbers(names))) for names in (old, new))
-        self.joins[owner].edges.append(Edge(f"what {node} passes on", was, now, excuses))
+        self.joins[owner].edges.append(JoinEdge(f"what {node} passes on", was, now, excuses))
 
     def _region(self, old: list[Block], new: list[Block], excuses: Traps, loop: Operation | None = None) -> None:
         """Blocks are paired by following branches, so each comes after those that dominate it."""
@@ -168,7 +168,7 @@ class Match:
                         pending.append(target)
                         self._receive(target, target.arguments, other.arguments, f"the values that {now} passes on")
                     elif partners.get(target) is not other:
-                        raise Mismatch(f"{now} goes to another block than it did")
+                        raise Undecided(f"{now} goes to another block than it did")
                 if loop and was is block.ops[-1]:
                     self._send(loop, was.operands, now.operands, now, ran)
                 else:
@@ -177,13 +177,13 @@ class Match:
 
     def _cuts(self, old: Block, new: Block, excuses: Traps) -> Iterator[tuple[Operation, Operation, Traps]]:
         if _exchanges(new) and not _exchanges(old):  # Other threads may be active there.
-            raise Mismatch(f"{_exchanges(new)[0]} is in a block where threads exchanged nothing before")
+            raise Undecided(f"{_exchanges(new)[0]} is in a block where threads exchanged nothing before")
         ran, hazards = list(excuses), list[Term]()
         for was, now in self._pairs(self._until_cuts(old, ran, old), self._until_cuts(new, hazards, old)):
             if was is None or now is None or was.name != now.name:
-                raise Mismatch(_unpaired(was, now))
+                raise Undecided(_unpaired(was, now))
             if not self._alike(was, now):
-                raise Mismatch(f"{now} is not modelled, and has other attributes or regions than it had")
+                raise Undecided(f"{now} is not modelled, and has other attributes or regions than it had")
             self.hazards += [Hazard(term, tuple(ran)) for term in hazards]
             hazards.clear()
             self._meet(was, now, tuple(ran))
@@ -235,7 +235,7 @@ class Match:
         self._terms[result] = self.freezes.frozen(self._term(operand), result.type, result.text, old, frozen)
 
     def _keyed(self, node: Operation) -> None:
-        """Its results are unknowns, which any equal op shares."""
+        """Makes a pure op's results unknowns, which any equal op on either side shares."""
         key = node.name, *sorted(node.attributes.items()), *map(self._token, node.operands)
         for number, name in enumerate(node.results):
             self._define(name, (key, number, self._kind(name)), name)
@@ -259,7 +259,7 @@ class Match:
                 self._send(target, old_values, new_values, now, excuses)
         else:
             if any(target in self.joins for target in was.successors):
-                raise Mismatch(f"the values that {now} passes on differ in type")
+                raise Undecided(f"the values that {now} passes on differ in type")
             self._compare(was.operands, now.operands, now, excuses)
             for first, second in zip(was.regions, now.regions):
                 if first:
@@ -274,7 +274,7 @@ def is_pure(node: Operation) -> bool:
 
 
 def _unpaired(was: Operation | None, now: Operation | None) -> str:
-    """An op that ends a block is never to blame."""
+    """Why two ops are no pair. It names the one that does not end its block, if there is one."""
     blamed = [(node, side) for node, side in ((was, "old"), (now, "new")) if node and not node.is_last]
     if not blamed:
         return f"the control flow has changed: {was or 'nothing'} has become {now or 'nothing'}"
@@ -301,7 +301,7 @@ def _exchanges(block: Block) -> list[Operation]:
     def exchanges(term: Term) -> bool:
         return crosses_threads(term) and term.data.name != "lane_id"
 
-    return [node for node in block.ops if node.meaning and any(map(exchanges, walk(node.meaning.values())))]
+    return [node for node in block.ops if any(map(exchanges, node.terms))]
 
 
 def _types(names: Sequence[Name]) -> list[str]:

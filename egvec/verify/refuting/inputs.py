@@ -8,7 +8,7 @@ from egvec.ir.evaluate import Samples, random_lanes
 from egvec.ir.numbers import Array, from_reals
 from egvec.ir.program import Program
 from egvec.ir.types import Element, Type, ones
-from egvec.verify.replay import differences
+from egvec.verify.refuting.differences import differences
 
 _SAMPLES, _ROUNDS, _PATIENCE = 64, 40, 3
 

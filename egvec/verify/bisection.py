@@ -11,9 +11,9 @@ from egvec.frontend.mlir.text.logs import Part, dumps_in
 from egvec.frontend.mlir.text.source_names import without_locations
 from egvec.frontend.mlir.text.surroundings import with_surroundings
 from egvec.frontend.mlir.tree import Context, new_context
-from egvec.verify.attempts import Settings
 from egvec.verify.files import functions_in, functions_of
-from egvec.verify.functions import Function, verify_function
+from egvec.verify.functions import ParsedFunction, verify_function
+from egvec.verify.options import VerifyOptions
 from egvec.verify.outline import is_private
 from egvec.verify.verdicts import Bisection, Judgement, PassReport
 
@@ -24,14 +24,14 @@ Progress = Callable[[Sequence[Any]], Iterable[Any]]
 
 
 class _Seen(NamedTuple):
-    function: Function
+    function: ParsedFunction
     dump: Part | None  # None for the input.
     unread: list[str]  # The passes since then whose dumps mention the function, but could not be read.
 
 
 class _Follower:
-    def __init__(self, source: Document | None, settings: Settings) -> None:
-        self.found, self.settings = Bisection(), settings
+    def __init__(self, source: Document | None, options: VerifyOptions) -> None:
+        self.found, self.options = Bisection(), options
         self.latest = {each.name: _Seen(each, None, []) for each in functions_of(source)} if source else {}
 
     def skip(self, dump: Part, problem: str) -> None:
@@ -41,7 +41,7 @@ class _Follower:
             if name in dump.text:
                 seen.unread.append(str(self.found.passes[-1]))
 
-    def follow(self, dump: Part, functions: list[Function]) -> None:
+    def follow(self, dump: Part, functions: list[ParsedFunction]) -> None:
         report = PassReport(dump.title, dump.line)
         has_input = not functions or any(function.name in self.latest for function in functions)
         for name in dict.fromkeys(function.name for function in functions):
@@ -59,10 +59,10 @@ class _Follower:
         if report.functions or (dump.is_after and has_input):
             self.found.passes.append(report)
 
-    def _judge(self, seen: _Seen, function: Function, dump: Part, report: PassReport) -> None:
+    def _judge(self, seen: _Seen, function: ParsedFunction, dump: Part, report: PassReport) -> None:
         if not dump.is_after:  # Then it shows the work of an earlier pass.
             report.name = seen.dump.title if seen.dump and not seen.dump.is_after else f"a pass before {dump.title}"
-        judgement = verify_function(seen.function, function, self.settings)
+        judgement = verify_function(seen.function, function, self.options)
         if judgement.result == "refuted" and is_private(function.op) and _ACROSS_CALLS.search(report.name):
             reason = f"{judgement.reason}; but its callers may never give it those inputs"
             judgement = Judgement(function.name, "unknown", reason, suspect=True)
@@ -80,13 +80,13 @@ def _read(name: str, dump: Part, context: Context) -> Chunk:
 
 
 def bisect_log(
-    name: str, log: str, source: Document | None, settings: Settings, progress: Progress = iter
+    name: str, log: str, source: Document | None, options: VerifyOptions, progress: Progress = iter
 ) -> Bisection:
     if not (dumps := dumps_in(log)):
         raise InputError(f"{name}:1: no 'IR Dump' heading; make the log with --mlir-print-ir-after-all")
-    follower, context = _Follower(source, settings), new_context()
+    follower, context = _Follower(source, options), new_context()
     problems = []
-    recent: dict[str, list[Function]] = {}
+    recent: dict[str, list[ParsedFunction]] = {}
     for dump in progress(dumps):
         if dump.text in recent:
             follower.follow(dump, recent[dump.text])

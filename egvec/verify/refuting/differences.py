@@ -110,10 +110,8 @@ def may_regroup(program: Program) -> bool:
 
 def differences(before: Program, after: Program, inputs: Sequence[Samples], count: int) -> Differences:
     regrouped = may_regroup(before)
-    old, new = (
-        SampledProgram(before, inputs, count, True, regrouped),
-        SampledProgram(after, inputs, count, False, regrouped),
-    )
+    old = SampledProgram(before, inputs, count, old=True, regrouped=regrouped)
+    new = SampledProgram(after, inputs, count, old=False, regrouped=regrouped)
     runs = ~old.trapped & ~old.doubtful
     found = []
     for old_root, new_root, (_, type) in zip(old.roots, new.roots, before.outputs):

@@ -13,26 +13,23 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from egvec.frontend.dialects.constants import signed
-from egvec.frontend.mlir.tree import integers
+from egvec.frontend.mlir.tree import integers, is_shared_memory
 from egvec.ir import scalars
 from egvec.ir.kernel import Block, Kernel, Name, Operation
 from egvec.ir.loops import BRANCHES
 from egvec.ir.ops import may_be_poison, op_on
 from egvec.ir.program import Value
-from egvec.ir.terms import Op, Term, concat, const, lanewise, poison
+from egvec.ir.terms import Term, concat, const, lanewise, poison
 from egvec.ir.types import I1, Type
-from egvec.verify.machine import Machine, Unmodelled, trap_unless
-from egvec.verify.match import passed_on
-from egvec.verify.memory import Block as MemoryBlock
-from egvec.verify.memory import Memory, View
+from egvec.verify.lockstep.walk import passed_on
 from egvec.verify.outline import binding_sizes, is_external
-from egvec.verify.pointers import Pointers
-from egvec.verify.semantics import SEMANTICS
-from egvec.verify.shaped import Tensor
-from egvec.verify.unknowns import can_trap
+from egvec.verify.refuting.pointers import Pointers
+from egvec.verify.symbolic.executor import Executor, trap_unless
+from egvec.verify.symbolic.memory import Buffer, Memory, View
+from egvec.verify.symbolic.regions import run_loop
+from egvec.verify.symbolic.shaped import Tensor, static_shape
+from egvec.verify.unknowns import arbitrary, can_trap
+from egvec.verify.verdicts import Undecided
 
 MAX_STEPS = 30_000  # In lanes.
 POISON = " is poison"  # Ends the label of the unknown that says which lanes of an argument are.
@@ -43,17 +40,13 @@ _SMALL = (0, 0, 0, 1, 1, 2, 3, 5, 7)
 _MAX_ELEMENTS = 4096  # Of a tensor that is compared.
 
 
-class Stuck(Exception):
-    """The path cannot be followed to its end."""
-
-
-class TooLong(Stuck):
+class TooLong(Undecided):
     """The path is over a limit."""
 
 
 @dataclass
-class Choices:
-    """What picks a path. It remembers what it was asked, as other choices that agree on that give the same path."""
+class PathChoices:
+    """The indices and branch directions of a path. It records which were used, so that no path is tried twice."""
 
     size: int | None  # The value of each argument of type index. With None they are data, as other numbers are.
     ways: tuple[bool, ...]  # Which way each branch on data goes, in turn. The last is repeated.
@@ -86,44 +79,40 @@ class Choices:
     def _way(self, number: int) -> bool:
         return self.ways[min(number, len(self.ways) - 1)]
 
-    def covers(self, other: Choices) -> bool:
+    def covers(self, other: PathChoices) -> bool:
         same_ways = all(self._way(number) == other._way(number) for number in range(self.gave_ways))
         same_sizes = (self.size, self.seed) == (other.size, other.seed) or not self.gave_size
         same_buffers = self.aliased == other.aliased or not self.could_alias
         return same_ways and same_sizes and same_buffers and self.poisons == other.poisons
 
 
-class Path(Machine):
+class PathExecutor(Executor):
     def __init__(
-        self, kernel: Kernel, arguments: Sequence[Name], memory: Memory, choices: Choices, is_old: bool
+        self, kernel: Kernel, arguments: Sequence[Name], memory: Memory, choices: PathChoices, is_old: bool
     ) -> None:
         """`arguments` are the old function's."""
-        super().__init__(SEMANTICS, memory, {}, is_old)  # A value that is not known is None.
+        super().__init__(memory, {}, is_old)  # A value that is not known is None.
         self.labels, self.choices = [name.text for name in arguments], choices
         self.doubtful = {number for number, name in enumerate(arguments) if name.maybe_poison}
         self.trace: list[tuple[Name, Term]] = []
         self.conditions: list[Term] = []  # Each is 1 where the function takes this path.
         self.handed_out: dict[str, Value] = {}  # What it gives to code outside.
-        self.spoiled: set[MemoryBlock] = set()
+        self.spoiled: set[Buffer] = set()  # Those that an op without a known meaning may have written.
         self.placed = False  # Whether it used an address or a thread's id, which differ across a warp.
         self.chosen: dict[str, int] = {}  # The indices and the sizes.
-        self.buffers: dict[MemoryBlock, View] = {}
+        self.buffers: dict[Buffer, View] = {}
         self._bindings: set[str] = set()
         self._by_type: dict[str, View] = {}
         self._calls = 0
         memory.label = self.label
         self.pointers: Pointers | None = None
-        try:
-            body = kernel.body
-            if "head" in kernel.attributes:  # It is LLVM IR.
-                self.pointers = Pointers(kernel, self.unknowns, self._number)
-            end = self._region(body, [self._argument(number, name) for number, name in enumerate(body[0].arguments)])
-            if self.pointers:
-                self.pointers.check_end(end)
-        except Unmodelled:
-            raise Stuck from None
+        if "head" in kernel.attributes:  # It is LLVM IR.
+            self.pointers = Pointers(kernel, self.unknowns, self._number)
+        end = self._region(kernel.body, [self._argument(number, name) for number, name in enumerate(kernel.arguments)])
+        if self.pointers:
+            self.pointers.check_end(end)
         if not end.name.lower().endswith(("return", "returnvalue")):
-            raise Stuck
+            raise Undecided
         self.results = [self._result(name) for name in end.operands]
 
     def _argument(self, number: int, name: Name) -> object:
@@ -137,20 +126,20 @@ class Path(Machine):
         if not (self.choices.poisons and number in self.doubtful):
             return value
         where = self.unknowns.term((number, POISON), label + POISON, Type(I1, shape))
-        return lanewise(Op("select", (I1, element, element), element), where, poison(value.bits), value)
+        return lanewise(op_on("select", element), where, poison(value.bits), value)
 
     def _shaped(self, label: str, name: Name, dynamic: Sequence[Term] = ()) -> View | Tensor | None:
         """Shared memory is not followed, as other threads write to it."""
-        if not self.shaped(name) or re.search("workgroup|, 3>", name.spelled_type):
+        if not self.shaped(name) or is_shared_memory(name.spelled_type):
             return None
         if not dynamic and (twin := self._by_type.get(name.spelled_type)):
             self.choices.could_alias = True
             if self.choices.aliased:
-                self.chosen[f"the distance from {twin.block.label} to {label}"] = 0
+                self.chosen[f"the distance from {twin.buffer.label} to {label}"] = 0
                 return twin
         value: View | Tensor = self.unknown(name, label, label, dynamic)
         if isinstance(value, View):
-            self.buffers[value.block] = self._by_type[name.spelled_type] = value
+            self.buffers[value.buffer] = self._by_type[name.spelled_type] = value
         return value
 
     def free_number(self, key: Hashable, label: str, usual: Term | None) -> Term:
@@ -159,11 +148,10 @@ class Path(Machine):
 
     def _result(self, name: Name) -> Value | None:
         value = self.values.get(name)
-        if isinstance(value, Tensor) and (shape := value.static_shape) is not None:
+        if isinstance(value, Tensor) and (shape := static_shape(value.sizes)) is not None:
             if not 0 < math.prod(shape) <= _MAX_ELEMENTS:
                 return None
-            lanes = (value.at(tuple(map(self.indices.constant, at))) for at in np.ndindex(*shape))
-            return Value(concat(*lanes), Type(value.element, shape))
+            return Value(concat(*map(value.at, self.positions(shape))), Type(value.element, shape))
         return Value(value, name.type) if name.type and value else None
 
     def concrete(self, index: Term) -> Term:
@@ -179,31 +167,35 @@ class Path(Machine):
 
     def _number(self, index: Term) -> int:
         if index.bits != self.width:
-            raise Stuck
+            raise Undecided
         return int(self.concrete(index).data)
 
     @property
     def is_unrolled(self) -> bool:
         return len(dict(self.trace)) < len(self.trace)
 
-    def label(self, block: MemoryBlock, address: Term) -> str:
+    def label(self, buffer: Buffer, address: Term) -> str:
         if address.kind != "const":
-            raise Stuck
-        if block not in self.buffers:
-            return block.label
-        view, position = self.buffers[block], []
+            raise Undecided
+        if buffer not in self.buffers:
+            return buffer.label
+        view, position = self.buffers[buffer], []
         rest = address.data - view.offset.data
         for stride in sorted((each.data for each in view.strides), reverse=True):
             position.append((stride, rest // stride if stride else 0))
             rest -= position[-1][1] * stride
         at = [position.pop([stride for stride, _ in position].index(each.data))[1] for each in view.strides]
-        return f"{block.label}[{', '.join(map(str, at))}]"
+        return f"{buffer.label}[{', '.join(map(str, at))}]"
 
     def _of(self, names: Sequence[Name]) -> list[Any]:
         return [self.values.get(name) for name in names]
 
+    def run_block(self, node: Operation, region: int = 0, arguments: Sequence[Any] = ()) -> list[Any]:
+        blocks = node.regions[region]
+        return self._of(self._region(blocks, arguments).operands) if blocks else []
+
     def _region(self, blocks: list[Block], arguments: Sequence[object]) -> Operation:
-        """Runs it, and gives the op that ends it."""
+        """Follows the branches from the first block, and gives the op that leaves the region."""
         block = blocks[0]
         while block.ops:
             if self.steps > MAX_STEPS:
@@ -221,11 +213,11 @@ class Path(Machine):
                 break
             way = 0 if len(end.successors) == 1 or self._decide(self.values.get(end.operands[0])) else 1
             block, arguments = end.successors[way], self._of(passed_on(end)[way])
-        raise Stuck
+        raise Undecided
 
     def _decide(self, condition: Term | None) -> bool:
         if condition is None:
-            raise Stuck
+            raise Undecided
         if condition.kind == "const":
             return bool(condition.data)
         taken = self.choices.way(len(self.conditions))
@@ -239,66 +231,60 @@ class Path(Machine):
         ):
             return self._known(node, operands)
         if node.name in _UNDEFINED and (type := node.results[0].type):
-            anything = Op("other", (type.element,), type.element, (node.name, ""))
-            return [lanewise(anything, const(0, type.bits))]
+            return [arbitrary(node.name, type)]
         if node.name == "llvm.freeze":
             return [None if operands[0] is None or may_be_poison(operands, ()) else operands[0]]
         if self.pointers:
             self.placed = True
             return self.pointers.run(node, operands)
         if node.name == "scf.for":
-            return self._loop(node, operands)
+            return run_loop(self, node, operands)
         if node.name == "scf.forall" and not node.results and not node.operands:
             return self._first_worker(node)
         if node.name == "scf.if":
-            arm = node.regions[0 if self._decide(operands[0]) else 1]
-            return self._of(self._region(arm, []).operands) if arm else []
-        if (result := self._address(node, operands)) is not None:
-            return [result]
+            return self.run_block(node, 0 if self._decide(operands[0]) else 1)
+        if node.name in _IDS:
+            self.placed = True
+            self._skip()  # A pass that changes the shape may deal out the work anew.
+            return [self.indices.constant(self.chosen.setdefault("each thread and workgroup id", 0))]
+        if node.name == "hal.interface.binding.subspan" and (bound := self._bind(node, operands)) is not None:
+            return [bound]
         if node.regions or _may_interfere(node, operands):
-            raise Stuck
+            raise Undecided
         self._skip()
-        self.spoiled.update(value.block for value in operands if isinstance(value, View))
+        self.spoiled.update(value.buffer for value in operands if isinstance(value, View))
         return self._call(node, operands) if is_external(node) else [None] * len(node.results)
 
     def _known(self, node: Operation, operands: list[Any]) -> Sequence[object]:
         inside = [name for region in node.regions for each in region[0].ops for name in each.operands]
         used = [*operands, *(self.values[name] for name in inside if name in self.values)]
-        blocks = {value.block for value in used if isinstance(value, View)}
+        buffers = {value.buffer for value in used if isinstance(value, View)}
         is_view = bool(node.results) and node.results[0].spelled_type.startswith("memref")
-        if any(value is None for value in used) or (blocks & self.spoiled and not is_view):
-            if blocks and is_view:  # What is written through it could not be followed.
-                raise Stuck
+        if any(value is None for value in used) or (buffers & self.spoiled and not is_view):
+            if buffers and is_view:  # What is written through it could not be followed.
+                raise Undecided
             if self.is_old and any(map(can_trap, (node.meaning or {}).values())):  # It may be undefined here.
-                raise Stuck
-            self.spoiled |= blocks if not node.results else set()
+                raise Undecided
+            self.spoiled |= buffers if not node.results else set()
             return [None] * len(node.results)
         self.run(node)
         if self.steps > MAX_STEPS:
             raise TooLong
         if self.is_old and trap_unless(scalars.FALSE) in self.traps:
-            raise Stuck
+            raise Undecided
         return self._of(node.results)
 
     def _skip(self) -> None:
+        """Passes by an op without a known meaning, which is fair only if the other function has it too."""
         if not self.choices.may_skip:
-            raise Stuck
-
-    def _address(self, node: Operation, operands: list[Any]) -> object:
-        if node.name in _IDS:
-            self.placed = True
-            self._skip()  # A pass that changes the shape may deal out the work anew.
-            return self.indices.constant(self.chosen.setdefault("each thread and workgroup id", 0))
-        if node.name == "hal.interface.binding.subspan":
-            return self._bind(node, operands)
-        return None
+            raise Undecided
 
     def _bind(self, node: Operation, operands: list[Any]) -> object:
         label, [name] = f"binding {node.attributes['binding'].partition(' ')[0]}", node.results
         # Two parts of one binding may overlap, whether one function has both or each has its own.
         part = self.shaped(name), *operands[: len(operands) - len(binding_sizes(node))]
         if label in self._bindings or self.choices.parts.setdefault(label, part) != part:
-            raise Stuck
+            raise Undecided
         self._bindings.add(label)
         self._skip()
         # A size that is not known, such as one that is pushed as a constant, may be any.
@@ -317,25 +303,13 @@ class Path(Machine):
             for number, name in enumerate(node.results)
         ]
 
-    def _loop(self, node: Operation, operands: list[Any]) -> list[Any]:
-        start, limit, step = (
-            signed(each.data, each.bits) if each and each.kind == "const" else None for each in operands[:3]
-        )
-        if start is None or limit is None or not step or min(start, limit, step) < 0:
-            raise Stuck
-        carried = operands[3:]
-        for counter in range(start, limit, step):
-            end = self._region(node.regions[0], [const(counter, operands[0].bits), *carried])
-            carried = self._of(end.operands)
-        return carried
-
     def _first_worker(self, node: Operation) -> list[Any]:
         """The iterations are independent, so what the first one stores stays."""
         starts, limits = integers(node.source, "staticLowerBound"), integers(node.source, "staticUpperBound")
         self.placed = True
         self._skip()
         if all(start < limit for start, limit in zip(starts, limits)):
-            self._region(node.regions[0], list(map(self.indices.constant, starts)))
+            self.run_block(node, 0, list(map(self.indices.constant, starts)))
         return []
 
 

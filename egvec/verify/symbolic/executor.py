@@ -8,63 +8,59 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import product
 from typing import Any
 
 from egvec.analysis.trips import trip_count
 from egvec.frontend.mlir.indices import constant_table
+from egvec.frontend.mlir.tree import is_shared_memory
 from egvec.ir import scalars
 from egvec.ir.kernel import Name, Operation
 from egvec.ir.loops import Loop
 from egvec.ir.ops import crosses_threads, is_op, may_be_poison, op_on
-from egvec.ir.terms import Term, const, lanewise, rebuild, splat, substitute, transform, walk
+from egvec.ir.terms import Term, const, lanewise, rebuild, splat, substitute, transform
 from egvec.ir.types import I1, Element, Type, integer
-from egvec.verify.memory import Block, Memory, View
-from egvec.verify.shaped import Shaped, Tensor, extent, shaped_type
+from egvec.verify.symbolic.memory import Buffer, Memory, View
+from egvec.verify.symbolic.shaped import Position, Shaped, Tensor, extent, shaped_type
 from egvec.verify.unknowns import can_trap
+from egvec.verify.verdicts import Undecided
 
-Semantics = Callable[["Machine", Operation, list[Any]], Sequence[Any]]
+Semantics = Callable[["Executor", Operation, list[Any]], Sequence[Any]]
+_SEMANTICS: dict[str, Semantics] = {}  # Of the ops that have no `meaning`, by name. Filled by `defines`.
 MAX_TRIPS = 64
 _MAX_STEPS = 4_000_000
 
 
-class Unmodelled(Exception):
-    """The argument says what, in the user's terms."""
+def defines(*names: str) -> Callable[[Semantics], Semantics]:
+    def register(semantics: Semantics) -> Semantics:
+        _SEMANTICS.update(dict.fromkeys(names, semantics))
+        return semantics
 
-
-class Table(dict[str, Semantics]):
-    """Ops by name."""
-
-    def defines(self, *names: str) -> Callable[[Semantics], Semantics]:
-        def register(semantics: Semantics) -> Semantics:
-            self.update(dict.fromkeys(names, semantics))
-            return semantics
-
-        return register
+    return register
 
 
 def trap_unless(condition: Term) -> Term:
     return lanewise(op_on("divui", I1), scalars.TRUE, condition)
 
 
-class Machine:
-    def __init__(self, semantics: dict[str, Semantics], memory: Memory, values: dict[Name, Any], is_old: bool) -> None:
-        self.semantics, self.memory, self.is_old = semantics, memory, is_old
+class Executor:
+    def __init__(self, memory: Memory, values: dict[Name, Any], is_old: bool, unrolls: bool = True) -> None:
+        self.memory, self.is_old = memory, is_old
         self.unknowns, self.indices, self.width = memory.unknowns, memory.indices, memory.indices.width
         self.values = values  # Each is a term, a view or a tensor.
         self.traps: list[Term] = []
         self.guard = scalars.TRUE  # The condition under which the op at hand runs.
         self.mask: Term | None = None  # That of the `vector.mask` around it.
-        self.allocations, self.freed = 0, set[Block]()
-        self.aligned: list[
-            tuple[Operation, list[Any], Term]
-        ] = []  # Ops that state an alignment, with operands and guard.
-        self.steps = 0  # The lanes that it has made.
-        self.unrolls = True  # Whether it runs short loops, or leaves them as cuts.
+        self.allocations, self.freed = 0, set[Buffer]()
+        # The ops that state an alignment, each with its operands and its guard.
+        self.aligned: list[tuple[Operation, list[Any], Term]] = []
+        self.steps = 0  # The lanes that it has worked on, which are limited.
+        self.unrolls = unrolls  # Whether it runs short loops, or leaves them as cuts.
         self.knows = cache(self._knows)
         self._defined: set[Term] = set()
 
     def concrete(self, index: Term) -> Term:
-        """A search for a counterexample gives a constant here."""
+        """The index as it is. `PathExecutor` pins it to a constant."""
         return index
 
     def shaped(self, name: Name) -> Shaped | None:
@@ -74,7 +70,7 @@ class Machine:
         """Whether it can run the op, with all that is in it."""
         if node.meaning is not None:
             return True
-        if node.name not in self.semantics or not all(
+        if node.name not in _SEMANTICS or not all(
             name.type or self.shaped(name) for name in node.operands + node.results
         ):
             return False
@@ -84,15 +80,13 @@ class Machine:
             return False
         if node.name in ("memref.alloc", "memref.alloca"):
             return self._is_private(node.results[0], node)
-        inside = [each for region in node.regions for block in region for each in block.ops[:-1]]
-        # Other threads may be active in there.
-        return all(
-            self.knows(each) and not any(map(crosses_threads, walk((each.meaning or {}).values()))) for each in inside
-        )
+        inside = [each for block in node.blocks for each in block.ops[:-1]]
+        # An exchange in a region depends on which other threads enter it.
+        return all(self.knows(each) and not any(map(crosses_threads, each.terms)) for each in inside)
 
     def _is_private(self, memref: Name, allocation: Operation) -> bool:
-        """Whether only ops that are run here see it."""
-        if "workgroup" in memref.spelled_type or memref.spelled_type.endswith(", 3>"):
+        """Whether the allocation does not escape: only ops that this executor runs use it."""
+        if is_shared_memory(memref.spelled_type):
             return False
         for user in memref.users:
             outermost = user
@@ -108,23 +102,19 @@ class Machine:
     def run(self, node: Operation) -> None:
         self.steps += max([1, *(name.type.lanes for name in node.operands + node.results if name.type)])
         if self.steps > _MAX_STEPS:
-            raise Unmodelled(f"its ops work on over {_MAX_STEPS:,} lanes in all")
+            raise Undecided(f"its ops work on over {_MAX_STEPS:,} lanes in all")
         if missing := [name for name in node.operands if self.values.get(name) is None]:
-            raise Unmodelled(f"{missing[0].text} is not known at {node}")
+            raise Undecided(f"{missing[0].text} is not known at {node}")
         operands = [self.values[name] for name in node.operands]
         if "alignment" in node.attributes:
             self.aligned.append((node, operands, self.guard))
-        results = (
-            self.compute(node, operands)
-            if node.meaning is not None
-            else self.semantics[node.name](self, node, operands)
-        )
-        self.values.update(zip(node.results, results))
+        semantics = _SEMANTICS[node.name] if node.meaning is None else Executor.compute
+        self.values.update(zip(node.results, semantics(self, node, operands)))
 
     def compute(self, node: Operation, operands: Sequence[Term]) -> list[Term | None]:
         assert node.meaning is not None
         done: dict[Term, Term] = {}
-        for term in walk(node.meaning.values()):
+        for term in node.terms:
             is_operand = term.kind == "input"
             done[term] = operands[term.data] if is_operand else self._applied(term, [done[arg] for arg in term.args])
         terms = {name: done[term] for name, term in node.meaning.items()}
@@ -151,12 +141,12 @@ class Machine:
             is_sum = is_op(term, "addi", "subi", "muli")
             return lanewise(term.data._replace(flags=("nsw",)), *term.args) if is_sum else term
 
-        for term in walk((node.meaning or {}).values()):
+        for term in node.terms:
             if is_op(term, "shrsi", "andi", "floordivsi", "minsi", "maxsi"):
                 self.require_defined(*(substitute(each, operands) for each in transform(term.args, exact)))
 
     def run_block(self, node: Operation, region: int = 0, arguments: Sequence[Any] = ()) -> list[Any]:
-        """Gives what it yields."""
+        """Runs one region of the op, and gives the values that it yields."""
         if not node.regions[region]:
             return []
         [block] = node.regions[region]
@@ -173,13 +163,12 @@ class Machine:
 
     def require(self, condition: Term) -> None:
         """The op is undefined unless that holds, and is not poison."""
-        if (
-            holds := scalars.select(self.guard, condition, scalars.TRUE)
-        ) is not scalars.TRUE and condition is not scalars.TRUE:
+        holds = scalars.select(self.guard, condition, scalars.TRUE)
+        if scalars.TRUE not in (condition, holds):
             self.traps.append(trap_unless(holds))
 
     def require_defined(self, *terms: Term) -> None:
-        """That they are not poison. A term is equal to itself unless it is."""
+        """The op is undefined if any of them is poison, which alone is not equal to itself."""
         for term in filter(self._may_be_poison, terms):
             self.require(scalars.compare("eq", term, term))
 
@@ -228,15 +217,19 @@ class Machine:
             strides = tuple(value(stride, f"stride {at}", padded[at]) for at, stride in enumerate(type.strides))
         offset = value(type.offset, "the offset", indices.constant(3))
         size, is_checked = extent(offset, sizes, strides), "fat_raw_buffer" in name.spelled_type
-        return View(Block(key, type.element, label, size=size, is_checked=is_checked), offset, sizes, strides)
+        return View(Buffer(key, type.element, label, size=size, is_checked=is_checked), offset, sizes, strides)
 
     def unknown_tensor(self, key: Hashable, label: str, sizes: tuple[Term, ...], element: Element) -> Tensor:
-        def at(position: tuple[Term, ...]) -> Term:
+        def at(position: Position) -> Term:
             position = tuple(map(self.concrete, position))
             place = ", ".join(str(each.data) if each.kind == "const" else "..." for each in position)
             return self.unknowns.term((key, position), f"{label}[{place}]", Type(element))
 
         return Tensor(sizes, element, at)
+
+    def positions(self, shape: Sequence[int]) -> list[Position]:
+        """All those of a static shape, in row-major order."""
+        return [tuple(map(self.indices.constant, at)) for at in product(*map(range, shape))]
 
     def row_strides(self, sizes: Sequence[Term]) -> tuple[Term, ...]:
         strides = [self.indices.constant(1)]

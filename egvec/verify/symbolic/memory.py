@@ -1,8 +1,8 @@
-"""Memory: blocks of elements, views of them, and what has been written.
+"""Memory: buffers of elements, views of them, and what has been written.
 
-Any two blocks that come from outside may overlap. So their writes are kept in order, as runs, each of which goes to
-one block at constant distances from one address. A read sees through the last runs for as long as they are at its own
-block and address. What lies under those is an unknown, which both functions share if they have written the same.
+Any two buffers that come from outside may overlap. So their writes are kept in order, as runs, each of which goes to
+one buffer at constant distances from one address. A read sees through the last runs for as long as they are at its own
+buffer and address. What lies under those is an unknown, which both functions share if they have written the same.
 """
 
 from __future__ import annotations
@@ -13,14 +13,15 @@ from typing import NamedTuple
 
 from egvec.ir import scalars
 from egvec.ir.program import Value
-from egvec.ir.terms import Op, Term, const, lanewise
+from egvec.ir.terms import Term
 from egvec.ir.types import Element, Type
 from egvec.verify.polynomials import Polynomials
-from egvec.verify.unknowns import Unknowns
+from egvec.verify.unknowns import Unknowns, arbitrary
+from egvec.verify.verdicts import Undecided
 
 
 @dataclass(frozen=True)
-class Block:
+class Buffer:
     key: Hashable
     element: Element
     label: str = field(compare=False)
@@ -33,117 +34,111 @@ class Block:
 class View(NamedTuple):
     """What a memref is. Its offset and strides are in elements."""
 
-    block: Block
+    buffer: Buffer
     offset: Term
     sizes: tuple[Term, ...]
     strides: tuple[Term, ...]
 
 
 class Place(NamedTuple):
-    block: Block
+    buffer: Buffer
     base: Term
 
 
-class Run(NamedTuple):
+class WriteRun(NamedTuple):
     place: Place
     cells: dict[int, Term]  # By their distance from the base.
 
 
-class State(NamedTuple):
+class Writes(NamedTuple):
     """The writes to shared memory since `epoch`, which is the last point at which both functions had the same."""
 
     epoch: Hashable
-    runs: tuple[Run, ...] = ()
-
-
-class Unlike(Exception):
-    """Two states that cannot be compared cell by cell. The argument says why."""
+    runs: tuple[WriteRun, ...] = ()
 
 
 class Memory:
-    """That of one function. With `is_apart`, blocks do not overlap and all addresses are constants."""
+    """The memory of one function. With `is_apart`, buffers do not overlap and all addresses are constants."""
 
     def __init__(
         self,
         unknowns: Unknowns,
         indices: Polynomials,
-        label: Callable[[Block, Term], str] = lambda block, _: f"{block.label}[...]",
+        label: Callable[[Buffer, Term], str] = lambda buffer, _: f"{buffer.label}[...]",
         is_apart: bool = False,
     ) -> None:
         self.unknowns, self.indices, self.label, self.is_apart = unknowns, indices, label, is_apart
-        self.state = State(None)
-        self.seen: dict[Hashable, State] = {}  # The states that have been read under, by their names.
-        self.own: dict[Block, dict[Term, Term]] = {}  # Of blocks that nothing overlaps: by address, the latest last.
-        self._names: dict[Hashable, list[State]] = {}
+        self.state = Writes(None)
+        self.seen: dict[Hashable, Writes] = {}  # The states that have been read under, by their names.
+        self.own: dict[Buffer, dict[Term, Term]] = {}  # Of buffers that nothing overlaps: by address, the latest last.
+        self._names: dict[Hashable, list[Writes]] = {}
 
     def restart(self, epoch: Hashable) -> None:
-        self.state, self.seen, self._names = State(epoch), {}, {}
+        self.state, self.seen, self._names = Writes(epoch), {}, {}
 
-    def read(self, block: Block, address: Term) -> Term:
-        if block.table:
-            value = block.table[0]
-            for number, entry in enumerate(block.table[1:], 1):
-                value = scalars.select(
-                    scalars.compare("eq", address, self.indices.constant(number)), entry, value, block.element
-                )
+    def read(self, buffer: Buffer, address: Term) -> Term:
+        if buffer.table:
+            value = buffer.table[0]
+            for number, entry in enumerate(buffer.table[1:], 1):
+                is_hit = scalars.compare("eq", address, self.indices.constant(number))
+                value = scalars.select(is_hit, entry, value, buffer.element)
             return value
-        if block.is_private or self.is_apart:
-            return self._read_own(block, address)
+        if buffer.is_private or self.is_apart:
+            return self._read_own(buffer, address)
         base, distance = self.indices.split(address)
-        return self._read(self.state, Place(block, base), distance)
+        return self._read(self.state, Place(buffer, base), distance)
 
-    def write(self, block: Block, address: Term, value: Term, guard: Term) -> None:
+    def write(self, buffer: Buffer, address: Term, value: Term, guard: Term) -> None:
         if guard is scalars.FALSE:
             return
-        old = self.read(block, address) if guard is not scalars.TRUE or self._is_plain(block, address) else None
-        value = scalars.select(guard, value, old or value, block.element)
+        old = self.read(buffer, address) if guard is not scalars.TRUE or self._is_plain(buffer, address) else None
+        value = scalars.select(guard, value, old or value, buffer.element)
         if value is old:
             return
-        if block.is_private or self.is_apart:
-            cells = self.own.setdefault(block, {})
+        if buffer.is_private or self.is_apart:
+            cells = self.own.setdefault(buffer, {})
             cells.pop(address, None)
             cells[address] = value
             return
         (base, distance), runs = self.indices.split(address), self.state.runs
-        place = Place(block, base)
+        place = Place(buffer, base)
         earlier, cells_before = (runs[:-1], runs[-1].cells) if runs and runs[-1].place == place else (runs, {})
-        self.state = self.state._replace(runs=(*earlier, Run(place, cells_before | {distance: value})))
+        self.state = self.state._replace(runs=(*earlier, WriteRun(place, cells_before | {distance: value})))
 
-    def _is_plain(self, block: Block, address: Term) -> bool:
+    def _is_plain(self, buffer: Buffer, address: Term) -> bool:
         """Whether reading it costs nothing, so that writing back what was read can be seen to be no write."""
-        place = Place(block, self.indices.split(address)[0])
-        return not (block.is_private or self.is_apart) and all(run.place == place for run in self.state.runs)
+        place = Place(buffer, self.indices.split(address)[0])
+        return not (buffer.is_private or self.is_apart) and all(run.place == place for run in self.state.runs)
 
-    def _read_own(self, block: Block, address: Term) -> Term:
-        cells, (base, _) = self.own.get(block, {}), self.indices.split(address)
+    def _read_own(self, buffer: Buffer, address: Term) -> Term:
+        cells, (base, _) = self.own.get(buffer, {}), self.indices.split(address)
         doubts = []
         for other in () if self.is_apart else reversed(cells):
             if other is address:
                 break
             if self.indices.split(other)[0] is not base:
                 doubts.append(other)
-        value = cells.get(address) or self._initial(block, address)
+        value = cells.get(address) or self._initial(buffer, address)
         for other in reversed(doubts):
-            value = scalars.select(scalars.compare("eq", address, other), cells[other], value, block.element)
+            value = scalars.select(scalars.compare("eq", address, other), cells[other], value, buffer.element)
         return value
 
-    def _initial(self, block: Block, address: Term) -> Term:
-        element = block.element
-        if block.is_private and self.is_apart:  # Any number. No counterexample may depend on which.
-            return lanewise(Op("other", (element,), element, ("uninitialized", "")), const(0, element.width))
-        return self.unknowns.term((block, address), self.label(block, address), Type(element))
+    def _initial(self, buffer: Buffer, address: Term) -> Term:
+        if buffer.is_private and self.is_apart:
+            return arbitrary("uninitialized", Type(buffer.element))
+        return self.unknowns.term((buffer, address), self.label(buffer, address), Type(buffer.element))
 
-    def _read(self, state: State, place: Place, distance: int) -> Term:
+    def _read(self, state: Writes, place: Place, distance: int) -> Term:
         runs = state.runs
         if runs and runs[-1].place == place:
             if distance in runs[-1].cells:
                 return runs[-1].cells[distance]
             state = state._replace(runs=runs[:-1])
         address = self.indices.sum(place.base, distance)
-        key = (self._name(state), place.block, address)
-        return self.unknowns.term(key, self.label(place.block, address), Type(place.block.element))
+        key = (self._name(state), place.buffer, address)
+        return self.unknowns.term(key, self.label(place.buffer, address), Type(place.buffer.element))
 
-    def _name(self, state: State) -> Hashable:
+    def _name(self, state: Writes) -> Hashable:
         """States of the two functions that get one name must be shown to be equal."""
         shape = (state.epoch, *((run.place, frozenset(run.cells)) for run in state.runs))
         alike = self._names.setdefault(shape, [])
@@ -159,19 +154,19 @@ def differences(old: Memory, new: Memory) -> Iterator[tuple[str, Value, Term]]:
     while pairs:
         was, now = pairs.pop()
         if [run.place for run in was.runs] != [run.place for run in now.runs]:
-            raise Unlike(_why(was, now))
+            raise Undecided(_why(was, now))
         for count, (first, second) in enumerate(zip(was.runs, now.runs), 1):
             place, before, after = first.place, was._replace(runs=was.runs[:count]), now._replace(runs=now.runs[:count])
             for distance in first.cells | second.cells:
-                value = Value(old._read(before, place, distance), Type(place.block.element))
-                yield f"what it writes to {place.block.label}", value, new._read(after, place, distance)
+                value = Value(old._read(before, place, distance), Type(place.buffer.element))
+                yield f"what it writes to {place.buffer.label}", value, new._read(after, place, distance)
         shared = [name for name in old.seen if name in new.seen and name not in done]
         done.update(shared)
         pairs += [(old.seen[name], new.seen[name]) for name in shared]
 
 
-def _why(was: State, now: State) -> str:
-    before, after = ({run.place.block.label for run in state.runs} for state in (was, now))
+def _why(was: Writes, now: Writes) -> str:
+    before, after = ({run.place.buffer.label for run in state.runs} for state in (was, now))
     if before != after:
         return f"only one of them writes to {min(before ^ after)} there"
     return f"their writes to {', '.join(sorted(before))} are in another order, or at addresses not known to be the same"

@@ -14,7 +14,7 @@ from egvec.frontend.mlir.tree import Operation, arguments_of, blocks, copy_of, p
 from egvec.ir.terms import const_lanes
 from egvec.ir.types import Type, integer
 from egvec.verify.counterexample import Counterexample
-from egvec.verify.shaped import Shaped, shaped_type
+from egvec.verify.symbolic.shaped import Shaped, shaped_type
 
 LOWERING = (
     "builtin.module(one-shot-bufferize{bufferize-function-boundaries},convert-linalg-to-loops,"
