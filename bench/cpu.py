@@ -15,8 +15,8 @@ import numpy as np
 from egvec.errors import ToolError
 from egvec.ir.evaluate import Samples
 from egvec.toolchain import tools
-from egvec.toolchain.gaps import with_uniform_contractions
-from egvec.toolchain.words import Block, word_count
+from egvec.toolchain.contractions import with_uniform_contractions
+from egvec.toolchain.words import OpWriter, word_count
 from egvec.verify.refuting.reproducer import LEAST_CPU, LOWERING
 
 # No canonicalizer: it folds, and MLIR 22's miscompiles a shape_cast of a broadcast.
@@ -92,7 +92,7 @@ def execute(llvm, scratch, *options, inputs=b""):
 
 def _driver(function, number, count):
     """Reads each sample's words from standard input, and writes its results to standard output."""
-    body, sizes = Block(), [word_count(types) for types in (function.arguments, function.results)]
+    body, sizes = OpWriter(), [word_count(types) for types in (function.arguments, function.results)]
 
     def address(word):
         return body.add(f"llvm.getelementptr %buffer[{word}] : (!llvm.ptr) -> !llvm.ptr, i32")
@@ -120,7 +120,7 @@ def _as_words(samples, count):
 
 
 def run_on_cpu(jobs, count, scratch, helpers=None, optimized=False):
-    """Each job is a measure.Function and its inputs, of `count` samples each. Gives each job's results.
+    """Each job is a measure.Subject and its inputs, of `count` samples each. Gives each job's results.
 
     `helpers` gives the symbol of each function that they call. `optimized` runs LLVM's optimizer first.
     """

@@ -17,8 +17,7 @@ from egvec.ir.ops import definition, expanded, is_op, op_on
 from egvec.ir.program import Value
 from egvec.ir.terms import Op, concat, const, lanewise, split_lanes, transform
 from egvec.ir.types import integer
-from egvec.toolchain.functions import functions_in
-from egvec.toolchain.standalone import as_function
+from egvec.toolchain.functions import as_function, functions_in
 
 _BINARY = {"add": "addi", "sub": "subi", "mul": "muli", "and": "andi", "or": "ori", "xor": "xori"}
 _SHIFTS = {"shl": "shli", "lshr": "shrui", "ashr": "shrsi"}

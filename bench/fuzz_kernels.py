@@ -23,7 +23,7 @@ from egvec import api
 from egvec.driver.measuring import count_of_kernel
 from egvec.driver.policy import cost_beside
 from egvec.toolchain import amdgpu, sass, tools
-from egvec.toolchain.records import Kernel
+from egvec.toolchain.records import MachineCode
 from egvec.tools.cpp.checking import required_clang
 
 CHIPS = ("gfx1100", "sm_80")
@@ -38,12 +38,10 @@ def machine_code(llvm, chip):
     if chip.startswith("sm_"):  # ptxas puts the functions into the kernel.
         with tools.tool_runner(tools.TIMEOUT_SECONDS) as runner:
             # As a whole program, which is ptxas's default. A visible function would be taken for one to be linked.
-            cubin, registers = sass.assemble(assembly.replace(".visible .func", ".func"), chip, runner)
-            code = sass.decode(cubin.read_bytes(), chip) or sass.disassemble(cubin, runner)
-        return {name: Kernel(code[name], count) for name, count in registers.items()}
+            return sass.compile_ptx(assembly.replace(".visible .func", ".func"), chip, runner)
     listings = dict(re.findall(r"(?ms)^(\w+):.*?\n(.*?)^\.Lfunc_end", assembly))
     running = re.findall(r"\.amdhsa_kernel (\w+)|(\w+)@(?:gotpc)?rel32@lo", assembly)
-    return {name: Kernel(amdgpu.read(listings[name]), 0) for name in map("".join, running) if name in listings}
+    return {name: MachineCode(amdgpu.read(listings[name]), 0) for name in map("".join, running) if name in listings}
 
 
 def is_slower(file, chip):

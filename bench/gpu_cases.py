@@ -22,11 +22,11 @@ from egvec.ir.terms import Op, lanewise, variable
 from egvec.ir.threads import over_warp
 from egvec.ir.types import I32, WORD, Type
 from egvec.target.backends.nvptx import BACKEND
-from egvec.toolchain import Function, llvm
-from egvec.toolchain.functions import functions_in, functions_of
-from egvec.toolchain.kernels import Job
-from egvec.toolchain.nvptx import CHIPS, MACHINE
-from egvec.toolchain.words import Block, listed, word_count
+from egvec.toolchain import Subject, llvm
+from egvec.toolchain.functions import functions_in
+from egvec.toolchain.harness import KernelJob
+from egvec.toolchain.nvptx import ABI, CHIPS
+from egvec.toolchain.words import OpWriter, listed, word_count
 
 FORMATS = sorted((Path(__file__).parent / "cases").glob("*formats/*.mlir"))
 Entry = dict[str, Any]  # Of the manifest.
@@ -44,6 +44,12 @@ def describe(type: Type) -> Value:
     return Value(type.lanes, width, magnitude, infinity + 1 if form.nans == "ieee" else magnitude, magnitude)
 
 
+def functions_of(path: Path) -> list[Subject]:
+    """The functions of a file that take and give scalars and vectors."""
+    found = (function for _, function in functions_in(str(path), path.read_text()))
+    return [function for function in found if isinstance(function, Subject) and function.is_on_registers]
+
+
 def file_pairs(paths: Sequence[Path]) -> Iterator[tuple[Path, Path]]:
     """The paths two by two. Two folders stand for the files of the same name in both."""
     if len(paths) % 2:
@@ -55,7 +61,7 @@ def file_pairs(paths: Sequence[Path]) -> Iterator[tuple[Path, Path]]:
             yield stock, optimized
 
 
-def ptx(function: Function, chip: str) -> str:
+def ptx(function: Subject, chip: str) -> str:
     """PTX for `kernel(const uint32_t *in, uint32_t *out, uint32_t rounds)`, which runs the function in each thread.
 
     The grid is 1-D. Both buffers are arrays [warp][word][lane], so that a warp's accesses coalesce. Every round does
@@ -76,18 +82,18 @@ def ptx(function: Function, chip: str) -> str:
   %lane = urem i32 %global, {WARP}
   %in = getelementptr {rows[0]}, ptr addrspace(1) %source, i32 %warp, i32 %lane
   %out = getelementptr {rows[1]}, ptr addrspace(1) %target, i32 %warp, i32 %lane"""
-    text = llvm.assembly(Job(function, ENTRY, MACHINE, chip, WARP, addresses=addresses, stride=WARP))
+    text = llvm.assembly(KernelJob(function, ENTRY, ABI, chip, WARP, addresses=addresses, stride=WARP))
     if isinstance(text, ToolError):
         raise text
     return text
 
 
-def chained(function: Function) -> Function:
+def chained(function: Subject) -> Subject:
     """It calls the function again and again between its loads and its stores, so that the arithmetic sets the time.
 
     Each call's results are xored into every argument, or the compilers would share work between the calls.
     """
-    count, block = word_count(function.arguments), Block()
+    count, block = word_count(function.arguments), OpWriter()
     arguments = words = [f"%word{number}" for number in range(count)]
     for _ in range(CALLS):
         results, words = block.call(function, "once", words), list(words)
@@ -99,7 +105,7 @@ def chained(function: Function) -> Function:
     head = f"func.func @chained({listed(f'{word}: i32' for word in arguments)}) -> ({types})"
     text = f"{head} {{\n{block}\nreturn {listed(words)} : {types}\n}}\n"
     signature = (Type(I32),) * count
-    return Function(text, "chained", signature, signature, symbols=function.symbols + function.renamed("once") + "\n")
+    return Subject(text, "chained", signature, signature, symbols=function.symbols + function.renamed("once") + "\n")
 
 
 def _entry(kind: str, name: str, arguments: Sequence[Type], results: Sequence[Type]) -> Entry:
@@ -107,7 +113,7 @@ def _entry(kind: str, name: str, arguments: Sequence[Type], results: Sequence[Ty
     return {"kind": kind, "name": name, **dict(zip(("arguments", "results"), described))}
 
 
-def write_pair(stock: Function, optimized: Function, name: str, chip: str, folder: Path) -> Entry:
+def write_pair(stock: Subject, optimized: Subject, name: str, chip: str, folder: Path) -> Entry:
     if (stock.arguments, stock.results) != (optimized.arguments, optimized.results):
         raise InputError("the two functions have different types")
     for variant, function in zip(VARIANTS, (stock, optimized)):

@@ -19,12 +19,12 @@ from typing import NamedTuple
 
 import click
 import psutil
+from gpu_cases import functions_of
 from programs import random_function
 
 import egvec
 from egvec.errors import ToolError
-from egvec.toolchain import Function, tools
-from egvec.toolchain.functions import functions_of
+from egvec.toolchain import Subject, tools
 
 EGVEC, CASES = Path(sys.executable).with_name("egvec"), Path(__file__).parent / "cases"
 SWEEPS = [
@@ -72,7 +72,7 @@ def medians(runs: int, *timers: Timer) -> list[float]:
     return list(map(statistics.median, zip(*([each() for each in timers] for _ in range(runs)))))
 
 
-def stock_seconds(batches: Sequence[Sequence[Function]]) -> float:
+def stock_seconds(batches: Sequence[Sequence[Subject]]) -> float:
     """The time in mlir-opt, opt and llc, which are started anew for each batch."""
     seconds = 0.0
     for batch in batches:
@@ -89,7 +89,7 @@ def stock_seconds(batches: Sequence[Sequence[Function]]) -> float:
     return seconds
 
 
-def compiles(function: Function) -> bool:
+def compiles(function: Subject) -> bool:
     with suppress(ToolError):
         return stock_seconds([[function]]) > 0
     return False

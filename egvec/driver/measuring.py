@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from egvec.driver.workers.pool import Pool
     from egvec.frontend.function import Language
     from egvec.ir.program import Program
-    from egvec.toolchain import Function, Measurement
-    from egvec.toolchain.records import Kernel
+    from egvec.toolchain import Measurement, Subject
+    from egvec.toolchain.records import MachineCode
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def count_of(measurement: Measurement, target: Target) -> Count:
     )
 
 
-def count_of_kernel(kernel: Kernel, target: Target) -> Count:
+def count_of_kernel(kernel: MachineCode, target: Target) -> Count:
     """The instructions are those of the vector units and of local memory. The cycles are of all its code."""
     return count_of(kernel.whole(), target)
 
@@ -71,7 +71,7 @@ def compilers_for(target: Target, measure: bool | None) -> tuple[str, list[str]]
         return "", [f"nothing was measured, as {error}"]
 
 
-def count_all(functions: Sequence[Function | ToolError], target: Target) -> list[Count]:
+def count_all(functions: Sequence[Subject | ToolError], target: Target) -> list[Count]:
     """For a worker, as a compiler may take its process down."""
     from egvec.toolchain.backends import measure_all
 
@@ -82,11 +82,11 @@ def count_all(functions: Sequence[Function | ToolError], target: Target) -> list
     return [Count(failure=str(each)) if isinstance(each, ToolError) else count_of(each, target) for each in outcomes]
 
 
-def count_one(function: Function, target: Target) -> Count:
+def count_one(function: Subject, target: Target) -> Count:
     return count_all([function], target)[0]
 
 
-def count_later(function: Function | ToolError, target: Target, compilers: str, pool: Pool) -> Callable[[], Count]:
+def count_later(function: Subject | ToolError, target: Target, compilers: str, pool: Pool) -> Callable[[], Count]:
     """Hands the function to a worker, and gives what waits for it."""
     if isinstance(function, ToolError):
         return partial(Count, failure=str(function))

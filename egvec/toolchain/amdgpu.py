@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from egvec.errors import ToolError
 from egvec.toolchain import listing, llvm
-from egvec.toolchain.kernels import KERNEL, Job, KernelAbi
-from egvec.toolchain.listing import Instruction, Unit
-from egvec.toolchain.records import Function, Kernel
+from egvec.toolchain.harness import KERNEL, KernelAbi, KernelJob
+from egvec.toolchain.listing import MachineInstruction, Unit
+from egvec.toolchain.records import MachineCode, Subject
 
 CHIPS = r"gfx[0-9a-f]{3,4}"
+_WAVE_SIZES = {"gfx9": (64,), "gfx125": (32,), "gfx": (32, 64)}  # By how a chip's name starts, the usual size first.
+_SCALING_CHIPS = ("gfx950",)
 
 _UNITS: dict[str, Unit] = {
     "v": "vector",
@@ -58,19 +60,21 @@ def _with_byte_truncations_split(ir: str) -> str:
     return "\n".join([ir, *comments])
 
 
-_MACHINE = KernelAbi(
+_ABI = KernelAbi(
     "amdgcn-amd-amdhsa", "amdgpu_kernel", "llvm.amdgcn.workitem.id.x", _with_private_stack, _with_byte_truncations_split
 )
 
 
-def compile_kernels(functions: Sequence[Function], chip: str) -> list[Kernel | ToolError]:
+def compile_kernels(functions: Sequence[Subject], chip: str) -> list[MachineCode | ToolError]:
     return [_kernel(function, chip) for function in functions]
 
 
-def _kernel(function: Function, chip: str) -> Kernel | ToolError:
-    wave = 64 if chip.startswith("gfx9") or function.subgroup_size == 64 else 32
-    features = "+wavefrontsize64" if wave == 64 and not chip.startswith("gfx9") else ""
-    assembly = llvm.assembly(Job(function, KERNEL, _MACHINE, chip, wave, features))
+def _kernel(function: Subject, chip: str) -> MachineCode | ToolError:
+    sizes = next(sizes for prefix, sizes in _WAVE_SIZES.items() if chip.startswith(prefix))
+    wave = 64 if function.subgroup_size == 64 else sizes[0]
+    features = "" if wave == sizes[0] else "+wavefrontsize64"
+    job = KernelJob(function, KERNEL, _ABI, chip, wave, features, max(sizes), chip in _SCALING_CHIPS)
+    assembly = llvm.assembly(job)
     if isinstance(assembly, ToolError):
         return assembly
     if "s_swappc" in assembly and not function.is_llvm_kernel:
@@ -79,25 +83,25 @@ def _kernel(function: Function, chip: str) -> Kernel | ToolError:
     return kernels_in(assembly)[KERNEL]._replace(inexact_lanes=split_lanes)
 
 
-def kernels_in(assembly: str) -> dict[str, Kernel]:
+def kernels_in(assembly: str) -> dict[str, MachineCode]:
     """Each function of a file that LLVM wrote."""
     own = re.findall(r"(?m)^\s*\.set (?:\.L)?(\S+)\.num_vgpr, (?:max\()?(\d+)", assembly)
     allocated = dict(own + re.findall(r"(?s)\.amdhsa_kernel (\S+)(?:(?!\.end_).)*?_next_free_vgpr (\d+)", assembly))
     listings = dict(re.findall(r"(?ms)^([^\s.;][^\s:]*):.*?\n(.*?)^\.Lfunc_end", assembly))
     used = dict(re.findall(r"(?s)\.name: +(\S+)\n(?:(?!\.name:).)*?\.vgpr_count: +(\d+)", assembly))
     return {
-        name: Kernel(read(listings[name]), int(used.get(name, count)))
+        name: MachineCode(read(listings[name]), int(used.get(name, count)))
         for name, count in allocated.items()
         if name in listings
     }
 
 
-def read(assembly: str) -> list[Instruction]:
+def read(assembly: str) -> list[MachineInstruction]:
     """The code of one kernel, as LLVM or RADV prints it."""
     return listing.read(assembly, r"(\.?L?BB\w+):", r"s_c?branch\w* (\.?L?BB\w+)", _decode)
 
 
-def _decode(line: str) -> Iterator[Instruction]:
+def _decode(line: str) -> Iterator[MachineInstruction]:
     """A dual-issue pair, which `::` joins, is two instructions."""
     for half in line.partition(";")[0].split("::"):
         if (found := re.match(r"\s+(([a-z]+)_\w+)", half)) and (unit := _UNITS.get(found[2])):
@@ -105,9 +109,9 @@ def _decode(line: str) -> Iterator[Instruction]:
             ends = opcode in ("s_branch", "s_endpgm", "s_setpc_b64")
             # Older chips reach the stack as a buffer, and only LLVM's comment tells.
             if found[2] == "scratch" or (unit == "global" and re.search(r"; .*\b(Spill|Reload)\b", line)):
-                yield Instruction(opcode, "local", on_stack=True)
+                yield MachineInstruction(opcode, "local", on_stack=True)
             elif not re.fullmatch(_WAITS, opcode):
-                yield Instruction(opcode, unit, falls_through=not ends, traffic=_traffic(opcode))
+                yield MachineInstruction(opcode, unit, falls_through=not ends, traffic=_traffic(opcode))
 
 
 def _traffic(opcode: str) -> int:

@@ -11,18 +11,18 @@ from egvec.errors import InputError, ToolError
 from egvec.ir.types import I32, Type
 from egvec.target.model import Target
 from egvec.toolchain.listing import loop_depths, widest_storing_loop
-from egvec.toolchain.records import Function, Kernel, Measurement
+from egvec.toolchain.records import MachineCode, Measurement, Subject
 
 Backend = str  # The name of a module in `target.backends`, and of the one here that runs its compilers.
 
 # Enough kernels to hide the time that the tools take to start, and few enough that a failure wastes little.
 BATCH = 32
 
-_EMPTY = Function("func.func @empty(%x: i32) -> i32 { return %x : i32 }", "empty", (Type(I32),), (Type(I32),))
+_EMPTY = Subject("func.func @empty(%x: i32) -> i32 { return %x : i32 }", "empty", (Type(I32),), (Type(I32),))
 _MOST_REMEMBERED = 2000
 
 
-_remembered: dict[tuple[Backend, str], dict[Function, Measurement | ToolError]] = {}
+_remembered: dict[tuple[Backend, str], dict[Subject, Measurement | ToolError]] = {}
 
 
 class Compiler(Protocol):
@@ -33,7 +33,7 @@ class Compiler(Protocol):
     def versions(self) -> str:
         """A `ToolError` if a tool is missing."""
 
-    def compile_kernels(self, functions: Sequence[Function], chip: str) -> Sequence[Kernel | ToolError]:
+    def compile_kernels(self, functions: Sequence[Subject], chip: str) -> Sequence[MachineCode | ToolError]:
         """One outcome a function. An error that names no culprit is raised."""
 
 
@@ -53,7 +53,7 @@ def versions(backend: Backend) -> str:
     return _compiler(backend).versions()
 
 
-def measure(functions: Sequence[Function], backend: Backend, chip: str) -> list[Measurement | ToolError]:
+def measure(functions: Sequence[Subject], backend: Backend, chip: str) -> list[Measurement | ToolError]:
     """What each function costs, or why it does not compile. A missing tool or an unknown chip is raised instead."""
     require(backend)
     compiler = _compiler(backend)
@@ -77,7 +77,7 @@ def measure(functions: Sequence[Function], backend: Backend, chip: str) -> list[
     ]
 
 
-def _kernels(compiler: Compiler, batch: Sequence[Function], chip: str) -> list[Kernel | ToolError]:
+def _kernels(compiler: Compiler, batch: Sequence[Subject], chip: str) -> list[MachineCode | ToolError]:
     try:
         return list(compiler.compile_kernels(batch, chip))
     except ToolError as error:
@@ -87,7 +87,7 @@ def _kernels(compiler: Compiler, batch: Sequence[Function], chip: str) -> list[K
         return _kernels(compiler, batch[:half], chip) + _kernels(compiler, batch[half:], chip)
 
 
-def _round_of(function: Function, kernel: Kernel | ToolError) -> Measurement | ToolError:
+def _round_of(function: Subject, kernel: MachineCode | ToolError) -> Measurement | ToolError:
     """One round of the loop that egvec has put around the function, or all of a kernel that has none."""
     if isinstance(kernel, ToolError):
         return kernel
@@ -116,11 +116,11 @@ def backend_of(target: Target) -> tuple[Backend, str]:
     return machine.backend, machine.chip
 
 
-def measure_all(functions: Sequence[Function | ToolError], target: Target) -> list[Measurement | ToolError]:
+def measure_all(functions: Sequence[Subject | ToolError], target: Target) -> list[Measurement | ToolError]:
     measurable = [
         replace(function, subgroup_size=function.subgroup_size or target.warp_size)
         for function in functions
-        if isinstance(function, Function)
+        if isinstance(function, Subject)
     ]
     outcomes = iter(measure(measurable, *backend_of(target)))
-    return [next(outcomes) if isinstance(function, Function) else function for function in functions]
+    return [next(outcomes) if isinstance(function, Subject) else function for function in functions]

@@ -16,7 +16,7 @@ from egvec.target.load import load_target
 from egvec.target.model import Target
 from egvec.target.price import price
 from egvec.target.schema import FORMAT, Model, Price
-from egvec.toolchain import Backend, Function, Measurement, measure, probes, versions
+from egvec.toolchain import Backend, Measurement, Subject, measure, probes, versions
 from egvec.toolchain.probes import CONDITIONAL, Probe
 
 SOURCE = "probe"
@@ -53,10 +53,10 @@ def calibrate(target: Target, backend: Backend, chip: str, progress: Callable[[S
     return _text(target.model, solver.entries, versions(backend))
 
 
-def function_of(probe: Probe) -> Function:
+def function_of(probe: Probe) -> Subject:
     program = probe.program
     text = spelling.to_old(write_function(program.inputs, program.outputs))
-    return Function(text, probe.key, program.inputs, tuple(type for _, type in program.outputs))
+    return Subject(text, probe.key, program.inputs, tuple(type for _, type in program.outputs))
 
 
 class _Solver:

@@ -7,25 +7,25 @@ from llvmlite import binding
 
 from egvec.errors import ToolError
 from egvec.frontend.llvm.spelling import for_llvm_22
-from egvec.toolchain.kernels import Job, function_on_words, with_kernel
+from egvec.toolchain.harness import KernelJob, with_kernel
 from egvec.toolchain.llvm_kernels import SUBJECT
 
 
-def assembly(job: Job) -> str:
+def assembly(job: KernelJob) -> str:
     """As `llc -O3` gives it. MLIR goes through `opt -O3` first, as it will for the user, and LLVM IR does not."""
-    machine = _machine(job.machine.triple, job.chip, job.features)
-    head = f'target triple = "{job.machine.triple}"\ntarget datalayout = "{machine.target_data}"\n'
+    machine = _machine(job.abi.triple, job.chip, job.features)
+    head = f'target triple = "{job.abi.triple}"\ntarget datalayout = "{machine.target_data}"\n'
     with binding.create_context() as context:
         if job.function.is_llvm_kernel:
             text = head + job.function.text.replace(SUBJECT, job.name)
         else:
             text = _optimized(head + _lowered_kernel(job), job, machine, context)
         # The order of a value's uses sways code generation, and `llc` sees the order that parsing gives.
-        with _parsed(job.machine.before_codegen(text), context) as module:
+        with _parsed(job.abi.before_codegen(text), context) as module:
             return machine.emit_assembly(module)
 
 
-def _optimized(text: str, job: Job, machine: binding.TargetMachine, context: binding.ContextRef) -> str:
+def _optimized(text: str, job: KernelJob, machine: binding.TargetMachine, context: binding.ContextRef) -> str:
     options = binding.create_pipeline_tuning_options(speed_level=3)
     options.loop_vectorization = options.slp_vectorization = True
     # Two forms of a loop can be compared only if they are unrolled alike.
@@ -39,13 +39,12 @@ def _optimized(text: str, job: Job, machine: binding.TargetMachine, context: bin
         return str(module)
 
 
-def _lowered_kernel(job: Job) -> str:
+def _lowered_kernel(job: KernelJob) -> str:
     if job.function.is_llvm_snippet:
         return with_kernel(for_llvm_22(job.function.text), job)
     from egvec.toolchain.to_llvm import to_llvm
 
-    lowered = to_llvm(function_on_words(job.function), job.chip, job.subgroup_size)
-    functions = job.machine.before_optimization(for_llvm_22(lowered))
+    functions = job.abi.before_optimization(for_llvm_22(to_llvm(job)))
     if called := re.search(r"(?m)^declare [^@]*@([\w.$]+)", functions):
         raise ToolError(f"the function calls {called[1]}, whose instructions cannot be counted")
     return with_kernel(functions, job)

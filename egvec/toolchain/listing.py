@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 Unit = Literal["vector", "local", "global", "other"]
 
 
-class Instruction(NamedTuple):
+class MachineInstruction(NamedTuple):
     opcode: str
     unit: Unit
     target: int | None = None  # The index of the instruction that it may branch to.
@@ -23,9 +23,11 @@ class Instruction(NamedTuple):
         return self.unit in ("vector", "local")
 
 
-def read(listing: str, label: str, branch: str, decode: Callable[[str], Iterable[Instruction]]) -> list[Instruction]:
+def read(
+    listing: str, label: str, branch: str, decode: Callable[[str], Iterable[MachineInstruction]]
+) -> list[MachineInstruction]:
     """`label` and `branch` capture a label's name in a line, and `decode` gives a line's instructions."""
-    code: list[Instruction] = []
+    code: list[MachineInstruction] = []
     labels, branches = {}, {}
     for line in listing.splitlines():
         if defined := re.match(label, line):
@@ -37,7 +39,7 @@ def read(listing: str, label: str, branch: str, decode: Callable[[str], Iterable
     return [each._replace(target=labels.get(branches.get(i))) for i, each in enumerate(code)]
 
 
-def loop_depths(code: Sequence[Instruction]) -> list[int]:
+def loop_depths(code: Sequence[MachineInstruction]) -> list[int]:
     """How many natural loops each instruction is in. The order of the blocks does not say: compilers rotate them."""
     predecessors, latches = defaultdict(list), defaultdict(list)
 
@@ -72,7 +74,7 @@ def loop_depths(code: Sequence[Instruction]) -> list[int]:
     return depths
 
 
-def widest_storing_loop(code: Sequence[Instruction]) -> range:
+def widest_storing_loop(code: Sequence[MachineInstruction]) -> range:
     """From a label to a branch back to it. Its access to memory tells it from loops in the routines that follow."""
     spans = (range(each.target, i) for i, each in enumerate(code) if each.target is not None)
     return max((span for span in spans if any(code[i].unit == "global" for i in span)), key=len, default=range(0))

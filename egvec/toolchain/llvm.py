@@ -11,7 +11,7 @@ from functools import partial
 from egvec.child import Child, Died
 from egvec.errors import ToolError
 from egvec.toolchain import tools
-from egvec.toolchain.kernels import Job
+from egvec.toolchain.harness import KernelJob
 
 _child: Child | None = None
 _lock = threading.Lock()
@@ -21,7 +21,7 @@ def versions() -> str:
     return f"llvmlite {tools.package_version('llvmlite')}, IREE {tools.package_version('iree-base-compiler')}"
 
 
-def assembly(job: Job) -> str | ToolError:
+def assembly(job: KernelJob) -> str | ToolError:
     global _child
 
     def watch() -> None:
@@ -41,7 +41,7 @@ def assembly(job: Job) -> str | ToolError:
         return ToolError(f"LLVM failed: {printed[1]}") if printed else text
 
 
-def _compiled(job: Job) -> str:
+def _compiled(job: KernelJob) -> str:
     from egvec.toolchain import codegen  # Only the child loads the compilers.
 
     try:

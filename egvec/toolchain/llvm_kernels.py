@@ -9,15 +9,15 @@ from egvec.frontend.llvm import module as llvm
 from egvec.frontend.llvm.constants import spelled_type
 from egvec.frontend.llvm.spelling import module_for_llvm_22
 from egvec.ir.types import MAX_LANES, WORD, Type
-from egvec.toolchain.kernels import WORDS
-from egvec.toolchain.records import Function
+from egvec.toolchain.harness import WORDS
+from egvec.toolchain.records import Subject
 from egvec.toolchain.words import word_count
 
 SUBJECT = "egvec.subject"  # Stands for the name, which the back end's module gives.
 _LINKAGE = r"(?:private|internal|available_externally|linkonce\w*|weak\w*|external|dso_\w+|hidden|protected|default) "
 
 
-def as_kernel(module: llvm.Module, function: llvm.Function) -> Function | ToolError:
+def as_kernel(module: llvm.Module, function: llvm.Function) -> Subject | ToolError:
     """The module is that `around` the function. Those that it calls are there too, as they may be inlined."""
     if unread := [each.name for each in module.functions if each.problem]:
         return ToolError(f"LLVM cannot read @{unread[0]}")
@@ -34,7 +34,7 @@ def as_kernel(module: llvm.Module, function: llvm.Function) -> Function | ToolEr
     # Without that flag LLVM drops the debug info, with which ptxas would not optimize.
     text = llvm.as_strings(text, module.unknown).replace('!"Debug Info Version"', '!"no debug info"')
     text = re.sub(rf"@{re.escape(function.name)}(?![-\w.$])", f"@{SUBJECT}", text)
-    return Function(module_for_llvm_22(text), function.name, (), (), is_llvm_kernel=True)
+    return Subject(module_for_llvm_22(text), function.name, (), (), is_llvm_kernel=True)
 
 
 def _with_linkage(text: str, linkage: str) -> str:
@@ -44,7 +44,7 @@ def _with_linkage(text: str, linkage: str) -> str:
     return re.sub(r" comdat(\([^()]*\))?(?= )", "", head) + newline + body
 
 
-def as_snippet(text: str, arguments: Sequence[Type], results: Sequence[Type]) -> Function:
+def as_snippet(text: str, arguments: Sequence[Type], results: Sequence[Type]) -> Subject:
     """Gives an island of `frontend.llvm.snippets` its arguments and results as words, as `words.py` does for MLIR."""
     _, *lines = text.splitlines()
     end = lines.index("}")
@@ -78,4 +78,4 @@ def as_snippet(text: str, arguments: Sequence[Type], results: Sequence[Type]) ->
         value = add(f"insertvalue {returned} {value}, i32 {word}, {number}")
     head = f"define {returned} @{WORDS}({', '.join(f'i32 %word{n}' for n in range(next(words)))}) {{"
     whole = "\n".join([head, *body, f"  ret {returned} {value}", "}", ""])
-    return Function(whole, "island", tuple(arguments), tuple(results), is_llvm_snippet=True)
+    return Subject(whole, "island", tuple(arguments), tuple(results), is_llvm_snippet=True)

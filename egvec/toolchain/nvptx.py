@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from egvec.errors import ToolError
 from egvec.target.backends import BACKENDS
 from egvec.toolchain import llvm, sass, tools
-from egvec.toolchain.kernels import KERNEL, Job, KernelAbi
-from egvec.toolchain.records import Function, Kernel
+from egvec.toolchain.harness import KERNEL, KernelAbi, KernelJob
+from egvec.toolchain.records import MachineCode, Subject
 
 CHIPS = BACKENDS["nvptx"].chip_names
 WARP = 32
-MACHINE = KernelAbi("nvptx64-nvidia-cuda", "ptx_kernel", "llvm.nvvm.read.ptx.sreg.tid.x")
+ABI = KernelAbi("nvptx64-nvidia-cuda", "ptx_kernel", "llvm.nvvm.read.ptx.sreg.tid.x")
 
 
 def versions() -> str:
@@ -19,26 +19,24 @@ def versions() -> str:
     return f"{llvm.versions()}, ptxas {tools.version('ptxas')}"
 
 
-def compile_kernels(functions: Sequence[Function], chip: str) -> list[Kernel | ToolError]:
+def compile_kernels(functions: Sequence[Subject], chip: str) -> list[MachineCode | ToolError]:
     """Each kernel goes through LLVM alone, and all through ptxas at once."""
     outcomes = {f"{KERNEL}{i}": _ptx(function, f"{KERNEL}{i}", chip) for i, function in enumerate(functions)}
     texts = {name: text for name, text in outcomes.items() if isinstance(text, str)}
     # A user's modules have symbols of their own, which could clash.
     alone = [name for name, function in zip(outcomes, functions) if name in texts and function.is_llvm_kernel]
-    kernels: dict[str, Kernel] = {}
+    kernels: dict[str, MachineCode] = {}
     for batch in filter(None, [[name for name in texts if name not in alone], *([name] for name in alone)]):
         module = texts[batch[0]] + "".join(texts[name].partition(".address_size 64")[2] for name in batch[1:])
         with tools.tool_runner(tools.TIMEOUT_SECONDS) as runner:
-            cubin, registers = sass.assemble(module, chip, runner)
-            code = sass.decode(cubin.read_bytes(), chip) or sass.disassemble(cubin, runner)
-        kernels |= {name: Kernel(code[name], registers.get(name, 0)) for name in batch}
+            kernels |= sass.compile_ptx(module, chip, runner)
     return [outcome if isinstance(outcome, ToolError) else kernels[name] for name, outcome in outcomes.items()]
 
 
-def _ptx(function: Function, name: str, chip: str) -> str | ToolError:
+def _ptx(function: Subject, name: str, chip: str) -> str | ToolError:
     # LLVM takes the version of PTX only from its options, and not from the function.
     version = re.search(r'"target-features"\s*=\s*"[^"]*(\+ptx\d+)', function.text)
-    text = llvm.assembly(Job(function, name, MACHINE, chip, WARP, version[1] if version else ""))
+    text = llvm.assembly(KernelJob(function, name, ABI, chip, WARP, version[1] if version else ""))
     if isinstance(text, ToolError) or function.is_on_registers or function.is_llvm_kernel:
         return text
     return re.sub(r"(?m)^\{$", '.pragma "nounroll";\n{', text, count=1)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from egvec.errors import ToolError
 from egvec.ir.types import Type
-from egvec.toolchain.listing import Instruction, loop_depths
+from egvec.toolchain.listing import MachineInstruction, loop_depths
 
 TRIPS = 16  # Machine code does not say how often a loop runs.
 
@@ -17,7 +17,7 @@ _HEAD = re.compile(r'^\s*func\.func\s+(?:(?:public|private|nested)\s+)?@(?:"(?:[
 
 
 @dataclass(frozen=True)
-class Function:
+class Subject:
     """What is measured: one `func.func` in MLIR 22's spelling, or LLVM IR."""
 
     text: str
@@ -68,10 +68,10 @@ class Measurement:
         return sum(count * TRIPS**depth for depth, count in enumerate(self.by_depth))
 
 
-class Kernel(NamedTuple):
+class MachineCode(NamedTuple):
     """A compiled kernel, and its vector registers."""
 
-    code: list[Instruction]
+    code: list[MachineInstruction]
     registers: int
     inexact_lanes: int = 0  # Those that could not be compiled quite as the stock compilers do.
 
@@ -79,7 +79,7 @@ class Kernel(NamedTuple):
         """Of all its code."""
         return self.part(list(zip(self.code, loop_depths(self.code))))
 
-    def part(self, code: Sequence[tuple[Instruction, int]]) -> Measurement:
+    def part(self, code: Sequence[tuple[MachineInstruction, int]]) -> Measurement:
         """Of some of its instructions, each with its loop depth."""
         depths = range(1 + max((depth for _, depth in code), default=0))
         levels = [[each for each, at in code if at == depth] for depth in depths]

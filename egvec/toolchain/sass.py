@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from egvec.toolchain import listing, tools
-from egvec.toolchain.listing import Instruction, Unit
+from egvec.toolchain.listing import MachineInstruction, Unit
+from egvec.toolchain.records import MachineCode
 from egvec.toolchain.tools import ToolRunner
 
 _DECODED_CHIPS = r"sm_(8[069]|90a?)"
@@ -36,6 +37,13 @@ _ALWAYS = 7  # The predicate PT.
 DISASSEMBLY = ("--print-code", "--no-dataflow")
 
 
+def compile_ptx(ptx: str, chip: str, runner: ToolRunner) -> dict[str, MachineCode]:
+    """Each kernel and each visible function, by name. ptxas gives the registers only of kernels."""
+    cubin, registers = assemble(ptx, chip, runner)
+    listings = decode(cubin.read_bytes(), chip) or disassemble(cubin, runner)
+    return {name: MachineCode(code, registers.get(name, 0)) for name, code in listings.items()}
+
+
 def assemble(ptx: str, chip: str, runner: ToolRunner) -> tuple[Path, dict[str, int]]:
     """The cubin, and the registers of each of its kernels."""
     folder = runner.new_folder()
@@ -50,11 +58,11 @@ def assemble(ptx: str, chip: str, runner: ToolRunner) -> tuple[Path, dict[str, i
     return cubin, {name: int(count) for name, count in used}
 
 
-def disassemble(cubin: Path, runner: ToolRunner) -> dict[str, list[Instruction]]:
+def disassemble(cubin: Path, runner: ToolRunner) -> dict[str, list[MachineInstruction]]:
     return kernels_in(runner.run("nvdisasm", [tools.find("nvdisasm"), *DISASSEMBLY, cubin]).output.decode())
 
 
-def kernels_in(text: str) -> dict[str, list[Instruction]]:
+def kernels_in(text: str) -> dict[str, list[MachineInstruction]]:
     """Of what nvdisasm prints."""
     _, *parts = re.split(r"(?m)^\s*\.section\s+\.text\.([^,]+),", text)
     return {
@@ -63,7 +71,7 @@ def kernels_in(text: str) -> dict[str, list[Instruction]]:
     }
 
 
-def _read_line(line: str) -> Iterator[Instruction]:
+def _read_line(line: str) -> Iterator[MachineInstruction]:
     """An instruction is its address in a comment, perhaps a predicate, and its name with modifiers after dots."""
     if found := re.match(r"\s*/\*\w+\*/\s+(@\S+\s+)?(\w+)([\w.]*)\s*(.*)", line):
         guard, opcode, modifiers, operands = found.groups()
@@ -74,9 +82,9 @@ def _read_line(line: str) -> Iterator[Instruction]:
         yield _instruction(opcode, conditional=bool(guard) or "," in operands)._replace(traffic=traffic)
 
 
-def _instruction(opcode: str, conditional: bool) -> Instruction:
+def _instruction(opcode: str, conditional: bool) -> MachineInstruction:
     ends = opcode in ("BRA", "EXIT", "RET") and not conditional
-    return Instruction(opcode, _unit(opcode), falls_through=not ends, on_stack=opcode in ("LDL", "STL"))
+    return MachineInstruction(opcode, _unit(opcode), falls_through=not ends, on_stack=opcode in ("LDL", "STL"))
 
 
 def _unit(opcode: str) -> Unit:
@@ -88,7 +96,7 @@ def _unit(opcode: str) -> Unit:
     return "other" if opcode in ("BRA", "NOP", "LDC", "LDCU") or opcode.startswith("U") else "vector"
 
 
-def decode(cubin: bytes, chip: str) -> dict[str, list[Instruction]] | None:
+def decode(cubin: bytes, chip: str) -> dict[str, list[MachineInstruction]] | None:
     """As `disassemble` gives it. None if the chip or an opcode is not known."""
     if not re.fullmatch(_DECODED_CHIPS, chip):
         return None
@@ -100,7 +108,7 @@ def decode(cubin: bytes, chip: str) -> dict[str, list[Instruction]] | None:
     return kernels
 
 
-def _decode_word(word: int, index: int, chip: str) -> Instruction:
+def _decode_word(word: int, index: int, chip: str) -> MachineInstruction:
     def field(start: int, width: int) -> int:
         return word >> start & (1 << width) - 1
 

@@ -4,31 +4,29 @@ from egvec.errors import ToolError
 from egvec.frontend.function import Function, Language
 from egvec.frontend.llvm.function import LlvmFunction
 from egvec.ir.program import Program
-from egvec.toolchain import records
 from egvec.toolchain.llvm_kernels import as_kernel, as_snippet
+from egvec.toolchain.records import Subject
 
-Subject = records.Function | ToolError
 
-
-def subject_of(function: Function) -> Subject:
+def subject_of(function: Function) -> Subject | ToolError:
     """As it now stands."""
     if isinstance(function, LlvmFunction):
         return as_kernel(function.alone(), function.source)
     from egvec.frontend.mlir.function import MlirFunction
-    from egvec.toolchain.standalone import as_function
+    from egvec.toolchain.functions import as_function
 
     assert isinstance(function, MlirFunction)
     return as_function(function.op)
 
 
-def calling_kernels(function: Function) -> dict[str, Subject]:
+def calling_kernels(function: Function) -> dict[str, Subject | ToolError]:
     """By name. ptxas may inline the function there, with their constants."""
     if not isinstance(function, LlvmFunction):
         return {}
     return {kernel.name: as_kernel(function.alone(kernel), kernel) for kernel in function.calling_kernels}
 
 
-def island_subject(language: Language, text: str, like: Program) -> Subject:
+def island_subject(language: Language, text: str, like: Program) -> Subject | ToolError:
     """`like` has its arguments and results."""
     if language == "llvm":
         return as_snippet(text, like.inputs, [type for _, type in like.outputs])

@@ -18,8 +18,10 @@ from iree.compiler.api import Session, Source
 from iree.compiler.passmanager import PassManager
 
 from egvec.errors import ToolError
+from egvec.frontend.mlir.text.spelling import to_new
 from egvec.frontend.mlir.tree import blocks, named, operations
 from egvec.toolchain import expansions
+from egvec.toolchain.harness import KernelJob, function_on_words
 
 _SCRIPT = """module attributes {transform.with_named_sequence} {
 transform.named_sequence @reductions(%module: !transform.any_op {transform.readonly}) {
@@ -71,7 +73,6 @@ _TARGET = """#hal.executable.target<"{}", "", {{iree_codegen.target_info = #iree
   max_workgroup_sizes = [1024, 1024, 1024], max_thread_count_per_workgroup = 1024,
   max_workgroup_memory_bytes = 65536, max_workgroup_counts = [65535, 65535, 65535]>>}}>"""
 # IREE uses a chip's scaled conversions only if it is told of a scaled matrix product.
-_SCALING_CHIP = "gfx950"
 _SCALED_MMA = """scaled_mma = [<intrinsic = MFMA_SCALE_F32_16x16x128_B32, lhs_elem_type = f4E2M1FN,
   rhs_elem_type = f4E2M1FN, acc_elem_type = f32>],"""
 # The canonicalizer's patterns that MLIR 22 lacks, and that can change what LLVM makes.
@@ -82,31 +83,33 @@ _NEWER_PATTERNS = [
     *(f"SelectCmpI{s}{test}To{op}{s}I" for s, test, op in product("SU", ("ge", "gt", "le", "lt"), ("Max", "Min"))),
 ]
 _CLEAN_UP = f"canonicalize{{disable-patterns={','.join(_NEWER_PATTERNS)}}},cse"
-_ANY_AMD_CHIP = "gfx1100"
-_WAVE32_CHIPS = "gfx125"  # These have no waves of 64.
+_ANY_AMD_CHIP = (True, "gfx1100", 64, False)  # As `_target` takes it.
 _UNCONVERTED = re.compile(r"(?m)^\s*(?:%[^=\n]+= )?\"?((?!llvm\.|rocdl\.|nvvm\.|builtin\.)[a-z_]+\.\w.*)")
 
 
-def to_llvm(text: str, chip: str, subgroup_size: int) -> str:
-    """The IR of a module, in the spelling of IREE's LLVM."""
+def to_llvm(job: KernelJob) -> str:
+    """The IR of the job's `function_on_words`, in the spelling of IREE's LLVM."""
+    text = to_new(function_on_words(job.function))
     with _context(), ir.Location.unknown():
         try:
             module = ir.Module.parse(text)
-            _lower(module.operation, text, chip, subgroup_size)
+            _lower(module.operation, text, job)
         except ir.MLIRError as error:
             raise ToolError(f"MLIR failed: {error.error_diagnostics[0].message}") from None
         return _mlirDialectsLLVM.translate_module_to_llvmir(module.operation)
 
 
-def _lower(module: ir.Operation, text: str, chip: str, subgroup_size: int) -> None:
-    is_amd = chip.startswith("gfx")
-    module.attributes["hal.executable.target"] = _target(chip)
+def _lower(module: ir.Operation, text: str, job: KernelJob) -> None:
+    is_amd = job.abi.triple.startswith("amdgcn")
+    module.attributes["hal.executable.target"] = _target(
+        is_amd, job.chip, job.largest_subgroup, job.has_scaled_conversions
+    )
     if "warp_execute_on_lane_0" in text:
         raise ToolError("MLIR has no lowering of gpu.warp_execute_on_lane_0 until it is distributed")
     _rewrite(module, ["func.func"], _prepare_for_inlining)
     _run(f"{_CLEAN_UP},loop-invariant-code-motion", module)
     if "subgroup_reduce" in text:
-        _rewrite(module, ["gpu.subgroup_reduce"], lambda op: _set_cluster(op, subgroup_size))
+        _rewrite(module, ["gpu.subgroup_reduce"], lambda op: _set_cluster(op, job.subgroup_size))
         _run("func.func(iree-codegen-expand-gpu-ops)", module)
     if "multi_reduction" in text:
         _transform("reductions", module)
@@ -117,7 +120,7 @@ def _lower(module: ir.Operation, text: str, chip: str, subgroup_size: int) -> No
     if re.search("(imum|num)f", text):
         _rewrite(module, expansions.FLOAT_EXTREMA, expansions.expand_extremum)
     # The stock passes lower a chip's scaled conversion at this point, by whether its scale is a broadcast.
-    has_scaled_conversions = chip == _SCALING_CHIP and "arith.scaling_" in text
+    has_scaled_conversions = job.has_scaled_conversions and "arith.scaling_" in text
     if has_scaled_conversions:
         _rewrite(module, expansions.SCALINGS, expansions.widen_scale)
     elif "arith.scaling_" in text:
@@ -142,14 +145,14 @@ def _lower(module: ir.Operation, text: str, chip: str, subgroup_size: int) -> No
     _run("reconcile-unrealized-casts", module)
     lowered = module.get_asm(use_local_scope=True, assume_verified=True)
     if left := _UNCONVERTED.search(lowered) or re.search("(unrealized_conversion_cast.*)", lowered):
-        raise ToolError(f"MLIR has no lowering for {chip} of {left[1][:400]}")
+        raise ToolError(f"MLIR has no lowering for {job.chip} of {left[1][:400]}")
 
 
 def _lower_small_floats(module: ir.Operation, is_amd: bool, own_extrema: set[str]) -> None:
     """`own_extrema` are the locations of the extrema in the LLVM dialect that the function came with."""
     if not is_amd:
         # Only the conversion for AMD expands the casts of f4E2M1FN and f8E8M0FNU, which it does in plain integer code.
-        module.attributes["hal.executable.target"] = _target(_ANY_AMD_CHIP)
+        module.attributes["hal.executable.target"] = _target(*_ANY_AMD_CHIP)
         _run("iree-convert-to-rocdl", module)
     # The expansions bring ops that must be lowered in turn.
     for op in named(module, expansions.LLVM_EXTREMA):
@@ -195,10 +198,9 @@ def _context() -> ir.Context:
 
 
 @cache
-def _target(chip: str) -> ir.Attribute:
-    backend = "rocm" if chip.startswith("gfx") else "cuda"
-    largest = 64 if backend == "rocm" and not chip.startswith(_WAVE32_CHIPS) else 32
-    return ir.Attribute.parse(_TARGET.format(backend, chip, _SCALED_MMA if chip == _SCALING_CHIP else "", largest))
+def _target(is_amd: bool, chip: str, largest_subgroup: int, has_scaled_conversions: bool) -> ir.Attribute:
+    scaled_mma = _SCALED_MMA if has_scaled_conversions else ""
+    return ir.Attribute.parse(_TARGET.format("rocm" if is_amd else "cuda", chip, scaled_mma, largest_subgroup))
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from egvec.ir.types import I32, WORD, Type, integer
-from egvec.toolchain.records import Function
+from egvec.toolchain.records import Subject
 
 
 def word_count(types: Iterable[Type]) -> int:
@@ -16,7 +16,7 @@ def listed(items: Iterable[object]) -> str:
     return ", ".join(map(str, items))
 
 
-class Block:
+class OpWriter:
     """A run of MLIR ops under construction. Values are their names."""
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class Block:
     def vector(self, lanes: Sequence[str], type: Type) -> str:
         return self.add(f"vector.from_elements {listed(lanes)} : {type}")
 
-    def call(self, function: Function, symbol: str, words: Sequence[str], others: Sequence[str] = ()) -> list[str]:
+    def call(self, function: Subject, symbol: str, words: Sequence[str], others: Sequence[str] = ()) -> list[str]:
         """Call the function on words and its other arguments, and give the words of its results."""
         unread = iter(words)
         operands = [self.unpack(list(islice(unread, word_count([type]))), type) for type in function.arguments]

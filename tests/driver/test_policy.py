@@ -9,7 +9,7 @@ from egvec.target.load import load_target
 from egvec.target.model import Cost
 from egvec.target.settings import with_settings
 from egvec.toolchain import amdgpu, sass
-from egvec.toolchain.records import Kernel
+from egvec.toolchain.records import MachineCode
 
 TARGET = load_target("sm_80")
 STOCK = Count((Cost(40, 60),))
@@ -49,12 +49,12 @@ def test_a_loop_counts_as_often_as_it_runs():
 def test_loads_and_uniform_work_take_a_slot_on_nvidia():
     lines = "".join(f"/*0000*/ {opcode} R0, R1 ;\n" for opcode in ("LDG.E.64", "UIADD3", "LOP3.LUT", "STL", "ULDC") * 2)
     lines += "/*0000*/ UMOV UR0, UR1 ;\n" * 10
-    count = count_of_kernel(Kernel(sass.kernels_in(f".section .text.k,\n{lines}")["k"], 8), TARGET)
+    count = count_of_kernel(MachineCode(sass.kernels_in(f".section .text.k,\n{lines}")["k"], 8), TARGET)
     assert (count.total, count.spills, count.traffic_by_depth) == (Cost(4, 20), 2, (16,))
 
 
 def test_scalar_work_issues_beside_vector_work_on_amd():
     lines = " v_add_u32 v0, v0, v1\n s_add_u32 s0, s0, s1\n s_waitcnt vmcnt(0)\n" * 8
     lines += " buffer_store_dword v0, off, s[0:3], 0 ; 4-byte Folded Spill\n"
-    count = count_of_kernel(Kernel(amdgpu.read(lines), 8), load_target("gfx90a"))
+    count = count_of_kernel(MachineCode(amdgpu.read(lines), 8), load_target("gfx90a"))
     assert (count.total, count.spills) == (Cost(9, 9), 1)

@@ -14,8 +14,8 @@ from egvec.errors import ToolError
 from egvec.frontend.llvm.spelling import for_llvm_22
 from egvec.toolchain import (
     Backend,
-    Function,
     Measurement,
+    Subject,
     amdgpu,
     backends,
     llvm,
@@ -25,8 +25,8 @@ from egvec.toolchain import (
     versions,
 )
 from egvec.toolchain.functions import functions_in
-from egvec.toolchain.lanes import narrowed
 from egvec.toolchain.listing import loop_depths
+from egvec.toolchain.radv.lanes import narrowed
 
 Target = tuple[Backend, str]
 
@@ -37,18 +37,18 @@ everywhere = pytest.mark.parametrize("target", [AMD, NVIDIA, RADV], ids=lambda t
 with_llvm = pytest.mark.parametrize("target", [AMD, NVIDIA], ids=lambda target: target[0])
 
 
-def outcomes(target: Target, *functions: Function) -> list[Measurement | ToolError]:
+def outcomes(target: Target, *functions: Subject) -> list[Measurement | ToolError]:
     need(target[0])
     return measure(functions, *target)
 
 
-def measured(target: Target, *functions: Function) -> list[Measurement]:
+def measured(target: Target, *functions: Subject) -> list[Measurement]:
     found = outcomes(target, *functions)
     assert not [outcome for outcome in found if isinstance(outcome, ToolError)]
     return [outcome for outcome in found if isinstance(outcome, Measurement)]
 
 
-def counts(target: Target, *functions: Function) -> list[int]:
+def counts(target: Target, *functions: Subject) -> list[int]:
     return [measurement.instructions for measurement in measured(target, *functions)]
 
 
@@ -151,7 +151,7 @@ def test_an_equal_function_is_compiled_once(monkeypatch: pytest.MonkeyPatch) -> 
     assert measured(AMD, binary("arith.ori", "i32")) == before
 
 
-def cast(op: str, source: str, result: str) -> Function:
+def cast(op: str, source: str, result: str) -> Subject:
     return function(source, result, f"arith.{op} %a : {source} to {result}")
 
 
@@ -222,11 +222,11 @@ def test_float_constants_are_respelled(new: str, old: str) -> None:
     assert for_llvm_22(new) == old
 
 
-def whole(text: str) -> Function:
+def whole(text: str) -> Subject:
     return functions_in("test", text)[-1][1]
 
 
-def loop(before: str, inside: str) -> Function:
+def loop(before: str, inside: str) -> Subject:
     return whole(f"""func.func @f(%m: memref<?xi32>, %x: i32, %n: index) {{
       %c0 = arith.constant 0 : index
       %c1 = arith.constant 1 : index
@@ -336,7 +336,7 @@ def test_any_name_will_do() -> None:
     plain = binary("arith.xori", "i32")
     name = 'a "b"; $(c)'
     text = plain.text.replace("@f", 'public @"' + name.replace('"', r"\"") + '"')
-    assert counts(AMD, Function(text, name, plain.arguments, plain.results)) == [1]
+    assert counts(AMD, Subject(text, name, plain.arguments, plain.results)) == [1]
 
 
 def test_radv_takes_the_spirv_dialect_and_emulates_nibbles_where_it_can() -> None:

@@ -8,7 +8,7 @@ from egvec.driver import policy
 from egvec.driver.measuring import Count, count_of_kernel
 from egvec.target.model import Target
 from egvec.toolchain.listing import loop_depths
-from egvec.toolchain.records import TRIPS, Kernel
+from egvec.toolchain.records import TRIPS, MachineCode
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Counts:
         return 1 + round((stock.traffic - self.traffic) / self.traffic_in_loops) if self.traffic_in_loops else 1
 
 
-def of_kernel(kernel: Kernel, target: Target) -> Counts:
+def of_kernel(kernel: MachineCode, target: Target) -> Counts:
     code = list(zip(kernel.code, loop_depths(kernel.code)))
     instructions = [depth for each, depth in code if each.unit == "vector"]
     transfers = [depth for each, depth in code if each.unit in ("local", "global")]

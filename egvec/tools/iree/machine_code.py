@@ -6,7 +6,7 @@ from pathlib import Path
 
 from egvec.target.model import Target
 from egvec.toolchain import amdgpu, radv, sass, tools
-from egvec.toolchain.records import Kernel
+from egvec.toolchain.records import MachineCode
 from egvec.toolchain.tools import ToolRunner
 from egvec.tools.iree import counts
 from egvec.tools.iree.counts import Counts
@@ -29,22 +29,15 @@ def compiler_of(backend: str) -> str:
 
 def count_dumps(folder: Path, runner: ToolRunner, target: Target, wave: int = 32) -> dict[str, Counts]:
     """Every kernel in the folder, by name. `wave` is the subgroup size for RADV."""
-    found: dict[str, Kernel] = {}
+    found: dict[str, MachineCode] = {}
     for path in sorted(folder.glob("*.rocmasm")):
         found |= amdgpu.kernels_in(path.read_text(encoding="utf-8"))
     for path in sorted(folder.glob("*.ptx")):
-        found |= _through_ptxas(path, runner)
+        ptx = path.read_text(encoding="utf-8")
+        found |= sass.compile_ptx(ptx, re.findall(r"(?m)^\.target (sm_\w+)", ptx)[0], runner)
     if shaders := sorted(folder.glob("*.spv")):
         found |= _through_radv(shaders, runner, wave)
     return {name: counts.of_kernel(kernel, target) for name, kernel in found.items()}
-
-
-def _through_ptxas(ptx: Path, runner: ToolRunner) -> dict[str, Kernel]:
-    text = ptx.read_text(encoding="utf-8")
-    chip = re.findall(r"(?m)^\.target (sm_\w+)", text)[0]
-    cubin, registers = sass.assemble(text, chip, runner)
-    code = sass.disassemble(cubin, runner)
-    return {name: Kernel(code[name], used) for name, used in registers.items()}
 
 
 def _entry_points(code: bytes) -> list[str]:
@@ -57,7 +50,7 @@ def _entry_points(code: bytes) -> list[str]:
     return names
 
 
-def _through_radv(shaders: list[Path], runner: ToolRunner, wave: int) -> dict[str, Kernel]:
+def _through_radv(shaders: list[Path], runner: ToolRunner, wave: int) -> dict[str, MachineCode]:
     entries = [(path, name) for path in shaders for name in _entry_points(path.read_bytes())]
     kernels = radv.compile_shaders(entries, _RADV_CHIP, wave, runner)
     return {name: kernel for (_, name), kernel in zip(entries, kernels)}

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, NoReturn
 from egvec.driver.measuring import Count, count_of_kernel
 from egvec.target.model import Target
 from egvec.toolchain import amdgpu, sass, tools
-from egvec.toolchain.records import Kernel
+from egvec.toolchain.records import MachineCode
 
 Stages = Mapping[str, Callable[[Any, dict[str, Any]], Any]]
 
@@ -37,7 +37,7 @@ def of_code(code: str | bytes, metadata: dict[str, Any], target: Target) -> Coun
     return count_of_kernel(kernel, target)
 
 
-def _in_cubin(cubin: bytes, target: Target) -> dict[str, Kernel]:
+def _in_cubin(cubin: bytes, target: Target) -> dict[str, MachineCode]:
     import triton
 
     if (decoded := sass.decode(cubin, target.model.machine.chip or "")) is None:
@@ -45,7 +45,7 @@ def _in_cubin(cubin: bytes, target: Target) -> dict[str, Kernel]:
             Path(file.name).write_bytes(cubin)
             command = [triton.knobs.nvidia.nvdisasm.path, *sass.DISASSEMBLY, file.name]
             decoded = sass.kernels_in(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
-    return {name: Kernel(code, registers=0) for name, code in decoded.items()}
+    return {name: MachineCode(code, registers=0) for name, code in decoded.items()}
 
 
 class Output(NamedTuple):

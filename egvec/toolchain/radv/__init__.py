@@ -8,8 +8,9 @@ from functools import cache
 from pathlib import Path
 
 from egvec.errors import ToolError
-from egvec.toolchain import amdgpu, shaders, tools, vulkan
-from egvec.toolchain.records import Function, Kernel
+from egvec.toolchain import amdgpu, tools
+from egvec.toolchain.radv import shaders, vulkan
+from egvec.toolchain.records import MachineCode, Subject
 from egvec.toolchain.tools import Command, ToolRunner
 
 # Mesa's names for each chip, which differ between its releases.
@@ -25,7 +26,7 @@ def versions() -> str:
     return f"mlir-opt {tools.version('mlir-opt')}, RADV {tools.file_version(manifest())}"
 
 
-def compile_kernels(functions: Sequence[Function], chip: str) -> list[Kernel]:
+def compile_kernels(functions: Sequence[Subject], chip: str) -> list[MachineCode]:
     if not all(function.is_on_registers for function in functions):
         raise ToolError("radv measures only a function that takes and gives scalars and vectors")
     entries = [f"kernel{i}" for i in range(len(functions))]
@@ -35,7 +36,7 @@ def compile_kernels(functions: Sequence[Function], chip: str) -> list[Kernel]:
         return compile_shaders([(binary, entry) for entry in entries], chip, shaders.WAVE, runner)
 
 
-def compile_shaders(entries: Sequence[tuple[Path, str]], chip: str, wave: int, runner: ToolRunner) -> list[Kernel]:
+def compile_shaders(entries: Sequence[tuple[Path, str]], chip: str, wave: int, runner: ToolRunner) -> list[MachineCode]:
     command: Command = [*_DRIVER, *(part for entry in entries for part in entry)]
     likeliest = _FAMILIES[chip][0]
     try:  # To ask for the chip's name first would take as long again.
@@ -48,12 +49,12 @@ def compile_shaders(entries: Sequence[tuple[Path, str]], chip: str, wave: int, r
     return [_kernel(dump.partition("\ndisasm:\n")[2]) for dump in dumps]
 
 
-def _kernel(listing: str) -> Kernel:
+def _kernel(listing: str) -> MachineCode:
     if "s_endpgm" not in listing:
         raise ToolError("RADV printed no assembly: it may have been built without LLVM's disassembler")
     # RADV reports registers in whole allocation blocks, which hide small differences.
     highest = max(map(int, re.findall(r"\bv(?:\[\d+:)?(\d+)", listing)), default=-1)
-    return Kernel(amdgpu.read(listing), highest + 1)
+    return MachineCode(amdgpu.read(listing), highest + 1)
 
 
 @cache

@@ -12,14 +12,12 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from egvec.toolchain.gaps import with_uniform_contractions
-from egvec.toolchain.records import Function
-from egvec.toolchain.words import Block, listed, word_count
+from egvec.toolchain.contractions import with_uniform_contractions
+from egvec.toolchain.records import Subject
+from egvec.toolchain.words import OpWriter, listed, word_count
 
 _BODY, WORDS = "egvec.body", "egvec.words"
 GLOBAL = "ptr addrspace(1)"
-
-
 KERNEL = "__egvec_kernel"  # The name under which a function is compiled, which no user's symbol may have.
 
 
@@ -34,15 +32,17 @@ class KernelAbi(NamedTuple):
     before_codegen: Callable[[str], str] = str
 
 
-class Job(NamedTuple):
+class KernelJob(NamedTuple):
     """A kernel to compile."""
 
-    function: Function
+    function: Subject
     name: str
-    machine: KernelAbi
+    abi: KernelAbi
     chip: str
     subgroup_size: int
     features: str = ""
+    largest_subgroup: int = 32  # That the chip can run.
+    has_scaled_conversions: bool = False  # Whether the chip converts a small float and scales it in one instruction.
     # Defines %in and %out, the thread's first words, from %thread. By default a thread's words are adjacent, so that
     # addressing them costs no instruction.
     addresses: str = f"""
@@ -51,25 +51,23 @@ class Job(NamedTuple):
     stride: int = 1
 
 
-def function_on_words(function: Function) -> str:
+def function_on_words(function: Subject) -> str:
     """MLIR for the function, and for one that calls it on words."""
-    from egvec.frontend.mlir.text.spelling import to_new
-
     words = [f"%word{i}" for i in range(word_count(function.arguments))]
     others = [f"%other{i}" for i in range(len(function.other_arguments))]
     argument_types = ["i32"] * len(words) + list(function.other_arguments)
     parameters = listed(f"{name}: {type}" for name, type in zip(words + others, argument_types))
-    block = Block()
+    block = OpWriter()
     results = block.call(function, _BODY, words, others)
     types = listed("i32" for _ in results)
-    return f"""{to_new(with_uniform_contractions(function.symbols + function.renamed(_BODY)))}
+    return f"""{with_uniform_contractions(function.symbols + function.renamed(_BODY))}
 func.func private @{WORDS}({parameters}) -> ({types}) {{
 {block}
 "func.return"({listed(results)}) : ({types}) -> ()
 }}"""
 
 
-def with_kernel(functions: str, job: Job) -> str:
+def with_kernel(functions: str, job: KernelJob) -> str:
     """The IR of `function_on_words`, and the kernel that calls it."""
     head = re.search(rf"(?m)^define (?:internal )?(.*) @{WORDS}\((.*)\)", functions)
     assert head
@@ -113,9 +111,9 @@ def with_kernel(functions: str, job: Job) -> str:
     )
     body = "\n  ".join(steps)
     return f"""{inlined}
-define {job.machine.convention} void @{job.name}({listed(parameters)}) convergent {mode} {{
+define {job.abi.convention} void @{job.name}({listed(parameters)}) convergent {mode} {{
 start:
-  %id = call i32 @{job.machine.thread_id}()
+  %id = call i32 @{job.abi.thread_id}()
   %thread = zext i32 %id to i64{job.addresses}
   br label %round
 round:

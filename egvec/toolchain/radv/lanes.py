@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from egvec.errors import ToolError
 from egvec.ir.types import I1, I32, WORD, Element, Type, flat, integer, parse_type
-from egvec.toolchain.words import Block, listed
+from egvec.toolchain.words import OpWriter, listed
 
 MAX_LANES = 4
 
@@ -44,7 +44,7 @@ def narrowed(module: str) -> str:
     return str(block)
 
 
-class _Narrower(Block):
+class _Narrower(OpWriter):
     def __init__(self) -> None:
         super().__init__()
         self.moved: dict[str, tuple[Lanes, Type]] = {}

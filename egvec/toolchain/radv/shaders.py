@@ -7,10 +7,10 @@ from pathlib import Path
 from egvec.errors import ToolError
 from egvec.ir.types import I8, I32, WORD, Type, integer
 from egvec.toolchain import tools
-from egvec.toolchain.gaps import with_uniform_contractions
-from egvec.toolchain.lanes import narrowed
-from egvec.toolchain.records import Function
-from egvec.toolchain.words import Block, word_count
+from egvec.toolchain.contractions import with_uniform_contractions
+from egvec.toolchain.radv.lanes import narrowed
+from egvec.toolchain.records import Subject
+from egvec.toolchain.words import OpWriter, word_count
 
 WAVE = 32
 
@@ -58,7 +58,7 @@ _CONVERT = [
 ]
 
 
-def write_shaders(functions: Sequence[Function], entries: Sequence[str], path: Path) -> None:
+def write_shaders(functions: Sequence[Subject], entries: Sequence[str], path: Path) -> None:
     rounds = "\n".join(map(_round, functions, entries))
     module = f"module attributes {{{_TARGET}, transform.with_named_sequence}} {{{_GLOBALS}{rounds}{_PATTERNS}}}"
     spelling = ("op-generic", "unique-ssa-ids", "elementsattrs-with-hex-if-larger=-1")
@@ -88,7 +88,7 @@ def _with_native_types(module: str) -> str:
     return re.sub(r"(?<=[\sx<(])f8E\w+", "i8", re.sub(r"(?<=[\sx<(])bf16\b", "i16", module))
 
 
-class _ShaderBlock(Block):
+class _ShaderWriter(OpWriter):
     """Packs by way of bytes: MLIR emulates a `vector.bitcast` of nibbles to bytes, but miscompiles one to words.
 
     The step from bytes to words is an `llvm.bitcast` only so that the two casts are not folded into one.
@@ -127,9 +127,9 @@ def _stages(type: Type) -> tuple[Type, Type, Type, Type]:
     return packed, octets, Type(type.element, (lanes,)), Type(type.element, (type.lanes,))
 
 
-def _round(function: Function, entry: str) -> str:
+def _round(function: Subject, entry: str) -> str:
     """The function, and one that loads its arguments, calls it and stores its results."""
-    body = _ShaderBlock()
+    body = _ShaderWriter()
     zero = body.add("spirv.Constant 0 : i32")
     thread = body.add(f'spirv.Load "Input" {body.add("spirv.mlir.addressof @thread : !spirv.ptr<i32, Input>")} : i32')
 
