@@ -25,7 +25,7 @@ from egvec.frontend.llvm.parsing import is_llvm
 from egvec.sources import Source
 from egvec.target.model import Target
 from egvec.target.settings import NotOnTarget, numbers_named
-from egvec.tools.explore.ranges import Range
+from egvec.tools.explore.ranges import KeyRange
 from egvec.tools.explore.records import FORMAT, PARTS, FunctionExploration
 from egvec.tools.explore.report import describe
 from egvec.tools.explore.spreadsheet import as_csv
@@ -93,7 +93,7 @@ def explore(
     progress: Progress = iter,
 ) -> Exploration:
     """Compares each function's best forms across targets and costs, as `egvec explore` does."""
-    from egvec.tools.explore.plan import Plan
+    from egvec.tools.explore.plan import ExplorationTask
 
     models = _models(targets, settings or {}, portable)
     ranges = _ranges(sweep or {}, models)
@@ -107,7 +107,7 @@ def explore(
 
     with Pool(resources or Resources()) as pool:
         inner = Resources(jobs=0, cache=pool.cache.root or False)
-        plan = Plan(models, options, ranges, wanted, assumptions, inner)
+        plan = ExplorationTask(models, options, ranges, wanted, assumptions, inner)
         waits, found = [pool.submit(partial(plan, source)) for source in picked], []
         for source, wait in progress(list(zip(picked, waits))):
             try:
@@ -155,10 +155,10 @@ def _having(check: Callable[[Target], object], models: Iterable[Target]) -> list
     return having
 
 
-def _ranges(sweep: Mapping[str, tuple[float, float]], models: Iterable[Target]) -> tuple[Range, ...]:
+def _ranges(sweep: Mapping[str, tuple[float, float]], models: Iterable[Target]) -> tuple[KeyRange, ...]:
     if len(sweep) > 2:
         raise InputError("at most two keys can be swept at once")
-    ranges = tuple(Range(key, low, high) for key, (low, high) in sweep.items())
+    ranges = tuple(KeyRange(key, low, high) for key, (low, high) in sweep.items())
     for each in ranges:
         _having(each.check, models)
     return ranges

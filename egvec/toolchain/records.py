@@ -11,8 +11,6 @@ from egvec.errors import ToolError
 from egvec.ir.types import Type
 from egvec.toolchain.listing import MachineInstruction, loop_depths
 
-TRIPS = 16  # Machine code does not say how often a loop runs.
-
 _HEAD = re.compile(r'^\s*func\.func\s+(?:(?:public|private|nested)\s+)?@(?:"(?:[^"\\]|\\.)*"|[\w$.-]+)', re.MULTILINE)
 
 
@@ -61,11 +59,6 @@ class Measurement:
     def opcodes(self) -> dict[str, int]:
         """The most frequent first."""
         return dict(sum(self.opcodes_by_depth, Counter()).most_common())
-
-    @property
-    def weighted(self) -> int:
-        """The instructions, each as often as the loops around it are taken to run."""
-        return sum(count * TRIPS**depth for depth, count in enumerate(self.by_depth))
 
 
 class MachineCode(NamedTuple):

@@ -252,7 +252,7 @@ def test_work_is_counted_at_its_depth(target: Target) -> None:
     outside, inside = plain.by_depth
     assert longer_before.by_depth[0] > outside and longer_before.by_depth[1] == inside
     assert longer_inside.by_depth == (outside, inside + 1)
-    assert plain.weighted < longer_before.weighted < longer_inside.weighted
+    assert plain.by_depth[::-1] < longer_before.by_depth[::-1] < longer_inside.by_depth[::-1]
 
 
 KERNEL = """

@@ -12,8 +12,8 @@ from egvec.frontend.mlir.function import MlirFile
 from egvec.frontend.mlir.snippets import read_back
 from egvec.target.liveness import live_registers
 from egvec.target.settings import with_settings
-from egvec.tools.explore.ranges import Range
-from egvec.tools.explore.records import Price
+from egvec.tools.explore.ranges import KeyRange
+from egvec.tools.explore.records import FunctionPrice
 from egvec.tools.explore.sweep import sweep
 
 SPIRV = BENCH / "founding" / "u4_unpack_spirv.mlir"
@@ -81,7 +81,7 @@ class Lines:
 
     def price(self, form, target, settings):
         start, slope = self.lines[form]
-        return Price(0, 0, 0, start + slope * settings["addi"], True)
+        return FunctionPrice(0, 0, 0, start + slope * settings["addi"], True)
 
     def winner(self, target, settings):
         return min(self.lines, key=lambda form: self.price(form, target, settings).score)
@@ -96,7 +96,7 @@ def test_a_sweep_finds_each_crossing_in_a_few_searches(seed):
         drop = rng.randint(1, 3)
         start, slope = start + drop * crossing / 4, slope - drop
         lines[str(crossing)] = start, slope
-    found = sweep(Lines(lines), target, Range("addi", 0, 100))
+    found = sweep(Lines(lines), target, KeyRange("addi", 0, 100))
     assert [(span.low, span.form) for span in found.spans[1:]] == [(each / 4, str(each)) for each in crossings]
     assert found.searches <= 4 * len(crossings) + 2
 

@@ -19,11 +19,11 @@ from egvec.errors import ToolError
 from egvec.target.load import load_target
 from egvec.toolchain import amdgpu
 from egvec.toolchain.tools import iree_tool
-from egvec.tools.iree import chips, counts, machine_code, select_variant, trial
+from egvec.tools.iree import counts, machine_code, select_variant, targets, trial
 from egvec.tools.iree.counts import Counts
 from egvec.tools.iree.flags import Flags
 from egvec.tools.iree.kernels import SPIRV, LeftAlone, capturing, kernel_of
-from egvec.tools.iree.program import Program
+from egvec.tools.iree.program import IreeProgram
 
 KERNELS = ROOT / "bench" / "kernels"
 SMALL = KERNELS / "dequantize_s8.mlir"
@@ -244,26 +244,26 @@ def test_an_interrupt_leaves_nothing_behind(tmp_path):
 def kernel_for(tmp_path, program, *flags):
     made = stock(program, *flags, "--compile-to=executable-targets", "-o", tmp_path / "t", *capturing(tmp_path / "d"))
     assert made.returncode == 0, made.stderr
-    return kernel_of(Program(tmp_path / "t").variants[0], tmp_path / "d")
+    return kernel_of(IreeProgram(tmp_path / "t").variants[0], tmp_path / "d")
 
 
 def test_the_target_is_held_to_the_kernel(tmp_path):
     flushing = "--iree-rocm-denormal-fp-math-f32=preserve-sign"
     kernel = kernel_for(tmp_path, SMALL, "--iree-hal-target-device=hip", "--iree-rocm-target=mi250x", flushing)
-    target = chips.target_of(kernel, "gfx1100", load_target)
+    target = targets.target_of(kernel, "gfx1100", load_target)
     assert (target.model.machine.chip, target.warp_size, target.legal.flushed) == ("gfx90a", 64, ["bf16", "f32"])
     assert target.has("sdot4") and not target.has("sudot4") and not target.has("permlanex16")
     with pytest.raises(LeftAlone, match="is for the nvptx back end"):
-        chips.target_of(kernel, "sm_80", load_target)
+        targets.target_of(kernel, "sm_80", load_target)
 
 
 def test_spirv_keeps_to_the_types_of_its_target(tmp_path):
     (tmp_path / "copy.mlir").write_text(COPY)
     kernel = kernel_for(tmp_path, tmp_path / "copy.mlir", "--iree-hal-target-device=vulkan")
-    assert kernel.backend == SPIRV and chips.warp_size(kernel) is None
-    assert chips.fitted(load_target("gfx1100"), kernel).legal.elements == ["i1", "i32", "f32"]
+    assert kernel.backend == SPIRV and targets.warp_size(kernel) is None
+    assert targets.fitted(load_target("gfx1100"), kernel).legal.elements == ["i1", "i32", "f32"]
     with pytest.raises(LeftAlone, match="no i16"):
-        chips.capabilities(kernel, "%c = arith.constant 1 : i16")
+        targets.capabilities(kernel, "%c = arith.constant 1 : i16")
 
 
 def test_flags_are_read_as_llvm_reads_them():

@@ -23,7 +23,16 @@ from egvec.target.model import Cost
 from egvec.tools.explore.bits import runs_of
 from egvec.tools.explore.html import page as pages
 from egvec.tools.explore.html.wiring import Wiring
-from egvec.tools.explore.records import INPUT, Form, FunctionExploration, Point, Price, Span, Sweep, WhatIf
+from egvec.tools.explore.records import (
+    INPUT,
+    FoundForm,
+    FunctionExploration,
+    FunctionPrice,
+    KeySweep,
+    Point,
+    Span,
+    WhatIf,
+)
 
 HERE = api.Resources(jobs=0)
 SCRIPT, MATH = "<script>alert(1)</script>", r"$\frac{$"
@@ -48,13 +57,13 @@ def found(tmp_path_factory):
 def crowded(name="crowded", targets=8, forms=25):
     """Made-up records, with more of everything than a quick search gives."""
     names, chips = [INPUT, *map(chr, range(65, 64 + forms))], [f"chip{n}" for n in range(targets)]
-    prices = {form: Price(900 - 9 * n, 2000 + n * n, 3 + n, 1000 - 9 * n, True) for n, form in enumerate(names)}
+    prices = {form: FunctionPrice(900 - 9 * n, 2000 + n * n, 3 + n, 1000 - 9 * n, True) for n, form in enumerate(names)}
     spans = [Span(n, n, form, (prices[form].score,) * 2, (1000, 1000)) for n, form in enumerate(names)]
-    rows = [Sweep(chips[-1], MATH, True, 3, spans, forms, {SCRIPT: value}, SCRIPT) for value in (1, 2)]
+    rows = [KeySweep(chips[-1], MATH, True, 3, spans, forms, {SCRIPT: value}, SCRIPT) for value in (1, 2)]
     return FunctionExploration(
         "=cmd|' /C calc'!A0",
         name,
-        forms={form: Form(f"// {form}\n", "proved", "addi", [SCRIPT]) for form in names},
+        forms={form: FoundForm(f"// {form}\n", "proved", "addi", [SCRIPT]) for form in names},
         winners=dict(zip(chips, names[1:])),
         matrix={form: dict.fromkeys(chips, prices[form]) for form in names[: targets + 1]},
         sweeps=rows,

@@ -12,7 +12,7 @@ from egvec.ir.terms import Term, concat, const, lanewise, part, substitute, vari
 from egvec.ir.types import I32, WORD, Type
 from egvec.target.model import Target
 from egvec.toolchain import tools
-from egvec.tools.cpp.helpers import Helper, Language
+from egvec.tools.cpp.helpers import InlineHelper, Language
 from egvec.tools.cpp.pure import Footprint, LeftOut, Pure
 from egvec.tools.cpp.pure_llvm import of_llvm
 from egvec.tools.cpp.signature import Signature, words_in
@@ -68,7 +68,7 @@ extern "C" __device__ __attribute__((used)) egvec_words egvec_check({", ".join(p
 """
 
 
-def compiled(source: str, helpers: Iterable[Helper], language: Language, target: Target) -> Pure:
+def compiled(source: str, helpers: Iterable[InlineHelper], language: Language, target: Target) -> Pure:
     """The `caller` in the source."""
     options = [*language.clang_options(target.model.machine.chip or ""), *_OPTIONS, *_NO_MEMSET]
     meanings = {"": lambda value: value} | {each.assembly: _meaning(each) for each in helpers if each.assembly}
@@ -114,7 +114,7 @@ def as_called(call: Pure, pure: Pure, signature: Signature) -> Pure:
     return replace(call, program=program, loads=renumbered(call.loads), stores=renumbered(call.stores))
 
 
-def _meaning(helper: Helper) -> Callable[..., Term]:
+def _meaning(helper: InlineHelper) -> Callable[..., Term]:
     """Of its assembly, on the registers that it is given."""
     op = helper.op
 

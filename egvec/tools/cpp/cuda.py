@@ -10,7 +10,7 @@ from egvec.ir.intrinsic import Constant, Ignored, Intrinsic
 from egvec.ir.ops import definition
 from egvec.ir.terms import Op
 from egvec.ir.types import Element
-from egvec.tools.cpp.helpers import FUSING, OPERANDS, Helper
+from egvec.tools.cpp.helpers import FUSING, OPERANDS, InlineHelper
 
 NAME = "CUDA"
 MAY_FLUSH = False
@@ -42,7 +42,7 @@ def clang_options(chip: str) -> list[str]:
     return ["-x", "cuda", f"--cuda-gpu-arch={chip}"]
 
 
-def helper(op: Op, lanes: int) -> Helper | None:
+def helper(op: Op, lanes: int) -> InlineHelper | None:
     if intrinsic := definition(op).intrinsic:
         return _instruction(op, intrinsic) if lanes == 1 else None
     if "contract" in op.flags and op.result.width >= 32:
@@ -55,12 +55,12 @@ def helper(op: Op, lanes: int) -> Helper | None:
     return None
 
 
-def _fusing(op: Op) -> Helper:
+def _fusing(op: Op) -> InlineHelper:
     """Plain C++, which the compiler's options treat as they treat the user's."""
     type, size = "float" if op.result.width == 32 else "double", op.result.width // 8
     copy = "__builtin_memcpy(&{}, &{}, " + f"{size});"
     steps = [f"{type} x, y;", copy.format("x", "a"), copy.format("y", "b"), f"x = x {FUSING[op.name]} y;"]
-    return Helper(op, 1, "\n".join([*steps, copy.format("a", "x"), "return a;"]))
+    return InlineHelper(op, 1, "\n".join([*steps, copy.format("a", "x"), "return a;"]))
 
 
 def _mnemonic(op: Op, lanes: int) -> str:
@@ -92,7 +92,7 @@ def _on_registers(mnemonic: str, count: int) -> str:
     return f"{mnemonic} {', '.join(f'${number}' for number in range(count + 1))};"
 
 
-def _instruction(op: Op, intrinsic: Intrinsic) -> Helper | None:
+def _instruction(op: Op, intrinsic: Intrinsic) -> InlineHelper | None:
     name = intrinsic.name.format(*op.params)
     given = [each.written if isinstance(each, Ignored) else each for each in intrinsic.arguments]
     order = tuple(each for each in given if isinstance(each, int))
@@ -107,7 +107,7 @@ def _instruction(op: Op, intrinsic: Intrinsic) -> Helper | None:
     return None
 
 
-def _assembly(op: Op, lanes: int, text: str, order: tuple[int, ...], constants: Sequence[int] = ()) -> Helper:
+def _assembly(op: Op, lanes: int, text: str, order: tuple[int, ...], constants: Sequence[int] = ()) -> InlineHelper:
     """The constants follow the operands, in registers too."""
     intrinsic = definition(op).intrinsic
 
@@ -122,4 +122,4 @@ def _assembly(op: Op, lanes: int, text: str, order: tuple[int, ...], constants: 
     inputs += [f'"r"({constant})' for constant in constants]
     type, letter = register(-1)
     body = f'{type} r;\nasm("{text.replace("$", "%")}" : "={letter}"(r) : {", ".join(inputs)});\nreturn r;'
-    return Helper(op, lanes, body, text, order)
+    return InlineHelper(op, lanes, body, text, order)

@@ -13,7 +13,7 @@ from egvec.ir.types import I8, Type
 from egvec.tools.cpp.pure import Footprint, Pure
 from egvec.verify.refinement import Verdict, refines
 
-Cell = tuple[int, int]  # A pointer, and the offset of a byte.
+Byte = tuple[int, int]  # A pointer, and the offset of a byte.
 
 
 def refines_with_memory(before: Pure, after: Pure, warp_size: int) -> Verdict:
@@ -29,7 +29,7 @@ def refines_with_memory(before: Pure, after: Pure, warp_size: int) -> Verdict:
     if why := _other_accesses(before, after):
         return Verdict("unknown", why)
 
-    def run(pure: Pure, parameters: list[Term]) -> tuple[list[Term], dict[Cell, Term]]:
+    def run(pure: Pure, parameters: list[Term]) -> tuple[list[Term], dict[Byte, Term]]:
         loaded = [concat(*(memory[cell] for cell in place.cells)) for place in pure.loads]
         outputs = [substitute(root, parameters + loaded) for root in pure.program.roots]
         stored = zip(pure.stores, outputs[len(pure.results) :])
@@ -37,7 +37,7 @@ def refines_with_memory(before: Pure, after: Pure, warp_size: int) -> Verdict:
             cell: part(term, 8 * at, 8) for place, term in stored for at, cell in enumerate(place.cells)
         }
 
-    def program(results: list[Term], left: dict[Cell, Term]) -> Program:
+    def program(results: list[Term], left: dict[Byte, Term]) -> Program:
         returned = (Value(term, type) for term, (_, type) in zip(results, before.results, strict=True))
         stored = (Value(concat(*(left[cell] for cell in cells)), type) for cells, type in _lasting(before))
         return Program(inputs, (*returned, *stored), exact_nans=before.program.exact_nans)
@@ -47,21 +47,21 @@ def refines_with_memory(before: Pure, after: Pure, warp_size: int) -> Verdict:
     return refines(old, new, warp_size)
 
 
-def _last_stores(pure: Pure) -> dict[Cell, int]:
+def _last_stores(pure: Pure) -> dict[Byte, int]:
     """For each byte that is written, the number of the last store to it."""
     return {cell: number for number, place in enumerate(pure.stores) for cell in place.cells}
 
 
-def _lasting(pure: Pure) -> list[tuple[list[Cell], Type]]:
+def _lasting(pure: Pure) -> list[tuple[list[Byte], Type]]:
     """What is left in memory: each value that no later store touches, and single bytes of the others."""
-    last, values = _last_stores(pure), list[tuple[list[Cell], Type]]()
+    last, values = _last_stores(pure), list[tuple[list[Byte], Type]]()
     for number, (place, (_, type)) in enumerate(zip(pure.stores, pure.stored)):
         cells = [cell for cell in place.cells if last[cell] == number]
         values += [(cells, type)] if len(cells) == place.size else [([cell], Type(I8)) for cell in cells]
     return values
 
 
-def _order(pure: Pure) -> list[set[Cell]]:
+def _order(pure: Pure) -> list[set[Byte]]:
     """The bytes that are written, in groups that one pointer writes last with no other in between."""
     last = _last_stores(pure)
     return [set(cells) for _, cells in groupby(sorted(last, key=last.__getitem__), key=lambda cell: cell[0])]

@@ -20,7 +20,7 @@ Text = tuple[str, str]  # A file's name, and what it holds.
 
 
 @dataclass(frozen=True)
-class MlirHelper:
+class MlirExport:
     function: mlir.MlirFunction
 
     @property
@@ -38,7 +38,7 @@ class MlirHelper:
 
 
 @dataclass(frozen=True)
-class LlvmHelper:
+class LlvmExport:
     module: Module
     function: Function
 
@@ -79,23 +79,23 @@ class LlvmHelper:
         return identifier(self.symbol, taken), signature
 
 
-Functions = Sequence[MlirHelper | LlvmHelper]
+Functions = Sequence[MlirExport | LlvmExport]
 
 
 def functions_in(texts: Sequence[Text]) -> Functions:
-    functions = list[MlirHelper | LlvmHelper]()
+    functions = list[MlirExport | LlvmExport]()
     for name, text in texts:
         if is_llvm(name, text.encode()):
             module = read_module(name, text.encode())
-            functions += (LlvmHelper(module, function) for function in module.functions)
+            functions += (LlvmExport(module, function) for function in module.functions)
         else:
-            functions += map(MlirHelper, mlir.MlirFile(parse_document(name, text)).functions)
+            functions += map(MlirExport, mlir.MlirFile(parse_document(name, text)).functions)
     return functions
 
 
 def symbols_of(functions: Functions) -> list[str]:
     """In LLVM IR: that of each definition, and of each function that is only declared."""
-    own = [each for each in functions if isinstance(each, LlvmHelper)]
+    own = [each for each in functions if isinstance(each, LlvmExport)]
     defined, around = [each.symbol for each in own], {each.module.outside for each in own}
     declared = {name.strip('"') for text in around for name in re.findall(rf"(?m)^\s*declare [^@]*@({NAME})", text)}
     return defined + sorted(declared - set(defined))

@@ -14,8 +14,8 @@ from egvec.tools.cpp import cuda, hip
 from egvec.tools.cpp.checking import as_called, caller, compiled, required_clang
 from egvec.tools.cpp.effects import refines_with_memory
 from egvec.tools.cpp.flushing import FLUSHED, flushing, is_affected
-from egvec.tools.cpp.functions import Functions, LlvmHelper, Text, functions_in, namesakes, symbols_of
-from egvec.tools.cpp.helpers import Helper, Language
+from egvec.tools.cpp.functions import Functions, LlvmExport, Text, functions_in, namesakes, symbols_of
+from egvec.tools.cpp.helpers import InlineHelper, Language
 from egvec.tools.cpp.pure import LeftOut, Pure
 from egvec.tools.cpp.signature import Signature
 from egvec.tools.cpp.support import support_for
@@ -38,7 +38,7 @@ class _Written(NamedTuple):
     name: str
     text: str
     refusal: str
-    helpers: Iterable[Helper]
+    helpers: Iterable[InlineHelper]
     arity: int
     remark: str = ""  # Why it is not of the form that the report describes.
 
@@ -66,10 +66,10 @@ def header(
     check_writable(target)
     functions = functions_in(references)
     without_subnormals = target.with_legal(flushed=sorted({*target.legal.flushed, *FLUSHED}))
-    builder = _Builder(
+    chooser = _FormChooser(
         target, functions, functions_in(results), cache(lambda: functions_in(search(without_subnormals)))
     )
-    symbols, taken = symbols_of(functions), {each.name for each in functions if isinstance(each, LlvmHelper)}
+    symbols, taken = symbols_of(functions), {each.name for each in functions if isinstance(each, LlvmExport)}
     written, notes = list[_Written](), list[str]()
     for number, function in enumerate(functions):
         try:
@@ -78,7 +78,7 @@ def header(
                 raise LeftOut("it has no result")
             if any(map(crosses_threads, walk(reference.program.roots))):
                 raise LeftOut("it works across threads")
-            written.append(own := builder.best(number, reference, *function.declare(reference, taken, symbols)))
+            written.append(own := chooser.best(number, reference, *function.declare(reference, taken, symbols)))
         except (LeftOut, InputError) as why:
             notes.append(f"@{function.name} is not in the header, as {why}")
             continue
@@ -92,7 +92,7 @@ def header(
 
 
 @dataclass(frozen=True)
-class _Builder:
+class _FormChooser:
     target: Target
     references: Functions
     results: Functions
@@ -148,7 +148,7 @@ def _for_missing_overloads(written: Sequence[_Written], symbols: Sequence[str]) 
             yield f"template <class... A>\n{deleted(name, 'A &&...')}"
 
 
-def _whole(texts: Sequence[str], helpers: Iterable[Helper], target: Target) -> str:
+def _whole(texts: Sequence[str], helpers: Iterable[InlineHelper], target: Target) -> str:
     has_floats = any(element.is_float for each in helpers for element in (*each.op.operands, each.op.result))
     definitions = support_for("".join(texts)) | {each.name: str(each) for each in helpers}
     # Each has a guard, so that several headers can be used together.

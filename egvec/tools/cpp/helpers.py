@@ -12,7 +12,7 @@ FUSING = {"addf": "+", "subf": "-", "mulf": "*"}
 
 
 @dataclass(frozen=True)
-class Helper:
+class InlineHelper:
     op: Op
     lanes: int
     body: str  # On `OPERANDS`.
@@ -41,7 +41,7 @@ class Language(Protocol):
     MAY_FLUSH: bool  # Whether an option that the header cannot detect flushes its subnormals.
     GUARD: str  # Lines that refuse options under which floats would not be exact.
 
-    def helper(self, op: Op, lanes: int) -> Helper | None:
+    def helper(self, op: Op, lanes: int) -> InlineHelper | None:
         """For that many lanes in one word. None where integer C++ will do, or nothing will."""
 
     def clang_options(self, chip: str) -> list[str]: ...

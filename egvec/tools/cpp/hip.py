@@ -6,7 +6,7 @@ from egvec.ir.intrinsic import Argument, Constant, Ignored, Intrinsic, Parameter
 from egvec.ir.ops import definition
 from egvec.ir.terms import Op
 from egvec.ir.types import Type, flat
-from egvec.tools.cpp.helpers import OPERANDS, Helper
+from egvec.tools.cpp.helpers import OPERANDS, InlineHelper
 
 NAME = "HIP"
 MAY_FLUSH = True
@@ -41,7 +41,7 @@ def clang_options(chip: str) -> list[str]:
     return ["-x", "hip", f"--offload-arch={chip}"]
 
 
-def helper(op: Op, lanes: int) -> Helper | None:
+def helper(op: Op, lanes: int) -> InlineHelper | None:
     if intrinsic := definition(op).intrinsic:
         return _instruction(op, intrinsic) if lanes == 1 else None
     elements, is_signed = (*op.operands, op.result), op.name in _SIGNED
@@ -60,14 +60,14 @@ def helper(op: Op, lanes: int) -> Helper | None:
     elif op.name == "cmpf" and op.params[0] not in ("true", "false"):
         ordering, test = op.params[0][0], op.params[0][1:]
         holds = _ORDERED[test] if ordering == "o" else f"!({_ORDERED[_OPPOSITES[test]]})"
-        return Helper(op, 1, f"{_EXACT}\nreturn {holds.format(*values)};")
+        return InlineHelper(op, 1, f"{_EXACT}\nreturn {holds.format(*values)};")
     else:
         return None
     may_fuse = "contract" in op.flags
     steps = [_IN_ORDER if may_fuse else _EXACT] * on_floats + [f"auto r = {result};"]
     if op.name in ("mulf", "fence") and not may_fuse:  # -ffp-contract=fast overrides the pragma.
         steps.append('asm("" : "+v"(r));')
-    return Helper(op, lanes, "\n".join([*steps, f"return {_bits('r', op.result.width * lanes)};"]))
+    return InlineHelper(op, lanes, "\n".join([*steps, f"return {_bits('r', op.result.width * lanes)};"]))
 
 
 def _spelled(type: Type, is_signed: bool = False) -> str:
@@ -85,7 +85,7 @@ def _bits(value: str, width: int) -> str:
     return f"__builtin_bit_cast(unsigned {_INTEGERS[width]}, {value})"
 
 
-def _instruction(op: Op, intrinsic: Intrinsic) -> Helper:
+def _instruction(op: Op, intrinsic: Intrinsic) -> InlineHelper:
     name = intrinsic.name.format(*op.params)
 
     def written(argument: Argument) -> str:
@@ -105,4 +105,4 @@ def _instruction(op: Op, intrinsic: Intrinsic) -> Helper:
     if lanes := re.fullmatch(r"llvm\.amdgcn\.sdot([48])", name):  # From RDNA 3 on, clang has only the mixed one.
         mixed = f"return __builtin_amdgcn_sudot{lanes[1]}(true, a, true, b, c, false);"
         body = f"#if defined(__GFX11__) || defined(__GFX12__)\n{mixed}\n#else\n{body}\n#endif"
-    return Helper(op, 1, body)
+    return InlineHelper(op, 1, body)

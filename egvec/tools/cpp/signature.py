@@ -33,7 +33,7 @@ def words_in(type: Type) -> int:
     return -(-type.bits // WORD)
 
 
-class Slot(NamedTuple):
+class CppValue(NamedTuple):
     """A parameter or a result."""
 
     name: str
@@ -76,13 +76,13 @@ class Slot(NamedTuple):
 
 @dataclass(frozen=True)
 class Signature:
-    parameters: tuple[Slot, ...]  # One for each of the source's, in its order.
-    results: tuple[Slot, ...]
+    parameters: tuple[CppValue, ...]  # One for each of the source's, in its order.
+    results: tuple[CppValue, ...]
     result_pointer: int | None = None  # The parameter through which a struct is returned. It is passed last.
     is_exact: bool = False  # The parameters are of just the types that the user wrote.
 
     @property
-    def returned(self) -> Slot | None:
+    def returned(self) -> CppValue | None:
         return next((each for each in self.results if each.kind != "words"), None)
 
     def in_order(self, parameters: Sequence[str], results: Sequence[str]) -> list[str]:
@@ -93,13 +93,13 @@ class Signature:
         return passed + [text for text, slot in zip(results, self.results) if slot.kind == "words"]
 
 
-def _words(name: str, count: int, is_written: bool = False, kind: Kind = "words") -> Slot:
-    return Slot(name, kind, f"{'const ' * (not is_written)}unsigned (&{{}})[{count}]")
+def _words(name: str, count: int, is_written: bool = False, kind: Kind = "words") -> CppValue:
+    return CppValue(name, kind, f"{'const ' * (not is_written)}unsigned (&{{}})[{count}]")
 
 
 def on_words(pure: Pure, names: Sequence[str]) -> Signature:
-    def scalar(name: str, type: Type) -> Slot:
-        return Slot(name, "float", "float {}") if type == Type(F32) else Slot(name, "integer", "unsigned {}")
+    def scalar(name: str, type: Type) -> CppValue:
+        return CppValue(name, "float", "float {}") if type == Type(F32) else CppValue(name, "integer", "unsigned {}")
 
     parameters = (
         scalar(name, type) if type.bits <= WORD else _words(name, words_in(type))
@@ -146,9 +146,11 @@ def as_declared(
     return Signature(tuple(parameters), results, result_pointer, is_exact)
 
 
-def _scalar(name: str, type: str, declarator: str) -> Slot:
+def _scalar(name: str, type: str, declarator: str) -> CppValue:
     """An integer that is passed for a 16-bit float is more likely its bits than a number, so it is refused."""
-    return Slot(name, "float" if type in FLOATS else "integer", declarator, _NOT_INTEGER * (type in ("half", "bfloat")))
+    return CppValue(
+        name, "float" if type in FLOATS else "integer", declarator, _NOT_INTEGER * (type in ("half", "bfloat"))
+    )
 
 
 def _known_type(type: str, attributes: Sequence[str]) -> str:
@@ -156,24 +158,24 @@ def _known_type(type: str, attributes: Sequence[str]) -> str:
     return FLOATS.get(type) or next(extended, "bool" * (type == "i1"))
 
 
-def _undeclared(parameter: llvm.Parameter, type: Type) -> Slot:
+def _undeclared(parameter: llvm.Parameter, type: Type) -> CppValue:
     if spelled := _known_type(parameter.type, attributes_of(parameter)):
         return _scalar(parameter.name, parameter.type, f"{spelled} {{}}")
     if type.bits > WORD and parameter.type != "i64":
         return _words(parameter.name, words_in(type))
     # Any integer becomes the same bits in a signed type as in an unsigned one. A float does not.
-    return Slot(parameter.name, "integer", f"{UNSIGNED[max(type.bits, WORD)]} {{}}", _INTEGER)
+    return CppValue(parameter.name, "integer", f"{UNSIGNED[max(type.bits, WORD)]} {{}}", _INTEGER)
 
 
-def _address(parameter: llvm.Parameter, number: int, pure: Pure, declarator: str, is_overloaded: bool) -> Slot:
+def _address(parameter: llvm.Parameter, number: int, pure: Pure, declarator: str, is_overloaded: bool) -> CppValue:
     is_written = any(place.pointer == number for place in pure.stores)
     if "&" in declarator:
-        return Slot(parameter.name, "reference", declarator)
+        return CppValue(parameter.name, "reference", declarator)
     if not _OF_REFERENCES & set(attributes_of(parameter)):
         if is_overloaded and declarator:
-            return Slot(parameter.name, "pointer", declarator)
+            return CppValue(parameter.name, "pointer", declarator)
         own = declarator * ("void" not in declarator)
-        return Slot(parameter.name, "pointer", f"{'const ' * (not is_written)}void *{{}}", _POINTER, own)
+        return CppValue(parameter.name, "pointer", f"{'const ' * (not is_written)}void *{{}}", _POINTER, own)
     # A reference to a type that is not known. It may have been bound to a converted copy of its argument.
     places = [place for place in (*pure.loads, *pure.stores) if place.pointer == number]
     if any(place.offset < 0 for place in places):
@@ -182,7 +184,7 @@ def _address(parameter: llvm.Parameter, number: int, pure: Pure, declarator: str
     return _words(parameter.name, -(-size // 4), is_written, "reference")
 
 
-def _result(function: llvm.Function, type: Type, is_by_clang: bool) -> Slot:
+def _result(function: llvm.Function, type: Type, is_by_clang: bool) -> CppValue:
     """`type` is that of the word, where the function extends its result."""
     attributes = result_attributes(function)
     is_struct = function.result[0] in "%["
@@ -192,14 +194,16 @@ def _result(function: llvm.Function, type: Type, is_by_clang: bool) -> Slot:
     if is_struct:
         return _words("result", words_in(type), True)
     if spelled := _known_type(function.result, attributes):
-        return Slot("result", "float" if function.result in FLOATS else "integer", f"{spelled} {{}}")
+        return CppValue("result", "float" if function.result in FLOATS else "integer", f"{spelled} {{}}")
     if not re.fullmatch(r"i\d+", function.result):
         is_word = type.bits <= WORD
         return (
-            Slot("result", "unsure", "egvec::bits<unsigned> {}") if is_word else _words("result", words_in(type), True)
+            CppValue("result", "unsure", "egvec::bits<unsigned> {}")
+            if is_word
+            else _words("result", words_in(type), True)
         )
     if type.bits == WORD:
-        return Slot("result", "unsure", "egvec::word {}")
+        return CppValue("result", "unsure", "egvec::word {}")
     if type.bits in UNSIGNED:
-        return Slot("result", "unsure", f"egvec::bits<{UNSIGNED[type.bits]}> {{}}")
+        return CppValue("result", "unsure", f"egvec::bits<{UNSIGNED[type.bits]}> {{}}")
     return _words("result", words_in(type), True)

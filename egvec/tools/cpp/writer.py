@@ -8,7 +8,7 @@ from itertools import count
 from egvec.ir.arith import BITWISE
 from egvec.ir.terms import Op, Term, part, pieces, walk
 from egvec.ir.types import WORD, integer, ones
-from egvec.tools.cpp.helpers import INLINE, Helper, Language
+from egvec.tools.cpp.helpers import INLINE, InlineHelper, Language
 from egvec.tools.cpp.integers import integer_op, literal, masked, unsigned
 from egvec.tools.cpp.lowering import lowered
 from egvec.tools.cpp.names import identifier
@@ -19,7 +19,7 @@ from egvec.tools.cpp.signature import UNSIGNED, Signature, words_in
 class FunctionWriter:
     def __init__(self, pure: Pure, signature: Signature, name: str, language: Language) -> None:
         self.pure, self.signature, self.name, self.language = pure, signature, name, language
-        self.helpers: dict[Helper, None] = {}
+        self.helpers: dict[InlineHelper, None] = {}
         self.taken = {name}
         self.parameters = [identifier(each.name, self.taken) for each in signature.parameters]
         self.results = [identifier(each.name, self.taken) for each in signature.results]

@@ -16,7 +16,7 @@ from egvec.ir.types import Element, Type
 from egvec.ir.wires import Wires, constant_value
 from egvec.target.model import Target
 from egvec.tools.explore.function_cost import FunctionCost
-from egvec.tools.explore.records import FunctionBits, IslandBits, Row, Run, Stretch
+from egvec.tools.explore.records import BitRun, FunctionBits, IslandBits, Row, Stretch
 
 _ISLANDS, _RESULTS, _LANES = 4, 4, 64  # Of a function, of an island, and of all those results.
 _MAX_BITS = 1 << 18  # In all the values of an island.
@@ -50,8 +50,8 @@ def _row(name: str, type: Type) -> Row:
     return Row(name, str(type), type.lanes, type.element.width)
 
 
-def runs_of(program: Program) -> list[Run]:
-    outputs, trace, runs = program.outputs[:_RESULTS], _Trace(program.inputs), list[Run]()
+def runs_of(program: Program) -> list[BitRun]:
+    outputs, trace, runs = program.outputs[:_RESULTS], _Trace(program.inputs), list[BitRun]()
     counts = [type.lanes for _, type in outputs]
     room = _LANES if sum(counts) <= _LANES else _LANES // 2  # A sample can be smaller, and so clearer.
     lanes = max(most for most in range(room + 1) if sum(min(most, count) for count in counts) <= room)
@@ -133,16 +133,18 @@ class _Trace:
         number, bit = self.bits[place]
         return place == self.places[last & ~1] + 1 and wire & 1 == last & 1 and bit % self.widths[number] > 0
 
-    def run(self, result: int, low: int, wires: Wires) -> Run:
+    def run(self, result: int, low: int, wires: Wires) -> BitRun:
         if wires[0] < 2:
-            return Run(result, low, len(wires), "constant", value=constant_value(wires))
+            return BitRun(result, low, len(wires), "constant", value=constant_value(wires))
         for number in self.circuit.cone(wires, stop=set(self.reach)):
             if number not in self.reach and self.circuit.cells[number].op:
                 self.reach[number] = self._reach(self.circuit.cells[number])
         sources = self._stretches(self._depends(wires))
         if op := self.circuit.cells[cell_of(wires[0])].op:
-            return Run(result, low, len(wires), "computed", sources, op=op.params[0] if op.name == "other" else op.name)
-        return Run(result, low, len(wires), "inverse" if wires[0] & 1 else "copy", sources)
+            return BitRun(
+                result, low, len(wires), "computed", sources, op=op.params[0] if op.name == "other" else op.name
+            )
+        return BitRun(result, low, len(wires), "inverse" if wires[0] & 1 else "copy", sources)
 
     def _depends(self, wires: Iterable[int]) -> int:
         def of(wire: int) -> int:

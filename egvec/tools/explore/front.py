@@ -1,7 +1,7 @@
 """The forms that no other beats at once in instructions, cycles and live registers."""
 
 from egvec.target.model import Target
-from egvec.tools.explore.ranges import Range
+from egvec.tools.explore.ranges import KeyRange
 from egvec.tools.explore.records import INPUT, Point
 from egvec.tools.explore.study import Study
 from egvec.tools.explore.sweep import sweep
@@ -19,7 +19,7 @@ def seek(study: Study, target: Target) -> None:
     for settings in ({}, *_OBJECTIVES):
         study.winner(target, settings)
     if study.costs[INPUT].survey(target.warp_size).kernel.all_loops:  # Fewer registers, less hoisted.
-        sweep(study, target, Range("machine.registers", 1, target.model.machine.registers))
+        sweep(study, target, KeyRange("machine.registers", 1, target.model.machine.registers))
 
 
 def front(study: Study, target: Target) -> list[Point]:

@@ -17,7 +17,7 @@ from egvec.ir.terms import Op, Term, walk
 from egvec.target.charges import itemized
 from egvec.target.liveness import live_registers
 from egvec.target.model import Cost, Target
-from egvec.tools.explore.records import Price
+from egvec.tools.explore.records import FunctionPrice
 
 _ROUNDING = ("addf", "subf", "mulf", "fma")
 
@@ -32,7 +32,7 @@ class FunctionCost:
         self.survey = cache(partial(surveyed, self.function))
         self._peaks: dict[tuple[int, int], dict[Loop | None, int]] = {}
 
-    def price(self, target: Target) -> Price:
+    def price(self, target: Target) -> FunctionPrice:
         """What `egvec cost` gives, and the spills of the innermost loops."""
         found = self.survey(target.warp_size)
         report, peaks = report_on(found, target), self._live(found, target)
@@ -46,7 +46,7 @@ class FunctionCost:
         why = self._objection(found, target) if is_legal else "it has ops or types that the target lacks"
         registers = max(peaks.values())
         score = target.score(cost) + target.model.objective.registers * registers
-        return Price(round(cost.instructions, 3), round(cost.cycles, 3), registers, score, not why, why)
+        return FunctionPrice(round(cost.instructions, 3), round(cost.cycles, 3), registers, score, not why, why)
 
     def _live(self, found: Survey, target: Target) -> dict[Loop | None, int]:
         """The most registers that are live in each loop, and under None in any island outside the loops."""

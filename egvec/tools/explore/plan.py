@@ -14,18 +14,18 @@ from egvec.tools.explain.optimality import optimality
 from egvec.tools.explain.replay import RepeatedSearch
 from egvec.tools.explore.bits import bits_of
 from egvec.tools.explore.front import front, seek
-from egvec.tools.explore.ranges import Range
-from egvec.tools.explore.records import INPUT, FunctionExploration, IslandOptimality, Point, Span, Sweep
+from egvec.tools.explore.ranges import KeyRange
+from egvec.tools.explore.records import INPUT, FunctionExploration, IslandOptimality, KeySweep, Point, Span
 from egvec.tools.explore.study import Study
 from egvec.tools.explore.sweep import sweep
 from egvec.tools.explore.what_if import what_ifs
 
 
 @dataclass(frozen=True)
-class Plan:
+class ExplorationTask:
     targets: tuple[Target, ...]
     options: Options
-    ranges: tuple[Range, ...]
+    ranges: tuple[KeyRange, ...]
     parts: frozenset[str]
     assume: tuple[str, ...]
     resources: Resources  # For the task's own use: this process, and the cache.
@@ -78,7 +78,7 @@ class Plan:
             if island.before.instructions:  # What costs nothing cannot be bettered.
                 yield IslandOptimality(target.name, island.line, optimality(RepeatedSearch(problem, wait())))
 
-    def _sweeps(self, study: Study, target: Target) -> list[Sweep]:
+    def _sweeps(self, study: Study, target: Target) -> list[KeySweep]:
         if len(self.ranges) < 2:
             return [sweep(study, target, over) for over in self.ranges]
         across, down = self.ranges

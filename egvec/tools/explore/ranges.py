@@ -11,7 +11,7 @@ from egvec.target.settings import numbers_named, with_settings
 _ROWS = 6  # Of a map.
 
 
-class Range(NamedTuple):
+class KeyRange(NamedTuple):
     key: str
     low: float
     high: float

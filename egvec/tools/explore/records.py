@@ -14,7 +14,7 @@ WhatIfKind = Literal["fast-math", "range", "layout"]
 
 
 @dataclass(frozen=True)
-class Price:
+class FunctionPrice:
     """Of a whole function on one target, with each loop counted as often as it runs, spills included."""
 
     instructions: float
@@ -26,7 +26,7 @@ class Price:
 
 
 @dataclass
-class Form:
+class FoundForm:
     mlir: str
     verdict: str  # `proved` or `distributed`, as for `opt`; `unchanged` for the input.
     summary: str  # Its ops, in a line.
@@ -45,7 +45,7 @@ class Span:
 
 
 @dataclass
-class Sweep:
+class KeySweep:
     """Where the key takes whole numbers, a span holds both its ends. Elsewhere, spans meet at the point of change."""
 
     target: str
@@ -61,7 +61,7 @@ class Sweep:
 @dataclass
 class Point:
     form: str
-    price: Price
+    price: FunctionPrice
     # `opt` gives the form with these as `--set`. None for the input, and for one found for another target.
     settings: dict[str, float] | None
 
@@ -110,7 +110,7 @@ class Stretch(NamedTuple):
 
 
 @dataclass
-class Run:
+class BitRun:
     """Neighbouring bits of one lane of a result that come about in the same way."""
 
     result: int
@@ -128,7 +128,7 @@ class IslandBits:
     line: int | None
     inputs: list[Row]
     results: list[Row]
-    runs: list[Run]  # Of the first lanes of the first results, in order.
+    runs: list[BitRun]  # Of the first lanes of the first results, in order.
     crosses_threads: bool  # Whether computed bits may also depend on the same bits of other threads.
 
 
@@ -143,11 +143,13 @@ class FunctionExploration:
     path: str
     name: str
     line: int | None = None
-    forms: dict[str, Form] = field(default_factory=dict)
+    forms: dict[str, FoundForm] = field(default_factory=dict)
     winners: dict[str, str] = field(default_factory=dict)  # For each target, a form.
     portable: str | None = None  # With several targets, the form that is legal on all and loses least on its worst.
-    matrix: dict[str, dict[str, Price]] = field(default_factory=dict)  # The input and each winner, on each target.
-    sweeps: list[Sweep] = field(default_factory=list)  # One for each target, or for each row of its map.
+    matrix: dict[str, dict[str, FunctionPrice]] = field(
+        default_factory=dict
+    )  # The input and each winner, on each target.
+    sweeps: list[KeySweep] = field(default_factory=list)  # One for each target, or for each row of its map.
     fronts: dict[str, list[Point]] = field(default_factory=dict)  # For each target, by rising registers.
     optimality: list[IslandOptimality] = field(default_factory=list)
     what_ifs: list[WhatIf] = field(default_factory=list)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from egvec.tables import figure, indented, section, table
-from egvec.tools.explore.records import Form, FunctionExploration, Point, Price, Span, Sweep
+from egvec.tools.explore.records import FoundForm, FunctionExploration, FunctionPrice, KeySweep, Point, Span
 
 _COSTS = ("Instructions", "Cycles", "Live registers")
 _NAMES, _SUMMARY = 24, 90  # Characters.
@@ -49,7 +49,7 @@ def _parts(function: FunctionExploration) -> Iterator[str]:
         yield from section("Notes", function.notes)
 
 
-def _costs(price: Price) -> list[str]:
+def _costs(price: FunctionPrice) -> list[str]:
     if not price.legal:
         return [""] * len(_COSTS)
     return [figure(price.instructions), figure(price.cycles), str(price.registers)]
@@ -69,7 +69,7 @@ def _matrix(function: FunctionExploration) -> Iterator[str]:
     return table(["Target", "Form", *_COSTS, "Remark"], rows, _COSTS)
 
 
-def _sweep(sweep: Sweep, forms: Mapping[str, Form]) -> Iterator[str]:
+def _sweep(sweep: KeySweep, forms: Mapping[str, FoundForm]) -> Iterator[str]:
     rows = (
         [extent(span), span.form, between(span.scores), between(span.input_scores), "; ".join(forms[span.form].notes)]
         for span in sweep.spans
@@ -88,7 +88,7 @@ def _front(points: Sequence[Point]) -> Iterator[str]:
     yield from table(["Form", *_COSTS, "From opt with"], rows, _COSTS)
 
 
-def _forms(forms: Mapping[str, Form]) -> Iterator[str]:
+def _forms(forms: Mapping[str, FoundForm]) -> Iterator[str]:
     """Forms with the same ops, as are those that differ in what they hoist, share a line."""
     names = defaultdict(list)
     for name, form in forms.items():

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 
 from egvec.driver.report import printable
-from egvec.tools.explore.records import FunctionExploration, Sweep
+from egvec.tools.explore.records import FunctionExploration, KeySweep
 from egvec.tools.explore.report import as_flags
 
 COLUMNS = (
@@ -65,7 +65,7 @@ def _rows(function: FunctionExploration) -> Iterator[Record]:
     yield from ({"part": "note", "note": note} for note in function.notes)
 
 
-def _spans(sweep: Sweep) -> Iterator[Record]:
+def _spans(sweep: KeySweep) -> Iterator[Record]:
     whole = {"part": "sweep", "target": sweep.target, "key": sweep.key, "current": sweep.current}
     for key, value in sweep.at.items():
         whole |= {"key2": key, "value2": value}

@@ -10,13 +10,13 @@ from egvec.driver.workers.pool import Pool
 from egvec.target.model import Target
 from egvec.target.settings import with_settings
 from egvec.tools.explore.function_cost import FunctionCost
-from egvec.tools.explore.records import INPUT, Form, Price
+from egvec.tools.explore.records import INPUT, FoundForm, FunctionPrice
 
 
 class Study:
     def __init__(self, source: FunctionSource, options: Options, pool: Pool) -> None:
         self.source, self.options, self.pool = source, options, pool
-        self.forms: dict[str, Form] = {}
+        self.forms: dict[str, FoundForm] = {}
         self.costs = {INPUT: FunctionCost(source)}
         self.settings: dict[Target, dict[str, Mapping[str, float]]] = defaultdict(dict)  # That first gave each form.
         self.errors: dict[str, None] = {}
@@ -25,7 +25,7 @@ class Study:
         self._variant = cache(lambda target, items: with_settings(target, dict(items)))
         self._price = cache(lambda name, target: self.costs[name].price(target))
 
-    def price(self, name: str, target: Target, settings: Mapping[str, float] = {}) -> Price:
+    def price(self, name: str, target: Target, settings: Mapping[str, float] = {}) -> FunctionPrice:
         return self._price(name, self._variant(target, tuple(settings.items())))
 
     def winner(self, target: Target, settings: Mapping[str, float] = {}) -> str:
@@ -45,7 +45,7 @@ class Study:
             self.costs[name] = FunctionCost(self.source.written_as(text), self.costs[INPUT])
         self.costs[name].proved_for.append(target)
         if INPUT not in self.forms:
-            self.forms[INPUT] = Form(self.source.text, "unchanged", self.costs[INPUT].summary(target))
+            self.forms[INPUT] = FoundForm(self.source.text, "unchanged", self.costs[INPUT].summary(target))
         if name not in self.forms:
-            self.forms[name] = Form(text, report.verdict, self.costs[name].summary(target), report.notes)
+            self.forms[name] = FoundForm(text, report.verdict, self.costs[name].summary(target), report.notes)
         return name

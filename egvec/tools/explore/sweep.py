@@ -11,8 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from egvec.driver.choose import clear_gain
 from egvec.target.model import Target
 from egvec.target.settings import numbers_named, value_of
-from egvec.tools.explore.ranges import Range
-from egvec.tools.explore.records import INPUT, Span, Sweep
+from egvec.tools.explore.ranges import KeyRange
+from egvec.tools.explore.records import INPUT, KeySweep, Span
 from egvec.tools.explore.study import Study
 
 _STEP = 0.002  # To either side of a point. Costs are kept to three decimals.
@@ -20,19 +20,22 @@ _MAX_SEARCHES = 150
 _FEW = 8  # Whole values, up to which each is tried.
 
 
-def sweep(study: Study, target: Target, over: Range, at: Mapping[str, float] = {}) -> Sweep:
-    run, values = _Run(study, target, over, at), over.whole_values(target)
-    edges = run.whole_edges(values) if values else run.edges()
+def sweep(study: Study, target: Target, over: KeyRange, at: Mapping[str, float] = {}) -> KeySweep:
+    sweeper, values = _Sweeper(study, target, over, at), over.whole_values(target)
+    edges = sweeper.whole_edges(values) if values else sweeper.edges()
     spans = [
-        Span(low, high, form, run.scores(form, low, high), run.scores(INPUT, low, high)) for low, high, form in edges
+        Span(low, high, form, sweeper.scores(form, low, high), sweeper.scores(INPUT, low, high))
+        for low, high, form in edges
     ]
     own = {value_of(number, target) for number in numbers_named(over.key, target)}
     current = own.pop() if len(own) == 1 else None
-    return Sweep(target.name, over.key, bool(values), current, spans, len(run.tried), dict(run.at), run.note(spans))
+    return KeySweep(
+        target.name, over.key, bool(values), current, spans, len(sweeper.tried), dict(sweeper.at), sweeper.note(spans)
+    )
 
 
-class _Run:
-    def __init__(self, study: Study, target: Target, over: Range, at: Mapping[str, float]) -> None:
+class _Sweeper:
+    def __init__(self, study: Study, target: Target, over: KeyRange, at: Mapping[str, float]) -> None:
         self.study, self.target, self.over, self.at = study, target, over, at
         self.step = min(_STEP * max(1, over.low / 1000), (over.high - over.low) / 50)
         self.tried: set[float] = set()

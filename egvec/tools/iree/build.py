@@ -93,7 +93,7 @@ class _Build:
     def _in_halves(self, first: Finished, improver: Improver) -> Result:
         from egvec.frontend.mlir.text.bytecode import bytecode_of
         from egvec.tools.iree import dumps
-        from egvec.tools.iree.program import Program
+        from egvec.tools.iree.program import IreeProgram
 
         result = Result()
         # The user's way of printing IR would spoil egvec's copy of the kernels, so it gets a run of its own.
@@ -102,7 +102,7 @@ class _Build:
                 self._first_half(self.runner.folder / "unused", _PHASE_DUMPS) + self._dumping(self.phases)
             )
         result.add(first, "the first half of the build")
-        program = Program(self.translated)
+        program = IreeProgram(self.translated)
         result.dispatches, changed = improver.improve(program, self.captured)
         result.errors += dumps.conversion_log(changed, self.flags, self.runner)
         for kernel, outcome, _ in changed:

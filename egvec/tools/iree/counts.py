@@ -8,7 +8,9 @@ from egvec.driver import policy
 from egvec.driver.measuring import Count, count_of_kernel
 from egvec.target.model import Target
 from egvec.toolchain.listing import loop_depths
-from egvec.toolchain.records import TRIPS, MachineCode
+from egvec.toolchain.records import MachineCode
+
+_TRIPS = 16  # Machine code does not say how often a loop runs.
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def of_kernel(kernel: MachineCode, target: Target) -> Counts:
         instructions=len(instructions),
         in_loops=sum(map(bool, instructions)),
         transfers=len(transfers),
-        weighted=sum(TRIPS**depth for depth in instructions + transfers),
+        weighted=sum(_TRIPS**depth for depth in instructions + transfers),
         traffic=sum(each.traffic for each, _ in code),
         traffic_in_loops=sum(each.traffic for each, depth in code if depth),
         registers=kernel.registers,

@@ -9,7 +9,7 @@ from egvec.files import write_text
 from egvec.toolchain.tools import ToolRunner
 from egvec.tools.iree.flags import PRINTING, Flags
 from egvec.tools.iree.kernels import Case
-from egvec.tools.iree.program import Program, Variant
+from egvec.tools.iree.program import IreeProgram, Variant
 from egvec.tools.iree.trial import serialize, translate
 
 _BINARIES = (".hsaco", ".ptx", ".spv")
@@ -37,7 +37,7 @@ def conversion_log(changed: Sequence[Case], flags: Flags, runner: ToolRunner) ->
     )
 
 
-def update_benchmarks(changed: Sequence[Case], program: Program, flags: Flags, runner: ToolRunner) -> Iterator[str]:
+def update_benchmarks(changed: Sequence[Case], program: IreeProgram, flags: Flags, runner: ToolRunner) -> Iterator[str]:
     """Yields a note for each benchmark that stays stock.
 
     A benchmark holds a kernel's source, and is compiled from the start. IREE would translate a translated kernel
@@ -57,12 +57,12 @@ def update_benchmarks(changed: Sequence[Case], program: Program, flags: Flags, r
             yield f"the benchmark of {variant.executable} holds the stock kernel, as {error}"
 
 
-def _update_benchmark(path: Path, variant: Variant, program: Program, flags: Flags, runner: ToolRunner) -> None:
+def _update_benchmark(path: Path, variant: Variant, program: IreeProgram, flags: Flags, runner: ToolRunner) -> None:
     folder = serialize([variant.alone()], flags, runner)
     binaries = [file for file in folder.iterdir() if file.suffix in _BINARIES]
     if len(binaries) != 1:
         raise ToolError("its kernels are not one binary")
-    benchmark = Program(path, beside=program)
+    benchmark = IreeProgram(path, beside=program)
     (held,) = benchmark.variants
     held.replace_with(variant)
     held.set_binary(f"egvec{binaries[0].suffix}", binaries[0].read_bytes())

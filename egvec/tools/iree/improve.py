@@ -13,11 +13,11 @@ from egvec.driver.workers.pool import Pool, cores
 from egvec.errors import InputError, ToolError
 from egvec.target.model import Target
 from egvec.toolchain.tools import ToolRunner
-from egvec.tools.iree import chips, machine_code
+from egvec.tools.iree import machine_code, targets
 from egvec.tools.iree.flags import Flags
-from egvec.tools.iree.kernels import Case, Kernel, LeftAlone, kernel_of
-from egvec.tools.iree.program import Program
-from egvec.tools.iree.report import DispatchReport, Outcome
+from egvec.tools.iree.kernels import CapturedKernel, Case, LeftAlone, kernel_of
+from egvec.tools.iree.program import IreeProgram
+from egvec.tools.iree.report import DispatchOutcome, DispatchReport
 from egvec.tools.iree.settings import Settings
 from egvec.tools.iree.trial import kernel_flags
 
@@ -44,16 +44,16 @@ class Improver:
 
             self._rules = options_of("", (), settings.rule_files).rules
 
-    def improve(self, program: Program, captured: Path) -> Improved:
+    def improve(self, program: IreeProgram, captured: Path) -> Improved:
         """Leaves the program as it is."""
         outcomes, cases, fresh = [], [], {}
         for variant in program.variants:
-            outcome = Outcome(DispatchReport(variant.executable, variant.name))
+            outcome = DispatchOutcome(DispatchReport(variant.executable, variant.name))
             try:
                 kernel = kernel_of(variant, captured)
                 key, target = self._plan(kernel, outcome.report)
                 if known := self.pool.cache.get(key):
-                    outcome = Outcome.from_json(known)
+                    outcome = DispatchOutcome.from_json(known)
                 else:
                     fresh[key] = Case(kernel, outcome, target)
                 cases.append(Case(kernel, outcome, target))
@@ -67,12 +67,12 @@ class Improver:
                 self.pool.cache.put(key, outcome.to_json())
         return Improved([outcome.report for outcome in outcomes], [case for case in cases if case.outcome.translated])
 
-    def _plan(self, kernel: Kernel, report: DispatchReport) -> tuple[str, Target]:
+    def _plan(self, kernel: CapturedKernel, report: DispatchReport) -> tuple[str, Target]:
         """A key for all that the outcome depends on, and the target."""
         settings = self.settings
         report.chip = kernel.field("arch")
-        target = chips.target_of(kernel, settings.target, self._load)
-        chips.capabilities(kernel, kernel.source)
+        target = targets.target_of(kernel, settings.target, self._load)
+        targets.capabilities(kernel, kernel.source)
         report.target = target.name
         tools = _plan_measuring(report, kernel, settings.measure)
         search = (target.digest, target.model.machine, sorted(settings.fast_math), self._rules)
@@ -94,7 +94,7 @@ class Improver:
         select_variant(changed, self.flags, self.runner, self.settings.resources.jobs or cores())
 
 
-def _plan_measuring(report: DispatchReport, kernel: Kernel, wanted: bool | None) -> list[object]:
+def _plan_measuring(report: DispatchReport, kernel: CapturedKernel, wanted: bool | None) -> list[object]:
     """Gives what tells these tools from another version of them."""
     try:
         if wanted is False and kernel.backend != "rocm":

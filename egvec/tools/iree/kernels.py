@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from egvec.target.model import Target
     from egvec.tools.iree.program import Variant
-    from egvec.tools.iree.report import Outcome
+    from egvec.tools.iree.report import DispatchOutcome
 
 SPIRV = "vulkan-spirv"
 # For each of IREE's back ends: its conversion, and the passes that it runs on the module after that.
@@ -28,7 +28,7 @@ class LeftAlone(Exception):
 
 
 @dataclass(frozen=True)
-class Kernel:
+class CapturedKernel:
     variant: Variant
     backend: str
     source: str  # The variant's module, before the conversion.
@@ -47,8 +47,8 @@ class Kernel:
 
 
 class Case(NamedTuple):
-    kernel: Kernel
-    outcome: Outcome
+    kernel: CapturedKernel
+    outcome: DispatchOutcome
     target: Target
 
 
@@ -64,7 +64,7 @@ def _dumps(variant: Variant, folder: Path) -> Iterator[Path]:
         yield from Path(root, f"hal_executable_{executable}", f"hal_executable_variant_{name}").glob("*/*.mlir")
 
 
-def kernel_of(variant: Variant, folder: Path) -> Kernel:
+def kernel_of(variant: Variant, folder: Path) -> CapturedKernel:
     backend = variant.target.split('"')[1]
     if backend not in _ROUTES:
         raise LeftAlone(f"its back end is {backend}, and egvec works on ROCm, CUDA and Vulkan")
@@ -78,4 +78,4 @@ def kernel_of(variant: Variant, folder: Path) -> Kernel:
     if re.search(r"spirv\.target_env<.*\]>, Apple", source):
         raise LeftAlone("Apple's Vulkan needs a pass that iree-opt does not offer")
     conversion = re.search(rf"{_ROUTES[backend][0]}(\{{.*?\}})?", banner)
-    return Kernel(variant, backend, source, conversion[0] if conversion else _ROUTES[backend][0])
+    return CapturedKernel(variant, backend, source, conversion[0] if conversion else _ROUTES[backend][0])

@@ -83,8 +83,8 @@ class Variant:
         return text_of(parent)
 
 
-class Program:
-    def __init__(self, path: Path, beside: Program | None = None) -> None:
+class IreeProgram:
+    def __init__(self, path: Path, beside: IreeProgram | None = None) -> None:
         context = beside.module.context if beside else new_context()
         try:
             self.module: ir.Module = ir.Module.parseFile(str(path), context)

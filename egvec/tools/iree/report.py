@@ -30,7 +30,7 @@ class DispatchReport:
 
 
 @dataclass
-class Outcome:
+class DispatchOutcome:
     """`source` and `translated` are the variant's module before and after IREE's conversion, if egvec changed it."""
 
     report: DispatchReport
@@ -49,9 +49,9 @@ class Outcome:
         return json.dumps(asdict(self))
 
     @staticmethod
-    def from_json(text: str) -> Outcome:
+    def from_json(text: str) -> DispatchOutcome:
         fields = json.loads(text)
-        return Outcome(**fields | {"report": DispatchReport(**fields["report"])})
+        return DispatchOutcome(**fields | {"report": DispatchReport(**fields["report"])})
 
 
 def _figures(kernel: Record) -> str:

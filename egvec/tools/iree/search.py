@@ -13,15 +13,15 @@ from egvec.errors import InputError
 from egvec.frontend.mlir.document import Document, parse_document
 from egvec.frontend.mlir.function import MlirFile
 from egvec.target.model import Target
-from egvec.tools.iree.chips import warp_size
 from egvec.tools.iree.edits import hiding
 from egvec.tools.iree.kernels import Case
-from egvec.tools.iree.report import Outcome
+from egvec.tools.iree.report import DispatchOutcome
+from egvec.tools.iree.targets import warp_size
 
 
 def search(cases: Sequence[Case], target: Target, options: Options, progress: Progress, pool: Pool) -> None:
     """Gives each outcome egvec's form of the kernel, or the reason for there being none."""
-    parsed: list[tuple[Outcome, Document]] = []
+    parsed: list[tuple[DispatchOutcome, Document]] = []
     with ExitStack() as hidden:
         for kernel, outcome, _ in cases:
             try:
@@ -38,7 +38,7 @@ def search(cases: Sequence[Case], target: Target, options: Options, progress: Pr
         _record(outcome, document, report, target)
 
 
-def _record(outcome: Outcome, document: Document, report: FileReport, target: Target) -> None:
+def _record(outcome: DispatchOutcome, document: Document, report: FileReport, target: Target) -> None:
     remarks = (line for function in report.functions for line in caveats(function))
     outcome.report.remarks = list(dict.fromkeys(remarks))
     outcome.report.search = asdict(report)

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from egvec.errors import ToolError
 from egvec.toolchain.tools import Command, ToolRunner, iree_tool
-from egvec.tools.iree.chips import capabilities
 from egvec.tools.iree.counts import Counts
 from egvec.tools.iree.flags import DUMPING, LOGGING, TRANSLATED, Flags
 from egvec.tools.iree.kernels import SPIRV, Case
 from egvec.tools.iree.machine_code import count_dumps
-from egvec.tools.iree.program import Program
+from egvec.tools.iree.program import IreeProgram
+from egvec.tools.iree.targets import capabilities
 
 _BATCH = 8  # Enough kernels to hide the time that the tools take to start, and few enough to share among cores.
 
@@ -53,13 +53,13 @@ def _one_module(executables: Sequence[str]) -> str:
     return "\n".join(text.replace("@kernel", f"@kernel{n}", 1) for n, text in enumerate(executables))
 
 
-def translate(executables: Sequence[str], pipeline: str, runner: ToolRunner, *flags: str) -> tuple[Program, bytes]:
+def translate(executables: Sequence[str], pipeline: str, runner: ToolRunner, *flags: str) -> tuple[IreeProgram, bytes]:
     """The executables after the last passes of translation, and what those passes printed."""
     folder = runner.new_folder()
     (folder / "in.mlir").write_text(_one_module(executables), encoding="utf-8")
     command: Command = [iree_tool("iree-opt"), folder / "in.mlir", f"--pass-pipeline={pipeline}", "--emit-bytecode"]
     log = runner.run("IREE's conversion", [*command, *flags, "-o", folder / "out.mlirbc"]).errors
-    return Program(folder / "out.mlirbc"), log
+    return IreeProgram(folder / "out.mlirbc"), log
 
 
 def serialize(executables: Sequence[str], flags: Flags, runner: ToolRunner, link: bool = False) -> Path:

@@ -16,7 +16,7 @@ from egvec.frontend.mlir.building import plain_type
 from egvec.frontend.mlir.distribute import kinds
 from egvec.frontend.mlir.distribute.emit import Emitter
 from egvec.frontend.mlir.distribute.ordering import all_warps_reach, barrier_places, insert_barrier, warp_barrier
-from egvec.frontend.mlir.distribute.plan import Plan
+from egvec.frontend.mlir.distribute.plan import LayoutPlan
 from egvec.frontend.mlir.distribute.uniform import per_lane_arguments, varying_values
 from egvec.frontend.mlir.tree import (
     blocks,
@@ -82,7 +82,7 @@ def _replace(
     target: Target,
     fast_math: frozenset[str],
 ) -> list[str]:
-    plan = Plan(region, lanes, varying)
+    plan = LayoutPlan(region, lanes, varying)
     work = [(stays, op) for stays, ops in plan.runs(blocks(region)[0]) for op in ops if op.name != "arith.constant"]
     if work and all(stays for stays, _ in work):
         raise _LeftAlone("; ".join(dict.fromkeys(plan.reasons([op for _, op in work]))))

@@ -11,7 +11,7 @@ from egvec.frontend.mlir.building import plain_type, shape_of, splat_of
 from egvec.frontend.mlir.distribute import kinds
 from egvec.frontend.mlir.distribute.kinds import type_of
 from egvec.frontend.mlir.distribute.layout import Layout, at_boundary, is_split, own_type, parts, row_major, whole
-from egvec.frontend.mlir.distribute.plan import Plan, link_of_move
+from egvec.frontend.mlir.distribute.plan import LayoutPlan, link_of_move
 from egvec.frontend.mlir.distribute.warp import Warp
 from egvec.frontend.mlir.tree import attribute, blocks, definer, free_values, integers, nested, terminator
 from egvec.ir.types import INDEX, WORD
@@ -20,7 +20,9 @@ from egvec.ir.types import INDEX, WORD
 class Emitter:
     """Leaves the region itself untouched."""
 
-    def __init__(self, region: ir.Operation, plan: Plan, varying: set[ir.Value], fast_math: frozenset[str]) -> None:
+    def __init__(
+        self, region: ir.Operation, plan: LayoutPlan, varying: set[ir.Value], fast_math: frozenset[str]
+    ) -> None:
         self.region, self.plan, self.varying, self.fast_math = region, plan, varying, fast_math
         self.warp = Warp(region, plan.lanes)
         self.notes: list[str] = []

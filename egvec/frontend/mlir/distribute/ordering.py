@@ -23,7 +23,7 @@ _LEAVES_MEMORY_ALONE = re.compile(
 )
 
 
-class Access(NamedTuple):
+class MemoryEffect(NamedTuple):
     writes: bool
     by_lane_0: bool
 
@@ -36,21 +36,21 @@ def _is_barrier(op: Operation) -> bool:
     return op.name == "llvm.call_intrinsic" and attribute(op, "intrin") in _BARRIER_INTRINSICS
 
 
-def _accesses(op: Operation, by_lane_0: bool = False) -> set[Access]:
+def _accesses(op: Operation, by_lane_0: bool = False) -> set[MemoryEffect]:
     return {
-        Access(child.name not in kinds.READS, by_lane_0)
+        MemoryEffect(child.name not in kinds.READS, by_lane_0)
         for child in nested(op)
         if not (kinds.is_pure(child) or _LEAVES_MEMORY_ALONE.fullmatch(child.name) or _is_barrier(child))
     }
 
 
-def _race(earlier: set[Access], later: set[Access]) -> bool:
+def _race(earlier: set[MemoryEffect], later: set[MemoryEffect]) -> bool:
     return any((a.writes or b.writes) and not (a.by_lane_0 and b.by_lane_0) for a in earlier for b in later)
 
 
-def _around(op: Operation, function: Operation, step: int) -> set[Access]:
+def _around(op: Operation, function: Operation, step: int) -> set[MemoryEffect]:
     """What may run after the op (`step` is 1) or before it (-1), with no barrier in between."""
-    found: set[Access] = set()
+    found: set[MemoryEffect] = set()
     while op != function:
         siblings = operations(op.block)[::step]
         for sibling in siblings[siblings.index(op) + 1 :]:
@@ -73,12 +73,12 @@ def barrier_places(
     def is_branch(op: Operation) -> bool:
         return op.name in kinds.CONTROL and op not in guards
 
-    def accesses(op: Operation) -> set[Access]:
+    def accesses(op: Operation) -> set[MemoryEffect]:
         if is_branch(op):
             return {access for child in children(op) for access in accesses(child)}
         return _accesses(op, op.name == kinds.REGION or (op in guards and not is_split(guards[op])))
 
-    def visit(ops: Sequence[Operation], pending: set[Access]) -> set[Access]:
+    def visit(ops: Sequence[Operation], pending: set[MemoryEffect]) -> set[MemoryEffect]:
         for op in ops:
             own = accesses(op)
             if _race(pending, own):

@@ -70,7 +70,7 @@ def _links(op: ir.Operation, lanes: int) -> Iterator[Link]:
             yield from _alike(values, result)
 
 
-class Plan:
+class LayoutPlan:
     """Layouts spread from the region's boundary. They are only advice: any value can be moved to any layout."""
 
     def __init__(self, region: ir.Operation, lanes: int, varying: set[ir.Value]) -> None:

@@ -20,7 +20,7 @@ from egvec.tools.explore.html.canvas import FILLS, RULE, as_svg
 from egvec.tools.explore.html.fronts import front_plot, grouped
 from egvec.tools.explore.html.sweeps import plot_of
 from egvec.tools.explore.html.wiring import Wiring
-from egvec.tools.explore.records import INPUT, FunctionExploration, Sweep
+from egvec.tools.explore.records import INPUT, FunctionExploration, KeySweep
 
 PLOTS = 150  # In a page, shared evenly between its functions. Drawing them is most of its time.
 
@@ -55,7 +55,7 @@ class _Section:
         self.undrawn = len(plots) - len(self.plots)
 
 
-def _is_flat(rows: Sequence[Sweep]) -> bool:
+def _is_flat(rows: Sequence[KeySweep]) -> bool:
     return len({span.form for row in rows for span in row.spans}) == 1
 
 

@@ -10,18 +10,18 @@ from matplotlib.ticker import MaxNLocator
 
 from egvec.tables import figure as rounded
 from egvec.tools.explore.html.canvas import INK, MUTED, NARROW, WIDE, Labels, axes_in, figure_of, fitted, width_of
-from egvec.tools.explore.records import Sweep
+from egvec.tools.explore.records import KeySweep
 
 _CROWDED = 8  # Spans, past which a plot is wide.
 _ROW = 38  # The height of one row of a map.
 
 
-def plot_of(rows: Sequence[Sweep], fills: Mapping[str, str]) -> Figure:
+def plot_of(rows: Sequence[KeySweep], fills: Mapping[str, str]) -> Figure:
     """Of one target's sweep, or of the rows of its map."""
     return _map_plot(rows, fills) if rows[0].at else _sweep_plot(rows[0], fills)
 
 
-def _sweep_plot(sweep: Sweep, fills: Mapping[str, str]) -> Figure:
+def _sweep_plot(sweep: KeySweep, fills: Mapping[str, str]) -> Figure:
     figure = figure_of(WIDE if len(sweep.spans) > _CROWDED else NARROW, 290)
     axes, labels, edges = axes_in(figure, 66, 66, 22, 32), Labels(figure), _edges(sweep)
     _frame(axes, sweep)
@@ -49,7 +49,7 @@ def _sweep_plot(sweep: Sweep, fills: Mapping[str, str]) -> Figure:
     return figure
 
 
-def _map_plot(rows: Sequence[Sweep], fills: Mapping[str, str]) -> Figure:
+def _map_plot(rows: Sequence[KeySweep], fills: Mapping[str, str]) -> Figure:
     """Each row is a sweep at one value of the second key. Nothing is known between rows, so they do not touch."""
     is_crowded = any(len(row.spans) > _CROWDED for row in rows)
     figure = figure_of(WIDE if is_crowded else NARROW, 74 + _ROW * max(len(rows), 2))
@@ -70,13 +70,13 @@ def _map_plot(rows: Sequence[Sweep], fills: Mapping[str, str]) -> Figure:
     return figure
 
 
-def _name_winners(axes: Axes, sweep: Sweep, labels: Labels, y: float) -> None:
+def _name_winners(axes: Axes, sweep: KeySweep, labels: Labels, y: float) -> None:
     for span, (left, right) in zip(sweep.spans, pairwise(_x(axes, edge) for edge in _edges(sweep))):
         if right - left >= width_of(span.form):
             labels.put(span.form, [((left + right) / 2, y)], weight="bold")
 
 
-def _edges(sweep: Sweep) -> list[float]:
+def _edges(sweep: KeySweep) -> list[float]:
     """Where the spans meet. Those of whole numbers meet half way."""
     first, last = sweep.spans[0].low, sweep.spans[-1].high
     margin = 0.5 if sweep.whole or first == last else 0
@@ -87,20 +87,20 @@ def _x(axes: Axes, value: float) -> float:
     return float(axes.transData.transform((value, 0))[0])
 
 
-def _frame(axes: Axes, sweep: Sweep) -> None:
+def _frame(axes: Axes, sweep: KeySweep) -> None:
     first, *_, last = _edges(sweep)
     axes.set(xlim=(first, last), xlabel=fitted(sweep.key, axes.bbox.width))
     ticks = int(axes.bbox.width // max(70, 2 * width_of(f"{last:.0f}")))
     axes.xaxis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=sweep.whole, min_n_ticks=1))
 
 
-def _shade(axes: Axes, sweep: Sweep, fills: Mapping[str, str], bottom: float, top: float, **look: object) -> None:
+def _shade(axes: Axes, sweep: KeySweep, fills: Mapping[str, str], bottom: float, top: float, **look: object) -> None:
     boxes = [[(left, bottom), (right, bottom), (right, top), (left, top)] for left, right in pairwise(_edges(sweep))]
     colours = [fills[span.form] for span in sweep.spans]
     axes.add_collection(PolyCollection(boxes, facecolors=colours, edgecolors="white", **look), autolim=False)  # type: ignore[arg-type]
 
 
-def _mark_current(axes: Axes, sweep: Sweep, top: float) -> bool:
+def _mark_current(axes: Axes, sweep: KeySweep, top: float) -> bool:
     if sweep.current is None or not sweep.spans[0].low <= sweep.current <= sweep.spans[-1].high:
         return False
     label = f"the model's value, {rounded(sweep.current, 6)}"

@@ -9,25 +9,25 @@ from matplotlib.figure import Figure
 from matplotlib.path import Path
 
 from egvec.tools.explore.html.canvas import BLANK, FILLS, INK, MUTED, WIDE, Labels, axes_in, figure_of, fitted, width_of
-from egvec.tools.explore.records import IslandBits, Row, Run, Stretch
+from egvec.tools.explore.records import BitRun, IslandBits, Row, Stretch
 
-Lane = tuple[int, int]  # A row's number, and the lane's within it.
+RowLane = tuple[int, int]  # A row's number, and the lane's within it.
 _INPUTS, _LANES, _RIBBONS = 8, 64, 96  # The most that are drawn. The lanes are those of all the inputs.
 _HEIGHT, _BAR, _TEXT = 216, 22, 38  # Of the figure, of a row of bits, and of the names and numbers beside one.
 _ROW_GAP, _LANE_GAP, _WIDEST_BIT = 24, 3, 16
 
 
-class _Line:
+class _LaneStrip:
     """Lanes side by side, with bit 0 of each on its left. A narrow lane is stretched, so that it can be seen."""
 
-    def __init__(self, rows: Sequence[Row], lanes: Sequence[Lane], bottom: float) -> None:
+    def __init__(self, rows: Sequence[Row], lanes: Sequence[RowLane], bottom: float) -> None:
         self.rows, self.bottom = rows, bottom
         counts, widest = Counter(row for row, _ in lanes), max((rows[row].width for row, _ in lanes), default=1)
         shares = {row: max(rows[row].width, widest / 4) for row in counts}
         gaps = [0, *(_gap(*pair) for pair in pairwise(lanes))]
         total = sum(shares[row] for row, _ in lanes) or 1
         scale = min((WIDE - 4 - sum(gaps)) / total, max(_WIDEST_BIT, 48 / widest))
-        x, self.places = (WIDE - scale * total - sum(gaps)) / 2, dict[Lane, tuple[float, float]]()
+        x, self.places = (WIDE - scale * total - sum(gaps)) / 2, dict[RowLane, tuple[float, float]]()
         for lane, gap in zip(lanes, gaps):
             left = x + gap
             x = left + scale * shares[lane[0]]
@@ -71,9 +71,9 @@ class Wiring:
         self.island = island
         sources = [source for run in island.runs for source in run.sources]
         self.read = list(dict.fromkeys(_lane(island.inputs, source.input, source.low) for source in sources))
-        self.above = _Line(island.inputs, self._input_lanes(), _HEIGHT - _TEXT - _BAR)
+        self.above = _LaneStrip(island.inputs, self._input_lanes(), _HEIGHT - _TEXT - _BAR)
         results = dict.fromkeys(_lane(island.results, run.result, run.low) for run in island.runs)
-        self.below = _Line(island.results, list(results), _TEXT)
+        self.below = _LaneStrip(island.results, list(results), _TEXT)
         self.ribbons = [(s, run) for run in island.runs for s in run.sources if self.above.has(s.input, s.low)]
         self.fills = self._fills()
         self.drawn = self.ribbons
@@ -81,7 +81,7 @@ class Wiring:
             _, last = self.ribbons[_RIBBONS // 3]
             self.drawn = [(s, run) for s, run in self.ribbons if (run.result, run.low) <= (last.result, last.low)]
 
-    def _input_lanes(self) -> list[Lane]:
+    def _input_lanes(self) -> list[RowLane]:
         """Whole inputs if they fit, so that what is dropped shows too. Else the first lanes that are read."""
         rows = sorted(list(dict.fromkeys(row for row, _ in self.read))[:_INPUTS]) or [0]
         if sum(self.island.inputs[row].lanes for row in rows) <= _LANES:
@@ -148,14 +148,14 @@ class Wiring:
         below.label(labels, _TEXT - 9, 11)
         return figure
 
-    def _painted(self, line: _Line, source: Stretch, row: int, low: int) -> Iterator[tuple[list, str]]:
+    def _painted(self, line: _LaneStrip, source: Stretch, row: int, low: int) -> Iterator[tuple[list, str]]:
         """Boxes in the colours of the source's bits, from that bit of the line on."""
         for colour, bits in groupby(range(source.length), lambda bit: self.fills.get((source.input, source.low + bit))):
             first, *rest = bits
             if colour:
                 yield line.box(*line.extent(row, low + first, 1 + len(rest))), colour
 
-    def _ribbon(self, source: Stretch, run: Run) -> Path:
+    def _ribbon(self, source: Stretch, run: BitRun) -> Path:
         (a, b), (c, d) = self.above.extent(*source), self.below.extent(run.result, run.low, run.length)
         if run.kind == "computed":  # Its sources share it, so that each can be followed.
             share, place = (d - c) / len(run.sources), run.sources.index(source)
@@ -166,14 +166,14 @@ class Wiring:
         return Path(points, [Path.MOVETO, *[Path.CURVE4] * 3, Path.LINETO, *[Path.CURVE4] * 3, Path.CLOSEPOLY])
 
 
-def _gap(left: Lane, right: Lane) -> int:
+def _gap(left: RowLane, right: RowLane) -> int:
     """Wider where lanes are skipped, and widest between rows."""
     if left[0] != right[0]:
         return _ROW_GAP
     return _LANE_GAP if left[1] + 1 == right[1] else 2 * _LANE_GAP
 
 
-def _lane(rows: Sequence[Row], row: int, bit: int) -> Lane:
+def _lane(rows: Sequence[Row], row: int, bit: int) -> RowLane:
     return row, bit // rows[row].width
 
 
@@ -182,7 +182,7 @@ def _joined(segments: Iterable[list[tuple[float, float]]]) -> list[tuple[float, 
     return [point for segment in segments for point in (*segment, (float("nan"), float("nan")))] or [(0, 0)]
 
 
-def _words(run: Run) -> list[str]:
+def _words(run: BitRun) -> list[str]:
     """What may be written on a run, the longest first."""
     if run.kind == "constant":
         return [f"{run.value:#x}" if run.value and run.value > 1 else str(run.value), "c"]

@@ -9,7 +9,7 @@ from egvec.target.backends import family_of
 from egvec.target.chips import on_chip
 from egvec.target.model import Target
 from egvec.tools.iree.edits import element_types
-from egvec.tools.iree.kernels import SPIRV, Kernel, LeftAlone
+from egvec.tools.iree.kernels import SPIRV, CapturedKernel, LeftAlone
 
 _SPIRV_MODEL = "spirv-rdna3"  # Plain SPIR-V, which any driver takes.
 # IREE has lowered these by the time that egvec runs, and its conversion to LLVM does not take them.
@@ -21,7 +21,7 @@ _SPIRV_TYPES = {
 }
 
 
-def target_of(kernel: Kernel, named: str | None, load: Callable[[str], Target]) -> Target:
+def target_of(kernel: CapturedKernel, named: str | None, load: Callable[[str], Target]) -> Target:
     """The model that the user has named, or else the chip's."""
     if kernel.backend == SPIRV:
         return fitted(load(named or _SPIRV_MODEL), kernel)
@@ -35,7 +35,7 @@ def target_of(kernel: Kernel, named: str | None, load: Callable[[str], Target]) 
         raise LeftAlone(str(error)) from None
 
 
-def fitted(target: Target, kernel: Kernel) -> Target:
+def fitted(target: Target, kernel: CapturedKernel) -> Target:
     """The target, held to what is true of this kernel. A proof depends on the warp's size, and on subnormals."""
     legal = target.legal
     target = target.with_legal(
@@ -52,19 +52,19 @@ def fitted(target: Target, kernel: Kernel) -> Target:
     return Target(model, target.portable or kernel.backend == SPIRV)
 
 
-def warp_size(kernel: Kernel) -> int | None:
+def warp_size(kernel: CapturedKernel) -> int | None:
     """None unless it is one known number. A Vulkan driver may pick its own."""
     first, _, _ = kernel.field("subgroup_size_choices").partition(",")  # What LLVM takes where an export names none.
     sizes = {size or int(first or 0) for size in kernel.variant.subgroup_sizes.values()}
     return sizes.pop() if kernel.backend != SPIRV and sizes in ({32}, {64}) else None
 
 
-def _spirv_elements(kernel: Kernel) -> list[str]:
+def _spirv_elements(kernel: CapturedKernel) -> list[str]:
     has = kernel.field("compute").split("|")
     return ["i1", "i32", "f32", *(element for element, (name, _) in _SPIRV_TYPES.items() if name in has)]
 
 
-def capabilities(kernel: Kernel, source: str) -> list[str]:
+def capabilities(kernel: CapturedKernel, source: str) -> list[str]:
     """Those of SPIR-V that the types in a form of the kernel need."""
     if kernel.backend != SPIRV:
         return []
