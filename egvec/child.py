@@ -27,7 +27,7 @@ class Died(Exception):
 
 
 class Child:
-    """It serves one task at a time, and ends when this process does."""
+    """A subprocess that runs one task at a time, and ends when this process does."""
 
     def __init__(self) -> None:
         self._log = TemporaryFile()  # noqa: SIM115  # It lives as long as the child.
@@ -46,7 +46,7 @@ class Child:
 
     @property
     def is_alive(self) -> bool:
-        """Not to a fork of the parent, which must leave the pipes alone."""
+        """Whether the child can take a task. False in a fork of the parent, which must leave the pipes alone."""
         return self._parent == os.getpid() and self.process.poll() is None
 
     def ask(self, task: Callable[[], T], watch: Callable[[], None] = lambda: None) -> T:
@@ -81,7 +81,7 @@ class Child:
             self._log.truncate()
 
     def stop(self) -> None:
-        """It ends by itself, and first waits for its own children."""
+        """Closes the child's input, so that it reaps its own children and exits. Kills it if that takes a second."""
         if self.is_alive:
             with suppress(OSError, subprocess.TimeoutExpired):
                 self.process.stdin.close()

@@ -41,7 +41,7 @@ def interruptible() -> Iterator[None]:
 
 
 def raise_if_interrupted() -> None:
-    """For code that catches exceptions: ctypes turns an interrupt into one of its own."""
+    """Raises a pending interrupt again. Call it after catching `Exception`, as ctypes turns an interrupt into one."""
     if _was_interrupted:
         raise KeyboardInterrupt
 
@@ -61,7 +61,7 @@ def _interrupt_again(lost: Any) -> None:
 
 
 def hand_over() -> None:
-    """For a user's program that is to run in this process."""
+    """Undoes `take_over` and `interruptible`, for a user's program that is to run in this process."""
     global is_own
     is_own = False
     gc.set_threshold(*_USUAL_THRESHOLDS)

@@ -34,7 +34,7 @@ class Compiler(Protocol):
         """A `ToolError` if a tool is missing."""
 
     def compile_kernels(self, functions: Sequence[Subject], chip: str) -> Sequence[MachineCode | ToolError]:
-        """One outcome a function. An error that names no culprit is raised."""
+        """The code of each function, or its error. An error that cannot be laid on one function is raised."""
 
 
 def _compiler(backend: Backend) -> Compiler:

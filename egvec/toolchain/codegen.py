@@ -12,7 +12,7 @@ from egvec.toolchain.llvm_kernels import SUBJECT
 
 
 def assembly(job: KernelJob) -> str:
-    """As `llc -O3` gives it. MLIR goes through `opt -O3` first, as it will for the user, and LLVM IR does not."""
+    """What `llc -O3` would print. MLIR goes through `opt -O3` first, as it will for the user, and LLVM IR does not."""
     machine = _machine(job.abi.triple, job.chip, job.features)
     head = f'target triple = "{job.abi.triple}"\ntarget datalayout = "{machine.target_data}"\n'
     with binding.create_context() as context:

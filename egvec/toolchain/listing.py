@@ -75,6 +75,6 @@ def loop_depths(code: Sequence[MachineInstruction]) -> list[int]:
 
 
 def widest_storing_loop(code: Sequence[MachineInstruction]) -> range:
-    """From a label to a branch back to it. Its access to memory tells it from loops in the routines that follow."""
+    """The longest span from a label to a branch back to it that accesses global memory, as the harness's loop does."""
     spans = (range(each.target, i) for i, each in enumerate(code) if each.target is not None)
     return max((span for span in spans if any(code[i].unit == "global" for i in span)), key=len, default=range(0))

@@ -69,11 +69,11 @@ class MachineCode(NamedTuple):
     inexact_lanes: int = 0  # Those that could not be compiled quite as the stock compilers do.
 
     def whole(self) -> Measurement:
-        """Of all its code."""
+        """Counts all the kernel's code."""
         return self.part(list(zip(self.code, loop_depths(self.code))))
 
     def part(self, code: Sequence[tuple[MachineInstruction, int]]) -> Measurement:
-        """Of some of its instructions, each with its loop depth."""
+        """Counts some of the kernel's instructions, each of which comes with its loop depth."""
         depths = range(1 + max((depth for _, depth in code), default=0))
         levels = [[each for each, at in code if at == depth] for depth in depths]
         opcodes = tuple(Counter(each.opcode for each in level if each.is_counted) for level in levels)

@@ -63,7 +63,7 @@ def disassemble(cubin: Path, runner: ToolRunner) -> dict[str, list[MachineInstru
 
 
 def kernels_in(text: str) -> dict[str, list[MachineInstruction]]:
-    """Of what nvdisasm prints."""
+    """The instructions of each kernel in nvdisasm's output."""
     _, *parts = re.split(r"(?m)^\s*\.section\s+\.text\.([^,]+),", text)
     return {
         name: listing.read(code, r"(\.L\w+|\$[\w$]+):", r"\b(?:BRA|CALL)\b.*\((\.L\w+|\$[\w$]+)\)", _read_line)
@@ -97,7 +97,7 @@ def _unit(opcode: str) -> Unit:
 
 
 def decode(cubin: bytes, chip: str) -> dict[str, list[MachineInstruction]] | None:
-    """As `disassemble` gives it. None if the chip or an opcode is not known."""
+    """The instructions of each kernel, read without nvdisasm. None if the chip or an opcode is not known."""
     if not re.fullmatch(_DECODED_CHIPS, chip):
         return None
     kernels = {}
@@ -127,7 +127,7 @@ def _decode_word(word: int, index: int, chip: str) -> MachineInstruction:
 
 
 def instruction_words(elf: bytes) -> Iterator[tuple[str, list[int]]]:
-    """Of each kernel in a cubin."""
+    """The name of each kernel in a cubin, and its instructions as 128-bit numbers."""
     start, size, count, names = struct.unpack_from("<Q10xHHH", elf, 0x28)
     sections = [struct.unpack_from("<I20xQQ", elf, start + i * size) for i in range(count)]
     for name_at, offset, length in sections:

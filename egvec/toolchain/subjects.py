@@ -9,7 +9,7 @@ from egvec.toolchain.records import Subject
 
 
 def subject_of(function: Function) -> Subject | ToolError:
-    """As it now stands."""
+    """The function with its changes so far, or why it cannot be measured."""
     if isinstance(function, LlvmFunction):
         return as_kernel(function.alone(), function.source)
     from egvec.frontend.mlir.function import MlirFunction

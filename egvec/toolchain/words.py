@@ -8,7 +8,7 @@ from egvec.toolchain.records import Subject
 
 
 def word_count(types: Iterable[Type]) -> int:
-    """Each value starts a new word, with its first lane in the lowest bits."""
+    """The words that hold such values. Each starts a new word, with its first lane in the lowest bits."""
     return sum(-(-type.bits // WORD) for type in types)
 
 

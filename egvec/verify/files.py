@@ -65,7 +65,7 @@ def verify_documents(before: Document, after: Document, options: VerifyOptions) 
 def verify_files(
     before: tuple[str, bytes], after: tuple[str, bytes], dump: str | None, options: VerifyOptions
 ) -> tuple[list[Judgement], list[str]]:
-    """Of two (name, content). Also gives the notes on how they were read."""
+    """Judges two files, each a name and its content. Also gives the notes on how they were read."""
     if not (is_llvm(*before) or is_llvm(*after)):
         old, new = read_pair([(name, text_of(name, data)) for name, data in (before, after)], dump)
         return verify_documents(old, new, options), old.notes + new.notes

@@ -49,7 +49,7 @@ def _modules(op: Operation) -> list[Operation]:
 
 
 def stated_index_width(function: Operation) -> int | None:
-    """That of the nearest data layout which gives one."""
+    """The width of `index` in the nearest data layout that gives one."""
     stated = (re.search(r"\bindex(?: =|,) (32|64)\b", attribute(op, "dlti.dl_spec")) for op in _modules(function))
     return next((int(found[1]) for found in stated if found), None)
 
@@ -112,7 +112,7 @@ def _symbol_table(module: Operation) -> dict[str, str]:
 
 
 def _llvm_attributes(function: Operation) -> set[tuple[str, str]]:
-    """Of a function in MLIR, those that LLVM will see, each with the argument or result that has it."""
+    """The attributes of a function in MLIR that LLVM will see, each with the argument or result that has it."""
     found = set()
     for key in ("arg_attrs", "res_attrs"):
         for number, own in enumerate(attributes_of(function).get(key, ())):

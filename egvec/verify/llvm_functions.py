@@ -23,7 +23,7 @@ from egvec.verify.verdicts import Judgement
 
 
 class PrintedFunction(NamedTuple):
-    """As LLVM prints it, since one thing may be written in many ways. The lines are the source's."""
+    """A function as LLVM prints it, since one thing may be written in many ways. Its line numbers are the source's."""
 
     function: llvm.Function
     module: llvm.Module
@@ -36,7 +36,7 @@ class PrintedFunction(NamedTuple):
 
     @property
     def text(self) -> str:
-        """Without its name and its debug info."""
+        """The function's text, without its name and its debug info."""
         text = re.sub(r",? !dbg !\d+|#dbg_.*", "", llvm.without_comments(str(self.function)))
         return self.module.resolved(text.replace(f"@{self.function.name}", "@", 1))
 
@@ -91,7 +91,7 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, option
 
 
 def _shape(kernel: Kernel) -> list[Hashable]:
-    """Equal for functions that differ only in their names for values and blocks."""
+    """A key that is equal for functions that differ only in their names for values and blocks."""
     numbers: dict[object, int] = {each: number for number, each in enumerate((*kernel.names, *kernel.body))}
     found: list[Hashable] = [
         *kernel.attributes.items(),
@@ -126,7 +126,7 @@ def _attributes_in(head: str) -> set[str]:
 
 
 def _only_computes(kernel: Kernel) -> bool:
-    """Without memory, calls or loops."""
+    """Whether the function has no memory accesses, calls or loops."""
     order = {block: number for number, block in enumerate(kernel.body)}
     if any(order[target] <= order[block] for block in kernel.body for target in block.successors):
         return False

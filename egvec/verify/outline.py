@@ -36,7 +36,7 @@ def outline(function: ir.Operation, chunk: Chunk, reader: KernelReader, setting:
 
 
 def binding_sizes(binding: Operation) -> list[Name]:
-    """Those that its type leaves open."""
+    """The operands that give the dynamic sizes of a `hal.interface.binding.subspan`."""
     return binding.operands[numbers_in(binding.attributes["operandSegmentSizes"])[0] :]
 
 

@@ -115,7 +115,7 @@ def as_called(call: Pure, pure: Pure, signature: Signature) -> Pure:
 
 
 def _meaning(helper: InlineHelper) -> Callable[..., Term]:
-    """Of its assembly, on the registers that it is given."""
+    """The term that the helper's inline assembly computes from the registers that it is given."""
     op = helper.op
 
     def meaning(*registers: Term) -> Term:

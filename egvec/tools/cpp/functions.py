@@ -67,7 +67,7 @@ class LlvmExport:
         return bool({"internal", "private"} & set(result_attributes(self.function))) and is_called and not is_kept
 
     def declare(self, pure: Pure, taken: set[str], symbols: Sequence[str]) -> tuple[str, Signature]:
-        """It keeps its name only where no call of another function can come to it. Otherwise its symbol names it."""
+        """Its C++ name and signature. It keeps its name only if no call of another overload can resolve to it."""
         name, types = demangled(self.symbol)
         is_overloaded = len(namesakes(name, symbols)) > 1
         signature = as_declared(self.function, pure, types, "clang version" in self.module.outside, is_overloaded)
@@ -94,7 +94,7 @@ def functions_in(texts: Sequence[Text]) -> Functions:
 
 
 def symbols_of(functions: Functions) -> list[str]:
-    """In LLVM IR: that of each definition, and of each function that is only declared."""
+    """The symbols of the functions in LLVM IR: first those that are defined, and then those only declared."""
     own = [each for each in functions if isinstance(each, LlvmExport)]
     defined, around = [each.symbol for each in own], {each.module.outside for each in own}
     declared = {name.strip('"') for text in around for name in re.findall(rf"(?m)^\s*declare [^@]*@({NAME})", text)}

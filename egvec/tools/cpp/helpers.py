@@ -42,6 +42,6 @@ class Language(Protocol):
     GUARD: str  # Lines that refuse options under which floats would not be exact.
 
     def helper(self, op: Op, lanes: int) -> InlineHelper | None:
-        """For that many lanes in one word. None where integer C++ will do, or nothing will."""
+        """The helper for the op on that many lanes of one word. None where integer C++ will do, or nothing will."""
 
     def clang_options(self, chip: str) -> list[str]: ...

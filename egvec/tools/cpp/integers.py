@@ -30,7 +30,7 @@ def signed(text: str, width: int) -> str:
 
 
 def integer_op(op: Op, operands: Sequence[str]) -> str | None:
-    """None for an op that has no spelling here."""
+    """The C++ expression for the op, or None if it has none here."""
     name, width, own = op.name, op.result.width, op.operands[-1].width
     as_signed = [signed(operand, own) for operand in operands]
 

@@ -18,7 +18,7 @@ def is_identifier(name: str) -> bool:
 
 
 def identifier(name: str, taken: set[str]) -> str:
-    """As near to the name as C++ allows. It is added to those that are taken."""
+    """An unused C++ identifier that is as near to the name as can be. It is added to `taken`."""
     name = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_") or "value"
     name = f"arg{name}" if name[0].isdigit() else name
     names = (name + (f"_{number}" if number else "") for number in count())

@@ -123,7 +123,7 @@ class _Walker:
         return value
 
     def _struct(self, struct: Name) -> Value:
-        """Its fields one after another, with no padding."""
+        """A returned struct as one value: its fields one after another, with no padding."""
         fields = self.fields[struct]
         if list(islice(self._paths(self.function.result), len(fields) + 1)) != sorted(fields):
             raise LeftOut("it does not set each field of its result")

@@ -86,7 +86,7 @@ class Signature:
         return next((each for each in self.results if each.kind != "words"), None)
 
     def in_order(self, parameters: Sequence[str], results: Sequence[str]) -> list[str]:
-        """Of a text for each parameter and each result, those that a call passes."""
+        """Given a text for each parameter and each result, picks those that a call passes, in the call's order."""
         passed = list(parameters)
         if self.result_pointer is not None:
             passed.append(passed.pop(self.result_pointer))

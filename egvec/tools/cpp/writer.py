@@ -28,7 +28,7 @@ class FunctionWriter:
         self.cells: dict[Term, tuple[int, list[str]]] = {}  # How many bits of the term each variable holds, and those.
 
     def text(self) -> str:
-        """All is read before anything is written, as the same memory may be both."""
+        """The definition. It loads everything before it stores anything, as its pointers may overlap."""
         roots, first_load = lowered(self.pure.program.roots), len(self.parameters)
         for term in walk(roots):
             if term.kind == "input" and term.data < first_load:

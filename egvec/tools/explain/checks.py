@@ -12,7 +12,7 @@ _BRACKETS = re.compile(r"[\[{]*(?:\[\[|\{\{)[\[{]*")  # These would open a varia
 
 
 def label_of(function: list[str]) -> str:
-    """Its header, up to the first argument."""
+    """The function's header, up to the first argument."""
     found = re.match(rf"(?:{STRING}|[^%])*", function[0])
     return found[0] if found else ""
 

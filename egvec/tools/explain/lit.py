@@ -57,7 +57,7 @@ def lit_test(sources: Sequence[FunctionSource], flags: Sequence[str], optimize: 
 
 
 def _bare(text: str) -> str:
-    """Without comments, which may be the lines of another test, and without locations."""
+    """The MLIR without its locations, and without its comments, which may be the lines of another test."""
     text = re.sub(r"(?m)^#[\w$.-]+ = loc\(.*", "", without_comments(text))
     for start, end in reversed(list(locations_in(text))):
         text = text[:start].removesuffix(" ") + text[end:]

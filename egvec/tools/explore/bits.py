@@ -23,7 +23,7 @@ _MAX_BITS = 1 << 18  # In all the values of an island.
 
 
 def bits_of(form: FunctionCost, target: Target) -> FunctionBits:
-    """Of the islands with the most ops, in the order of the source."""
+    """Traces the bits of the islands that have the most ops, in the order of the source."""
     islands = [island for island in form.survey(target.warp_size).islands if island.inputs]
     by_size = sorted(islands, key=lambda island: -len(island.ops))
     largest = list(islice((island for island in by_size if _is_small(island.program)), _ISLANDS))

@@ -23,7 +23,7 @@ def seek(study: Study, target: Target) -> None:
 
 
 def front(study: Study, target: Target) -> list[Point]:
-    """Of all the forms found so far, for any target, that are legal on this one."""
+    """The Pareto front of all the forms found so far, for any target, that are legal on this one."""
     own = {form: dict(settings) for form, settings in study.settings[target].items() if form != INPUT}
     points: dict[tuple[float, ...], Point] = {}
     for form in dict.fromkeys([INPUT, *own, *study.forms]):

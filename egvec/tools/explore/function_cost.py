@@ -78,7 +78,7 @@ class FunctionCost:
         return {target.keys[id(entry)] for charge in found for entry in charge.entries}
 
     def summary(self, target: Target) -> str:
-        """Its ops, those that compute before those that only move."""
+        """The names of the form's ops, with those that compute before those that only move."""
         steps = [step for island in self.survey(target.warp_size).islands for step in island.program.steps]
         names = Counter(map(_short_name, sorted(steps, key=lambda step: not step.computes)))
         return ", ".join(f"{name} x{count}" if count > 1 else name for name, count in names.items())

@@ -17,7 +17,7 @@ class KeyRange(NamedTuple):
     high: float
 
     def whole_values(self, target: Target) -> Sequence[int] | None:
-        """None where the key takes any number."""
+        """The integers in the range that the key may take. None where it takes any number."""
         number = numbers_named(self.key, target)[0]
         values = range(math.ceil(self.low), math.floor(self.high) + 1)
         if number.field in ("warp_size", "register_bits"):

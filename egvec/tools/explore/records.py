@@ -15,7 +15,7 @@ WhatIfKind = Literal["fast-math", "range", "layout"]
 
 @dataclass(frozen=True)
 class FunctionPrice:
-    """Of a whole function on one target, with each loop counted as often as it runs, spills included."""
+    """The cost of a function on one target, with each loop counted as often as it runs, spills included."""
 
     instructions: float
     cycles: float

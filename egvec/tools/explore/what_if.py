@@ -37,7 +37,7 @@ _MAX_ORDERS = 6
 def what_ifs(
     source: FunctionSource, target: Target, options: Options, pool: Pool, assume: Sequence[str]
 ) -> list[WhatIf]:
-    """Those of `assume` that name a value of this function, whatever they buy, and all others that buy something."""
+    """Tries the user's assumptions that name a value of this function, and reports any others that buy something."""
     trials, assumptions = _Scenarios(source, target, options, pool), parse_assumptions(assume)
     return [*trials.named(assumptions), *trials.declared(assumptions), *trials.fast_math(), *trials.layouts()]
 
@@ -133,7 +133,7 @@ class _Scenarios:
                 yield self._result("layout", f"{subject} {order.words}", trial)
 
     def _orders(self, values: Sequence[Name]) -> list[Order]:
-        """None unless the values are alike, and only islands read them."""
+        """The lane orders that are worth a search, if the values have one type and only islands read them."""
         type, readers = values[0].type, [island for island in self.islands if values[0] in island.inputs]
         inside = {op for island in self.islands if island.dialect != "spirv" for op in island.ops}
         alike = all(value.type == type and set(value.users) <= inside for value in values)

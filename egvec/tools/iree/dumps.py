@@ -20,7 +20,7 @@ def _stem(variant: Variant) -> str:
 
 
 def write_sources(changed: Sequence[Case], flags: Flags) -> None:
-    """Among the intermediates goes each kernel as egvec wrote it."""
+    """Writes each optimized kernel's MLIR among the dumped intermediates."""
     if (folder := flags.dump_folder("intermediates")) not in ("", "-"):
         for kernel, outcome, _ in changed:
             write_text(Path(folder, f"{_stem(kernel.variant)}.egvec.mlir"), outcome.source)

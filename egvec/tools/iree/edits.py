@@ -17,7 +17,7 @@ _HIDDEN = "egvec.hidden"
 
 
 def element_types(source: str, context: ir.Context) -> set[str]:
-    """Of the scalars and vectors that the module's ops make."""
+    """The element types of the scalars and vectors that the module's ops make."""
     module = parse(source, context)
     types = (result.type for op in nested(module.operation) for result in op.results)
     return {str(type.element_type if isinstance(type, ir.VectorType) else type) for type in types}
@@ -52,7 +52,7 @@ def hiding(document: Document, exchanges: bool) -> Iterator[None]:
 
 
 def unrolled(source: str, factors: Mapping[str, int], context: ir.Context) -> str | None:
-    """With a hint to unroll the innermost loops of each named function that many times. None if no loop takes one."""
+    """The module, with hints to unroll each named function's innermost loops so often. None if no loop takes one."""
     module, hinted = parse(source, context), False
     for function in named(module.operation, ["func.func"]):
         factor = factors.get(name_of(function))

@@ -36,7 +36,7 @@ class CapturedKernel:
 
     @property
     def pipeline(self) -> str:
-        """From `source` to the end of translation, for a module of executables."""
+        """The passes that lead from `source` to the end of translation, for a module of executables."""
         passes = f"builtin.module({self.conversion}{_ROUTES[self.backend][1]}),iree-codegen-propagate-dispatch-config"
         return f"builtin.module(hal.executable(hal.executable.variant({passes})))"
 

@@ -74,7 +74,7 @@ class Variant:
         self.op = new
 
     def alone(self, module: str | None = None) -> str:
-        """As the executable @kernel, which is public so that nothing prunes it; with another module, if given."""
+        """The variant's text in a public executable @kernel, which nothing prunes. `module` replaces its own."""
         holder = parse("hal.executable public @kernel {}", self.op.context)
         (parent,) = operations(holder.body)
         copy = Variant(self.op.clone(ip=ir.InsertionPoint.at_block_begin(blocks(parent)[0])).operation)

@@ -25,7 +25,7 @@ def select_variant(cases: Sequence[Case], flags: Flags, runner: ToolRunner, jobs
 
 
 class VariantSearch:
-    """Its steps yield each trial that they need, and go on once that has run."""
+    """Picks the form of one kernel. `run` yields each trial build that it needs, and goes on once that has run."""
 
     def __init__(self, case: Case) -> None:
         self.case, self.outcome, self.context = case, case.outcome, case.kernel.variant.op.context

@@ -53,7 +53,7 @@ def fitted(target: Target, kernel: CapturedKernel) -> Target:
 
 
 def warp_size(kernel: CapturedKernel) -> int | None:
-    """None unless it is one known number. A Vulkan driver may pick its own."""
+    """The subgroup size of all the kernel's exports, if they share a known one. A Vulkan driver may pick its own."""
     first, _, _ = kernel.field("subgroup_size_choices").partition(",")  # What LLVM takes where an export names none.
     sizes = {size or int(first or 0) for size in kernel.variant.subgroup_sizes.values()}
     return sizes.pop() if kernel.backend != SPIRV and sizes in ({32}, {64}) else None
@@ -65,7 +65,7 @@ def _spirv_elements(kernel: CapturedKernel) -> list[str]:
 
 
 def capabilities(kernel: CapturedKernel, source: str) -> list[str]:
-    """Those of SPIR-V that the types in a form of the kernel need."""
+    """The SPIR-V capabilities that the types in a form of the kernel need."""
     if kernel.backend != SPIRV:
         return []
     used = sorted(element_types(source, kernel.variant.op.context) & _SPIRV_TYPES.keys())

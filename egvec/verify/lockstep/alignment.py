@@ -36,7 +36,7 @@ def gained_alignment(old: Executor, new: Executor) -> Operation | None:
 
 
 def _claim(executor: Executor, node: Operation, operands: Sequence[Any], guard: Term) -> Aligned | None:
-    """None where it says no more than the type of the elements does."""
+    """The alignment that the op promises. None where that is no more than its element type implies."""
     at = next((number for number, each in enumerate(operands) if isinstance(each, View)), None)
     alignment = 8 * int(node.attributes["alignment"].partition(" ")[0])
     if at is None or alignment <= (width := (view := operands[at]).buffer.element.width):

@@ -17,10 +17,10 @@ from egvec.verify.unknowns import Unknowns
 class Freezes:
     def __init__(self, unknowns: Unknowns) -> None:
         self.unknowns = unknowns
-        self.operands: dict[Term, Term] = {}  # Of each unknown that stands for a freeze.
+        self.operands: dict[Term, Term] = {}  # For each unknown that stands for a freeze, what it freezes.
 
     def frozen(self, term: Term, type: Type, label: str, block: Hashable, seen: Counter[Term]) -> Term:
-        """`seen` counts what this side has frozen in the block."""
+        """The result of freezing the term. `seen` counts what this side has frozen in the block."""
         if term not in may_be_poison([term], self.unknowns.doubtful):
             return term
         lanes = [source for source, _, size in pieces(term) if size == source.bits == type.element.width]

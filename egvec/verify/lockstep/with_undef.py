@@ -47,11 +47,11 @@ class LlvmLockstep(Lockstep):
 
     def __init__(self) -> None:
         super().__init__()
-        self._makers: dict[Name, Operation] = {}  # Of the modelled values.
+        self._makers: dict[Name, Operation] = {}  # The op that makes each modelled value.
         self._looks: dict[Name, UndefReads] = {}
         self._lanes: dict[Term, int] = {}  # The first bit in `UndefReads` of each unknown.
         self._owners: list[str] = []  # The name for each bit.
-        self._doubts: dict[Term, str] = {}  # Of the new traps that may go another way with `undef`: why.
+        self._doubts: dict[Term, str] = {}  # The message for each new trap that `undef` may set off.
         self._compared: set[tuple[Name, Name]] = set()
         self._has_extrema = False
         self._observed: set[Operation] = set()
@@ -72,7 +72,7 @@ class LlvmLockstep(Lockstep):
         return self
 
     def _lanes_made(self, node: Operation) -> Iterator[Hashable]:
-        """Each as its op and the set of its operands. In a proof, two that are alike have the same bits."""
+        """Each lane that the op computes, as its op and its set of operands. A proof gives equal ones the same bits."""
         operands = [self._terms.get(name) for name in node.operands]
         for term in node.meaning.values() if node.meaning and None not in operands else ():
             if (made := substitute(term, operands)).kind == "lanewise":  # type: ignore[arg-type]
@@ -118,7 +118,7 @@ class LlvmLockstep(Lockstep):
         return self._looks[name] if name in self._looks else self._looks_at(self._terms.get(name)) or UndefReads()
 
     def _looks_at(self, term: Term | None) -> UndefReads | None:
-        """For a term that only moves lanes of unknowns. None for any other."""
+        """The lanes that a term reads, if it only moves lanes of unknowns. None for any other term."""
         parts = pieces(term) if term else []
         if any(source.kind not in ("input", "const", "poison") for source, _, _ in parts):
             return None
@@ -153,7 +153,7 @@ class LlvmLockstep(Lockstep):
             self._compared |= seen
 
     def _paired_operands(self, was: Name, now: Name) -> list[tuple[Name, Name]]:
-        """Nothing, unless one op makes both values, with no more flags in the new function."""
+        """The operands of the two values in pairs, if one op makes both, with no more flags in the new function."""
         old, new = self._makers.get(was), self._makers.get(now)
         if not (old and new and old.meaning and new.meaning):
             return []

@@ -31,7 +31,7 @@ from egvec.verify.symbolic.shaped import Tensor, static_shape
 from egvec.verify.unknowns import arbitrary, can_trap
 from egvec.verify.verdicts import Undecided
 
-MAX_STEPS = 30_000  # In lanes.
+_MAX_STEPS = 30_000  # In lanes.
 POISON = " is poison"  # Ends the label of the unknown that says which lanes of an argument are.
 _UNDEFINED = ("spirv.Undef", "llvm.mlir.undef")  # Any number, but not poison.
 _IDS = ("gpu.thread_id", "gpu.block_id", "hal.interface.workgroup.id")  # The path is that of the very first thread.
@@ -68,7 +68,7 @@ class PathChoices:
         return large + draw.choice(_SMALL) if self.seed else self.size or 0
 
     def dynamic(self, label: str) -> int:
-        """For a `?` among the sizes of a type."""
+        """The value of a `?` among the sizes of a type."""
         index = self.index(label)
         return random.Random(f"{self.seed} {label}").randint(1, 12) if self.seed else _DYNAMIC_SIZE * max(index, 1)
 
@@ -198,7 +198,7 @@ class PathExecutor(Executor):
         """Follows the branches from the first block, and gives the op that leaves the region."""
         block = blocks[0]
         while block.ops:
-            if self.steps > MAX_STEPS:
+            if self.steps > _MAX_STEPS:
                 raise TooLong
             self.values.update(zip(block.arguments, arguments))
             *body, end = block.ops
@@ -268,7 +268,7 @@ class PathExecutor(Executor):
             self.spoiled |= buffers if not node.results else set()
             return [None] * len(node.results)
         self.run(node)
-        if self.steps > MAX_STEPS:
+        if self.steps > _MAX_STEPS:
             raise TooLong
         if self.is_old and trap_unless(scalars.FALSE) in self.traps:
             raise Undecided

@@ -43,7 +43,7 @@ class Arithmetic:
             return Attempt(reason=f"its smallest match has more than {MAX_BITS} bits")
 
     def _prove_cases(self) -> Attempt:
-        """In batches, until one is not quickly proved. From there on, one at a time."""
+        """Proves the cases in batches, until a batch is not quickly proved, and from there on one at a time."""
         easy, live = True, []
         for start in range(0, len(self.cases), _BATCH):
             batch = self.cases[start : start + _BATCH]

@@ -22,7 +22,7 @@ Law = Callable[..., Claims]
 
 
 class Theory:
-    """What is known."""
+    """A z3 solver, and the laws that have been asserted in it."""
 
     def __init__(self) -> None:
         self.context = z3.Context()
@@ -50,7 +50,7 @@ class Theory:
             self.solver.add(claim if condition is True else z3.Implies(condition, claim))
 
     def state(self, law: Law, *point: Any) -> None:
-        """Once for each point, and never from within itself, for laws refer to each other."""
+        """Asserts a law at a point: only once, and never from within itself, as laws refer to each other."""
         if law not in self._stating and (key := (law, *(x.get_id() for x in point))) not in self._stated:
             self._stated[key] = point  # An id lasts only as long as its term.
             self._stating.add(law)

@@ -40,7 +40,7 @@ def prove_rule(rule: Rule) -> RuleVerdict:
 
 
 def _generalized(rule: Rule) -> Rule | None:
-    """With a variable in place of a gather that only says where the rule is worth trying. The rule is an instance."""
+    """A more general rule, with a variable in place of a gather that only says where the rule is worth trying."""
     gathers = [node for node in nodes(rule.left) if node.head == "gather" and node != rule.left]
     if not gathers:
         return None
@@ -88,7 +88,7 @@ def _candidates(rule: Rule, prover: Arithmetic | Movement) -> Iterator[RuleCase]
 
 
 def _smallest_first(rule: Rule) -> Iterator[RuleApplication]:
-    """In rounds, so that an easy counterexample does not wait for all the draws."""
+    """Random applications of the rule, sorted in batches so that an easy counterexample does not wait for all."""
     replays = islice(firing(rule, random_matches(rule, _DRAWS)), _REPLAYS)
     while batch := list(islice(replays, _REPLAYS // 10)):
         yield from sorted(batch, key=lambda replay: replay.size)

@@ -88,7 +88,7 @@ class Window:
 
     @staticmethod
     def smallest(script: Script, rule: Rule, case: Bindings) -> Window | None:
-        """None where the sizes cannot agree at any length. Raises TooWide."""
+        """The narrowest window of the case. None where the sizes cannot agree at any length. Raises TooWide."""
         bits = evaluate(datum(rule.left), case).result.width if rule.left.head == "lanewise" else 1
         while bits <= MAX_BITS:
             try:

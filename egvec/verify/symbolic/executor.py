@@ -27,7 +27,7 @@ from egvec.verify.verdicts import Undecided
 
 Semantics = Callable[["Executor", Operation, list[Any]], Sequence[Any]]
 _SEMANTICS: dict[str, Semantics] = {}  # Of the ops that have no `meaning`, by name. Filled by `defines`.
-MAX_TRIPS = 64
+_MAX_TRIPS = 64
 _MAX_STEPS = 4_000_000
 
 
@@ -50,7 +50,7 @@ class Executor:
         self.values = values  # Each is a term, a view or a tensor.
         self.traps: list[Term] = []
         self.guard = scalars.TRUE  # The condition under which the op at hand runs.
-        self.mask: Term | None = None  # That of the `vector.mask` around it.
+        self.mask: Term | None = None  # The mask of the `vector.mask` around that op.
         self.allocations, self.freed = 0, set[Buffer]()
         # The ops that state an alignment, each with its operands and its guard.
         self.aligned: list[tuple[Operation, list[Any], Term]] = []
@@ -178,7 +178,7 @@ class Executor:
         return term not in self._defined
 
     def assume(self, condition: Term) -> None:
-        """Nothing is claimed of a run of the old function in which that fails."""
+        """A precondition: nothing is claimed of a run of the old function in which the condition fails."""
         if self.is_old:
             self.require(condition)
 
@@ -187,14 +187,14 @@ class Executor:
         return scalars.compare("ult", index, const(1 << self.width - 2, self.width))
 
     def free_number(self, key: Hashable, label: str, usual: Term | None) -> Term:
-        """For a `?` in a type. A search for a counterexample takes the `usual` value. A size has none."""
+        """An unknown for a `?` in a type. `usual` is the value that `PathExecutor` takes, and None for a size."""
         term = self.unknowns.term(key, label, Type(integer(self.width)))
         if not usual:
             self.assume(self.is_small(term))
         return term
 
     def unknown(self, name: Name, key: Hashable, label: str, dynamic: Sequence[Term] = ()) -> Any:
-        """A memref or a tensor of which nothing is known, but perhaps the sizes that its type leaves open."""
+        """A memref or a tensor with unknown contents. `dynamic` gives the `?` sizes of its type, if they are known."""
         type, indices, given = self.shaped(name), self.indices, iter(dynamic)
         assert type
 
@@ -228,7 +228,7 @@ class Executor:
         return Tensor(sizes, element, at)
 
     def positions(self, shape: Sequence[int]) -> list[Position]:
-        """All those of a static shape, in row-major order."""
+        """Each position of a static shape, in row-major order."""
         return [tuple(map(self.indices.constant, at)) for at in product(*map(range, shape))]
 
     def row_strides(self, sizes: Sequence[Term]) -> tuple[Term, ...]:
@@ -239,4 +239,4 @@ class Executor:
 
 
 def _has_few_trips(node: Operation) -> bool:
-    return (trips := trip_count(Loop(dict.fromkeys(node.blocks), node))) is not None and trips <= MAX_TRIPS
+    return (trips := trip_count(Loop(dict.fromkeys(node.blocks), node))) is not None and trips <= _MAX_TRIPS

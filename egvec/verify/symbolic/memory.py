@@ -27,12 +27,12 @@ class Buffer:
     label: str = field(compare=False)
     is_private: bool = False  # The function has allocated it, and nothing else ever sees it.
     size: int | None = field(default=None, compare=False)  # In elements, where it is known.
-    is_checked: bool = field(default=False, compare=False)  # By the hardware, so that no access is undefined.
+    is_checked: bool = field(default=False, compare=False)  # The hardware checks its bounds.
     table: tuple[Term, ...] = ()  # The elements of a constant.
 
 
 class View(NamedTuple):
-    """What a memref is. Its offset and strides are in elements."""
+    """The value of a memref: a window on a buffer. Its offset and strides are in elements."""
 
     buffer: Buffer
     offset: Term
@@ -70,7 +70,7 @@ class Memory:
         self.unknowns, self.indices, self.label, self.is_apart = unknowns, indices, label, is_apart
         self.state = Writes(None)
         self.seen: dict[Hashable, Writes] = {}  # The states that have been read under, by their names.
-        self.own: dict[Buffer, dict[Term, Term]] = {}  # Of buffers that nothing overlaps: by address, the latest last.
+        self.own: dict[Buffer, dict[Term, Term]] = {}  # The writes to unaliased buffers, the latest last.
         self._names: dict[Hashable, list[Writes]] = {}
 
     def restart(self, epoch: Hashable) -> None:
@@ -106,7 +106,7 @@ class Memory:
         self.state = self.state._replace(runs=(*earlier, WriteRun(place, cells_before | {distance: value})))
 
     def _is_plain(self, buffer: Buffer, address: Term) -> bool:
-        """Whether reading it costs nothing, so that writing back what was read can be seen to be no write."""
+        """Whether to read the cell needs no claim about other writes. A store of what it holds is then dropped."""
         place = Place(buffer, self.indices.split(address)[0])
         return not (buffer.is_private or self.is_apart) and all(run.place == place for run in self.state.runs)
 
@@ -139,7 +139,7 @@ class Memory:
         return self.unknowns.term(key, self.label(place.buffer, address), Type(place.buffer.element))
 
     def _name(self, state: Writes) -> Hashable:
-        """States of the two functions that get one name must be shown to be equal."""
+        """A key for memory after those writes. Where both functions get one key, `differences` compares them."""
         shape = (state.epoch, *((run.place, frozenset(run.cells)) for run in state.runs))
         alike = self._names.setdefault(shape, [])
         if state not in alike:

@@ -17,12 +17,12 @@ _context = cache(new_context)
 
 
 class Shaped(NamedTuple):
-    """None stands for `?`. The dimensions of an element that is a vector count as the last ones of the shape."""
+    """A memref or tensor type. None stands for `?`. An element that is a vector adds its dimensions to `sizes`."""
 
     is_memref: bool
     sizes: tuple[int | None, ...]
     element: Element
-    inner: tuple[int, ...]  # Those last ones.
+    inner: tuple[int, ...]  # The shape of such an element.
     strides: tuple[int | None, ...] | None  # None for the layout in rows.
     offset: int | None
 
@@ -36,7 +36,7 @@ class Tensor(NamedTuple):
 
 @cache
 def shaped_type(text: str, width: int) -> Shaped | None:
-    """None for any other type, and for an unranked one, an encoded tensor, or a layout that strides cannot say."""
+    """None for any other type, and for an unranked one, an encoded tensor, or a layout that is not strided."""
     if not text.startswith(("memref<", "tensor<")):
         return None
     try:

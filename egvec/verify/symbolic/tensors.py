@@ -24,7 +24,7 @@ from egvec.verify.verdicts import Undecided
 
 
 def updated(executor: Executor, tensor: Tensor, writes: Sequence[tuple[Position, Term, Term]]) -> Tensor:
-    """Each write is a position, a value and the condition under which it is made."""
+    """The tensor after the writes. Each is a position, a value and the condition under which it is made."""
 
     by_base: dict[Position, dict[Position, list[tuple[int, Term, Term]]]] = {}
     for order, (place, value, guard) in enumerate(writes):

@@ -40,7 +40,7 @@ def slice_of(executor: Executor, node: Operation, dynamic: Sequence[Term]) -> li
 
 
 def kept_dimensions(node: Operation, small: Shaped, strides: Sequence[Term] = ()) -> list[int]:
-    """Those of a slice that its rank-reduced type has. Among several of size 1, a static stride tells which."""
+    """The dimensions of a slice that its rank-reduced type keeps. Among several of size 1, a static stride tells."""
     sizes, kept = integers(node.source, "static_sizes"), list[int]()
     for dimension, size in enumerate(sizes):
         left = len(small.sizes) - len(kept)
@@ -60,7 +60,7 @@ def address(executor: Executor, view: View, position: Sequence[Term]) -> Term:
 
 
 def as_typed(executor: Executor, node: Operation, view: View) -> View:
-    """What its type says of a view must be true, and is then what an access goes by."""
+    """The view with the static sizes, strides and offset of the op's result type. It is undefined if they differ."""
     type = result_type(executor, node)
 
     def stated(static: int | None, term: Term, matters: bool = True) -> Term:
@@ -179,7 +179,7 @@ def _collapse(executor: Executor, node: Operation, operands: list[Any]) -> list[
 
 
 def expanded_sizes(executor: Executor, node: Operation, operands: list[Any]) -> list[Term]:
-    """Of an `expand_shape`. Those of each group must multiply to the size that they come from."""
+    """The result's sizes in an `expand_shape`. Those of each group must multiply to the size that they come from."""
     sizes = mixed(integers(node.source, "static_output_shape"), operands[1:], executor.width)
     for group, whole in zip(groups_of(node), operands[0].sizes):
         if (size := reduce(executor.indices.product, (sizes[at] for at in group))) is not whole:

@@ -123,7 +123,7 @@ def _assumption(region: ir.Operation, function: ir.Operation, varying: set[ir.Va
 
 
 def _erase_unused(ops: Sequence[ir.Operation]) -> None:
-    """Such as the whole form of a constant of which only parts were needed."""
+    """Erases pure ops without users, such as the whole form of a constant of which only parts were needed."""
     for op in reversed([child for top in ops for child in nested(top)]):
         if (kinds.is_pure(op) or op.name == "gpu.shuffle") and len(op.results) and not any(map(is_used, op.results)):
             op.erase()

@@ -170,7 +170,7 @@ class Emitter:
             copy.attributes["alignment"] = ir.Attribute.parse(f"{alignment} : i64", op.context)
 
     def _control(self, op: ir.Operation) -> None:
-        """Its bounds or its condition are uniform, so all lanes go the same way."""
+        """Copies an `scf.for` or an `scf.if`. Its bounds or its condition are uniform, so all lanes go the same way."""
         layouts = [self.plan.layout(result) for result in op.results]
         scalars: list[Layout] = [()] * (3 if op.name == "scf.for" else 1)
         operands = [self._get(value, layout) for value, layout in zip(op.operands, scalars + layouts)]

@@ -58,7 +58,7 @@ def memory_of(access: Operation) -> int:
 
 
 def data_of(access: Operation) -> Value:
-    """What is read or written."""
+    """The value that the access loads or stores."""
     return access.results[0] if access.name in READS else access.operands[-1 if "masked" in access.name else 0]
 
 

@@ -18,7 +18,7 @@ class Cut(NamedTuple):
 
     @property
     def rounds(self) -> int:
-        """Of a butterfly over the parts."""
+        """The rounds of shuffles that a butterfly over the parts takes."""
         return self.parts.bit_length() - 1
 
 

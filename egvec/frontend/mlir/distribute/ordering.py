@@ -106,7 +106,7 @@ def _is_fixed_loop(op: Operation) -> bool:
 
 
 def warp_barrier(target: Target, lanes: int) -> Sequence[Statement]:
-    """Empty where the target has none. Those of LLVM's back ends are intrinsics."""
+    """The ops of the target's barrier for one warp, or none. Those of LLVM's back ends are intrinsics."""
     return () if target.portable and target.backend.is_llvm else target.backend.warp_barrier(lanes)
 
 

@@ -34,7 +34,7 @@ def _alike(values: Sequence[ir.Value], result: ir.Value) -> list[Link]:
 
 
 def link_of_move(op: ir.Operation, lanes: int) -> Link | None:
-    """For an op that rearranges a vector, and does the same to each lane's part."""
+    """The link of an op that rearranges a vector and does the same to each lane's part. None for any other op."""
     if not (op.name.startswith("vector.") and len(op.operands) and len(op.results) == 1):
         return None
     source, result = op.operands[0], op.results[0]

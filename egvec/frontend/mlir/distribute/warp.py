@@ -44,7 +44,7 @@ class Warp(Builder):
         return self.value("arith.cmpi", [self.lane, first], Type(I1), predicate="0 : i64")
 
     def own_part(self, vector: Value, layout: Layout) -> Value:
-        """Of a vector that every lane holds whole."""
+        """Extracts this lane's part of a vector that every lane holds whole."""
         type, shape = type_of(vector), shape_of(vector)
         own = own_type(type, layout)
         strides = [math.prod(shape[at + 1 :]) for at in range(len(shape))]

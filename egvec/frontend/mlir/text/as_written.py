@@ -121,7 +121,7 @@ class Carrier:
         return op if op and line in op.lines else None
 
     def _hide(self, name: str, hidden: Callable[[str], str], line: int | None) -> bool:
-        """On the lines of that op, and on the one complained of."""
+        """Applies `hidden` to each line that names the op, and to the line of the error. Gives whether any changed."""
         before = self.given
         self.given = [hidden(text) if name in text or at == line else text for at, text in enumerate(before)]
         self.hidden.add(name)

@@ -87,7 +87,7 @@ class Fragment:
         return next((name for name in self.types if _plain(name) == parsed), parsed)
 
     def _result_names(self, module: ir.Module) -> list[list[str]]:
-        """For each op of the function."""
+        """The user's names for the results of each op of the function."""
         text = self.text()
         bare = without_locations(text)
         located = module if bare == text else ir.Module.parse(bare, module.context)
@@ -95,7 +95,7 @@ class Fragment:
         return [[names.of(result)[0] for result in op.results] for op in ops]
 
     def learn(self, complaints: list[tuple[str, str]]) -> bool:
-        """Each complaint comes with the text from its place on."""
+        """Learns a free value or its type from the parser's errors. Each comes with the text from its place on."""
         undeclared = [re.match(VALUE, text) for message, text in complaints if "undeclared SSA value" in message]
         if free := {found[0]: UNKNOWN for found in undeclared if found and found[0] not in self.types}:
             self.types |= free

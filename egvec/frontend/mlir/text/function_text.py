@@ -59,7 +59,7 @@ class FunctionText:
         self.starts = [line - first_line for line, _ in sorted({source.positions[op] for op in explicit})]
 
     def lines(self, step: str) -> list[str]:
-        """Each level is indented by `step`."""
+        """The function's new text, with each level of nesting indented by `step`."""
         printed, heads = self._printed()
         own = {at: rows for at, op in heads.items() if (rows := self._own_rows(op, printed[at]))}
         copied = {row for rows in own.values() for row in rows}

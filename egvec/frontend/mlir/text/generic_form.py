@@ -26,7 +26,7 @@ def _keys(op: re.Match[str]) -> set[tuple[str, str]]:
 
 
 def _without_defaults(original: str, code: str, origin: Origin) -> str:
-    """Those stay that the original shows on the same kind of op."""
+    """Drops each property that has its default value, unless the original shows it on the same kind of op."""
     shown = {(op[2], entry) for op in _OP.finditer(original) for entry in re.findall(_DEFAULTS, op[3])}
 
     def trimmed(op: re.Match[str]) -> str:

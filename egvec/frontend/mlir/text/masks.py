@@ -23,7 +23,7 @@ def in_hex(op: ir.Operation, line: str) -> str:
 
 
 def with_masks_in_hex(function: str) -> str:
-    """For a function as egvec prints it, with one op on each line."""
+    """Respells and renames the masks of a function that egvec has printed, with one op on each line."""
     parsed = parse_function(function, new_context())
     head, *body = function.strip().split("\n")
     names: dict[str, str] = {}
@@ -36,7 +36,7 @@ def with_masks_in_hex(function: str) -> str:
 
 
 def mask_name(value: ir.Value) -> str:
-    """As `c0x0F0F0F0F`, so that its users show it too. Empty for all but a mask that is the same in every lane."""
+    """A name such as `c0x0F0F0F0F`, which shows the mask at its uses. Empty unless the value is a splat mask."""
     masks = _masks(op) if (op := definer(value)) else []
     return f"c{masks[0]}" if len(masks) == 1 else ""
 

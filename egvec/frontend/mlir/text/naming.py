@@ -57,7 +57,7 @@ def _work(op: ir.Operation, operands: Iterable[ir.Value | None]) -> Hashable:
 
 
 def inherited_names(pairs: Pairs, old_names: Mapping[ir.Value, str]) -> dict[ir.Value, str]:
-    """Of the values that are left, and of those that an old op reads in place of one that is gone."""
+    """The user's names for the values that survive, and for new ones that an old op reads in place of one gone."""
     values = {value: own for new, old in pairs.items() for value, own in zip(defined_by(new), defined_by(old))}
     used = set(values.values())
     for new, old in pairs.items():
@@ -99,7 +99,7 @@ class Namer:
         return self._names
 
     def _visit(self, op: ir.Operation, visible: set[str]) -> None:
-        """In the parser's order: an op's results are defined after its regions, whose names end with them."""
+        """Names the op's values in the parser's order: its results after its regions, whose names end with them."""
         for region in op.regions:
             inside = set(visible)
             for block in region.blocks:

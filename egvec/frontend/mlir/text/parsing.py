@@ -36,7 +36,7 @@ class Unreadable(Exception):
         self.line, self.cause, self.column = line, cause, column
 
     def at(self, name: str, first_line: int) -> str:
-        """As a message on a chunk that starts on that line of that file."""
+        """The error message, for a chunk that starts on that line of that file."""
         column = f":{self.column}" if self.column else ""
         return f"{name}:{first_line + self.line - 1}{column}: {self.cause}"
 

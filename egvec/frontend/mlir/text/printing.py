@@ -55,7 +55,7 @@ def printed_function(reading: ParsedChunk, function: ir.Operation) -> str:
 
 
 def _generic(op: ir.Operation) -> str:
-    """Equal for equal IR. The types of carried ops are left out, as they are guesses."""
+    """A text that is equal for equal IR. The types of carried ops are left out, as they are guesses."""
     return restore(op.get_asm(print_generic_op_form=True, use_local_scope=True))
 
 

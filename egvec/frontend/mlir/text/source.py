@@ -23,7 +23,7 @@ def source_of(reading: ParsedChunk) -> Source:
 
 
 class Source:
-    """It speaks of the ops of `reading.original`. Lines count from 1."""
+    """The position of each op of `reading.original`, and the name of each value. Lines count from 1."""
 
     def __init__(self, reading: ParsedChunk) -> None:
         self.reading, self.text = reading, reading.source
@@ -41,7 +41,7 @@ class Source:
                 self.names[value] = reading.fragment.name_for(name) if reading.fragment else name
 
     def span_of(self, function: ir.Operation) -> Span:
-        """It ends before the next op, or before the brace that closes its parent."""
+        """The offsets of the function's text, which ends before the next op or the brace that closes its parent."""
         start = self._offset(self.positions[function])
         following = bisect_right(self._starts, max(self.positions[op] for op in nested(function)))
         limit = self._offset(self._starts[following]) if following < len(self._starts) else len(self.text)
@@ -59,7 +59,7 @@ class Source:
         return indent_of(self.lines[line - 1])
 
     def location_text(self, location: ir.Location) -> str:
-        """As the text has it, with its aliases. Empty for what had no location."""
+        """The `loc(...)` as the user wrote it, with its aliases. Empty for an op that had none."""
         return "" if place_of(location) else self._location_texts.get(location.attr) or str(location)
 
     def _offset(self, position: tuple[int, int]) -> int:

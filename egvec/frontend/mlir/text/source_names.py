@@ -12,12 +12,12 @@ _REACH = 1 << 14  # Characters of one op's results.
 
 
 def without_locations(text: str) -> str:
-    """Without its `loc(...)`, each op is located where it stands in the text, and that leads to its name."""
+    """Blanks each `loc(...)`. The parser then locates each op where it stands in the text, which gives its name."""
     return blanked(text, locations_in(text))
 
 
 class SourceNames:
-    """For values that were parsed from just this text, which has no locations."""
+    """Looks up the names of values that were parsed from this very text, which must have no locations."""
 
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")
@@ -30,7 +30,7 @@ class SourceNames:
         return line, len(self.lines[line - 1].encode()[: column - 1].decode())
 
     def of(self, value: ir.Value) -> tuple[str, int]:
-        """Its name, as its users write it, and its line. A value may have no name."""
+        """The value's name, as its users write it, and its line. The name may be empty."""
         if not (position := self.position(value.location)):
             return "", 0
         line, column = position

@@ -43,7 +43,7 @@ class Origin:
         return Origin(version, version, old_warp_regions=version < _WARP_REGION_MOVED, hex_booleans=self.hex_booleans)
 
     def prefers_old(self, row: int) -> bool:
-        """As the text spells it, or else as the most of its versions read it."""
+        """Whether to write that row's old spelling: as the text did, or else as most of its possible versions would."""
         if row in self.shows_old or row in self.shows_new:
             return row in self.shows_old
         versions, spelling = range(min(self.oldest, self.newest), self.newest + 1), SPELLINGS[row]
@@ -90,7 +90,7 @@ def to_new(text: str) -> str:
 
 
 def spelled_for(origin: Origin, text: str) -> str:
-    """What the parser has printed, in the spellings of the origin."""
+    """Respells what egvec's MLIR has printed for the version that wrote the input."""
     code, unshield = shielded(as_written.restore(text))
     for row, spelling in enumerate(SPELLINGS):
         if spelling.new and origin.prefers_old(row):
@@ -102,7 +102,7 @@ def spelled_for(origin: Origin, text: str) -> str:
 
 
 def to_old(text: str) -> str:
-    """As the stock tools spell it."""
+    """Respells what egvec's MLIR has printed for the stock tools."""
     return spelled_for(Origin().exactly(STOCK), text)
 
 

@@ -16,7 +16,7 @@ _ENTRY = r"(?:[^,[\]<>{}]++|\[[^[\]]*+\]|<[^<>]*+>)+"
 
 
 class Spelling(NamedTuple):
-    """Without `new`, every version reads what `to_new` writes. No replacement adds or removes a line."""
+    """One change of syntax, as regexes. With no `new`, all versions read `to_new`'s text. No line ever moves."""
 
     since: int  # The first version of LLVM that does not write `old`.
     old: str
@@ -97,7 +97,7 @@ def array(since: int, op: str, old: str, new: str = "") -> Spelling:
 
 
 def enums(dialect: str, names: str) -> Spelling:
-    """As they show in generic form."""
+    """Enum attributes in generic form, where `#gpu<dim x>` became `#gpu.dim<x>`."""
     old, new = rf"#{dialect}<({names}) (\w+)>", rf"#{dialect}\.({names})<(\w+)>"
     return Spelling(23, old, rf"#{dialect}.\1<\2>", new, rf"#{dialect}<\1 \2>")
 

@@ -31,12 +31,12 @@ def _extract(found: re.Match[str]) -> str:
 
 
 def _element_to_old(found: re.Match[str]) -> str:
-    """Only where the position is dynamic or there is none, which LLVM 17 cannot write in any other way."""
+    """Writes `extractelement` or `insertelement`, without which LLVM 17 has no dynamic or empty position."""
     return f"vector.{found[1]}element {found[2].rstrip()}[{found[3] + ' : index' if found[3] else ''}] : {found[4]}"
 
 
 def _element(found: re.Match[str]) -> str:
-    """As an op of egvec's own, which `elements` replaces once the position is known."""
+    """Writes a placeholder op, which `elements.py` replaces after parsing, once the position is known."""
     verb, scalar, vector, position, index, type = found.groups()
     element = part_of(type, None, found.string)
     pairs = [pair for pair in ((scalar, element), (vector, type), (position, index)) if pair[0]]

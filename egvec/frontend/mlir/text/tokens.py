@@ -39,7 +39,7 @@ def closing_bracket(text: str, start: int) -> int:
 
 
 def blanked(text: str, spans: Iterable[Span]) -> str:
-    """With spaces in place of the spans, so that all else keeps its line and column."""
+    """The text with spaces in place of the spans, so that all else keeps its line and column."""
     pieces, done = [], 0
     for start, end in spans:
         pieces += [text[done:start], "\n".join(" " * len(line) for line in text[start:end].split("\n"))]
@@ -48,7 +48,7 @@ def blanked(text: str, spans: Iterable[Span]) -> str:
 
 
 def only_ops(text: str) -> str:
-    """With comments, the definitions of aliases and `{-# #-}` sections blanked."""
+    """The text with its comments, its definitions of aliases and its `{-# #-}` sections blanked."""
     return blanked(text, (span for span, is_op in _pieces(text) if not is_op))
 
 

@@ -84,7 +84,7 @@ def figure_of(width: float, height: float) -> Figure:
 
 
 def axes_in(figure: Figure, left: float, bottom: float, right: float, top: float) -> Axes:
-    """At these distances from the figure's edges. A layout engine would take longer than the drawing."""
+    """Adds axes at these distances from the figure's edges. A layout engine would take longer than the drawing."""
     width, height = figure.bbox.size
     return figure.add_axes((left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height))
 
@@ -109,7 +109,7 @@ class Labels:
         self.taken.append(Bbox.from_bounds(x - radius, y - radius, 2 * radius, 2 * radius))
 
     def put(self, text: str, centres: Iterable[tuple[float, float]], **look: Any) -> None:
-        """At the first of the centres that is free."""
+        """Writes the text at the first of the centres that is free."""
         width, whole = width_of(text) + 3, self.figure.bbox
         for x, y in centres:
             box = Bbox.from_bounds(x - width / 2, y - FONT / 2, width, FONT)

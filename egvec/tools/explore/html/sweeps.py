@@ -17,7 +17,7 @@ _ROW = 38  # The height of one row of a map.
 
 
 def plot_of(rows: Sequence[KeySweep], fills: Mapping[str, str]) -> Figure:
-    """Of one target's sweep, or of the rows of its map."""
+    """Draws one target's sweep, or the rows of its map."""
     return _map_plot(rows, fills) if rows[0].at else _sweep_plot(rows[0], fills)
 
 

@@ -91,7 +91,7 @@ class Wiring:
         return sorted(in_turns[:_LANES])
 
     def _fills(self) -> dict[tuple[int, int], str]:
-        """For each input bit that is read. Bits that stay together have one colour, and a spread sign keeps its own."""
+        """The colour of each input bit that is read. Bits that stay together share one. A spread sign has its own."""
         sources = [source for source, run in self.ribbons if source.length == run.length or run.kind == "computed"]
         starts = {(source.input, bit) for source in sources for bit in (source.low, source.low + source.length)}
         fills, count = {}, -1
@@ -178,7 +178,7 @@ def _lane(rows: Sequence[Row], row: int, bit: int) -> RowLane:
 
 
 def _joined(segments: Iterable[list[tuple[float, float]]]) -> list[tuple[float, float]]:
-    """As one line with breaks, which is one element of the SVG."""
+    """The segments as one line with breaks, which is one element of the SVG."""
     return [point for segment in segments for point in (*segment, (float("nan"), float("nan")))] or [(0, 0)]
 
 
