@@ -27,7 +27,7 @@ def _converts_narrow(op: Op) -> bool:
     return op.name in ("uitofp", "sitofp") and op.operands[0].width <= 16
 
 
-class Cuts:
+class FreeCells:
     """Goes through the cells under two values, the latest first, so it knows on reaching each which values need it.
 
     `landmarks` are deep cells of the old program, and the new program's cells start at `first_new`.

@@ -19,7 +19,7 @@ from egvec.ir.ops import definition, op_on
 from egvec.ir.terms import Op
 from egvec.ir.types import Element, integer, ones
 from egvec.ir.wires import Wires, constant_wires, renumbered
-from egvec.verify.refinement.cuts import Cuts, is_hard, rounds
+from egvec.verify.refinement.cuts import FreeCells, is_hard, rounds
 from egvec.verify.refinement.formula import Formula
 from egvec.verify.refinement.polynomial import RING, Polynomials
 from egvec.verify.refinement.query import CircuitQuery
@@ -348,7 +348,7 @@ class Sweep(Circuit):
 
     def never(self, condition: Callable[[CircuitQuery], Formula], a: Wires, b: Wires, thorough: bool) -> bool:
         last = None
-        for free in Cuts(self.cells, self.landmarks, self.first_new, a, b).attempts(thorough):
+        for free in FreeCells(self.cells, self.landmarks, self.first_new, a, b).attempts(thorough):
             if free == last:
                 continue
             last = free
