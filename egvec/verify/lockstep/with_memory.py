@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import zip_longest
 
+from egvec.analysis.polynomials import Polynomials
 from egvec.frontend.dialects.constants import signed
 from egvec.ir import scalars
 from egvec.ir.kernel import Block, Name, Operation
@@ -19,7 +20,6 @@ from egvec.ir.types import Type, integer
 from egvec.verify.lockstep.alignment import gained_alignment
 from egvec.verify.lockstep.walk import Flow, Lockstep, Traps, is_pure
 from egvec.verify.outline import binding_sizes
-from egvec.verify.polynomials import Polynomials
 from egvec.verify.symbolic.executor import Executor, trap_unless
 from egvec.verify.symbolic.memory import Memory, View, differences
 from egvec.verify.symbolic.shaped import Tensor, static_shape

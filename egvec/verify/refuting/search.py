@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from egvec.analysis.polynomials import Polynomials
 from egvec.frontend.dialects.constants import signed
 from egvec.ir.evaluate import Samples, run
 from egvec.ir.kernel import Kernel
@@ -20,7 +21,6 @@ from egvec.ir.threads import over_warp, with_strict_widths
 from egvec.ir.types import Element, Type
 from egvec.verify.counterexample import ChangedCell, Counterexample, LaneValue, NamedValue
 from egvec.verify.flags import assuming
-from egvec.verify.polynomials import Polynomials
 from egvec.verify.refinement import refines
 from egvec.verify.refuting.differences import differences
 from egvec.verify.refuting.inputs import as_samples, failing, sampled, shrunk
