@@ -9,15 +9,13 @@ from typing import NamedTuple
 
 from egvec.errors import ToolError
 from egvec.ir.types import Type
-from egvec.toolchain.listing import Instruction, loop_depths
-
-TRIPS = 16  # Machine code does not say how often a loop runs.
+from egvec.toolchain.listing import MachineInstruction, loop_depths
 
 _HEAD = re.compile(r'^\s*func\.func\s+(?:(?:public|private|nested)\s+)?@(?:"(?:[^"\\]|\\.)*"|[\w$.-]+)', re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Function:
+class Subject:
     """What is measured: one `func.func` in MLIR 22's spelling, or LLVM IR."""
 
     text: str
@@ -62,25 +60,20 @@ class Measurement:
         """The most frequent first."""
         return dict(sum(self.opcodes_by_depth, Counter()).most_common())
 
-    @property
-    def weighted(self) -> int:
-        """The instructions, each as often as the loops around it are taken to run."""
-        return sum(count * TRIPS**depth for depth, count in enumerate(self.by_depth))
 
-
-class Kernel(NamedTuple):
+class MachineCode(NamedTuple):
     """A compiled kernel, and its vector registers."""
 
-    code: list[Instruction]
+    code: list[MachineInstruction]
     registers: int
     inexact_lanes: int = 0  # Those that could not be compiled quite as the stock compilers do.
 
     def whole(self) -> Measurement:
-        """Of all its code."""
+        """Counts all the kernel's code."""
         return self.part(list(zip(self.code, loop_depths(self.code))))
 
-    def part(self, code: Sequence[tuple[Instruction, int]]) -> Measurement:
-        """Of some of its instructions, each with its loop depth."""
+    def part(self, code: Sequence[tuple[MachineInstruction, int]]) -> Measurement:
+        """Counts some of the kernel's instructions, each of which comes with its loop depth."""
         depths = range(1 + max((depth for _, depth in code), default=0))
         levels = [[each for each, at in code if at == depth] for depth in depths]
         opcodes = tuple(Counter(each.opcode for each in level if each.is_counted) for level in levels)

@@ -74,7 +74,7 @@ class Variant:
         self.op = new
 
     def alone(self, module: str | None = None) -> str:
-        """As the executable @kernel, which is public so that nothing prunes it; with another module, if given."""
+        """The variant's text in a public executable @kernel, which nothing prunes. `module` replaces its own."""
         holder = parse("hal.executable public @kernel {}", self.op.context)
         (parent,) = operations(holder.body)
         copy = Variant(self.op.clone(ip=ir.InsertionPoint.at_block_begin(blocks(parent)[0])).operation)
@@ -83,8 +83,8 @@ class Variant:
         return text_of(parent)
 
 
-class Program:
-    def __init__(self, path: Path, beside: Program | None = None) -> None:
+class IreeProgram:
+    def __init__(self, path: Path, beside: IreeProgram | None = None) -> None:
         context = beside.module.context if beside else new_context()
         try:
             self.module: ir.Module = ir.Module.parseFile(str(path), context)
