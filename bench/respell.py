@@ -64,7 +64,7 @@ def _replaced(roots: Sequence[Term], old: Term, new: Term) -> list[Term]:
 
 def spelling(case: str, seed: int, steps: int) -> str:
     [chunk] = parse_document(case, read_text(run.CASES / case)).chunks
-    program = program_of_block(KernelReader(THREADS).read(chunk.functions()[-1]).body[0])
+    program = program_of_block(KernelReader(THREADS).read(next(chunk.functions())).body[0])
     new = respelled(program, f"{case} {seed}", steps)
     return write_function(new.inputs, new.outputs)
 

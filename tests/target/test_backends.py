@@ -49,7 +49,7 @@ def test_a_near_spelling_is_not_read(name, old, new):
     text, changes = re.subn(old, new, written(op_on(name, I32, *ROWS[name].example))[1])
     assert changes
     [chunk] = parse_document("test", text).chunks
-    assert KernelReader(32).read(chunk.functions()[0]).body[0].ops[-2].meaning is None
+    assert KernelReader(32).read(next(chunk.functions())).body[0].ops[-2].meaning is None
 
 
 @pytest.mark.parametrize("name", ["amdgpu", "nvptx"])
