@@ -20,6 +20,8 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 WATCH_SECONDS = 0.05
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
+# glibc would hand each large block back to the kernel, and z3 asks for one with every query.
+_KEEP_MEMORY = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(32 << 20))
 
 
 class Died(Exception):
@@ -31,12 +33,13 @@ class Child:
 
     def __init__(self) -> None:
         self._log = TemporaryFile()  # noqa: SIM115  # It lives as long as the child.
+        path = os.pathsep.join(map(os.path.abspath, sys.path))
         self.process: Any = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            env=os.environ | _ONE_THREAD | _KEEP_MEMORY | {"PYTHONPATH": path},
             start_new_session=True,  # Ctrl-C goes to the parent alone, which then kills this.
         )
         self.printed = ""  # During the last task.

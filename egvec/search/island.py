@@ -5,6 +5,7 @@ Bit routing is asked about the most promising forms in the e-graph, and its answ
 from. The best few forms that the e-graph then holds are the candidates.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -45,7 +46,6 @@ _AVOID = 8  # What the price of a node is multiplied by, for extraction to find 
 _LONG = 160  # Nodes of an input, past which only its most promising form is routed and proposed.
 _ADDS = 160  # Of the sums that routing may regroup.
 _SMALL = 64  # Terms of an input whose own spelling the rules work on too, beside its rolled-up one.
-
 Roots = tuple[Term, ...]
 
 
@@ -141,7 +141,6 @@ class _IslandSearch:
     def __init__(self, query: Query, runner: Runner) -> None:
         self.query, self.target, self.runner, self.egraph = query, query.target, runner, runner.egraph
         self.candidates: dict[Roots, str] = {}  # Each with its stage.
-        self.asked: set[object] = set()
         self.for_routing: list[Roots] = []
         self.input_nodes = 0
         self.found = Found(self.egraph, (), (), [], fired=runner.fired)
@@ -154,7 +153,9 @@ class _IslandSearch:
             self._propose("rules", self._extract(node_cost))
         if on_words:
             forms = self._extract(routed_cost)[:1] if self._is_long else [*self._promising(), *seeds]
-            self._route([*forms, *self.for_routing, *self._with_sums_opened([forms[0], seeds[0]])])
+            opened = self._with_sums_opened([forms[0], seeds[0]])
+            asked = [form for form in forms if form is not seeds[0] or with_sums_opened(form) not in opened]
+            self._route([*asked, *self.for_routing, *opened])
             self._propose("rules", forms)
             # Rules seldom find more in the words that routing made, unless they are the user's or know of ranges.
             if self._goes_on:
@@ -252,16 +253,27 @@ class _IslandSearch:
         return {*best, *map(self.egraph.find, [*range(self.input_nodes), *comparisons])}
 
     def _route(self, forms: Sequence[Roots]) -> None:
+        """Each form gets a quick look, and only the best of them the whole effort."""
+        distinct = {fingerprint(form): form for form in reversed(forms) if not _has_idiom(form, self.target)}
+        questions = [form for form in dict.fromkeys(forms) if form in distinct.values()]
+        if len(questions) > 1:
+            scores = {form: min(map(self._score, self._ask(form, True)), default=math.inf) for form in questions}
+            questions.sort(key=scores.__getitem__)
+        for form in questions[:1]:
+            self._ask(form, False)
+
+    def _ask(self, form: Roots, low_effort: bool) -> list[Roots]:
         program = self.query.program
-        for form in dict.fromkeys(forms):
-            if (key := fingerprint(form)) in self.asked or _has_idiom(form, self.target):
-                continue
-            self.asked.add(key)
-            outputs = [Value(root, output.type) for root, output in zip(form, program.outputs)]
-            for answer in route(outputs, program.maybe_poison, self.target, self.query.frequencies):
-                self.found.answers.append(answer)
-                self._propose("routing", [answer.roots])
-                self._equate(Equality("routing", form, answer.roots, dormant_old=True, dormant_new=not self._goes_on))
+        outputs = program.with_roots(form).outputs
+        answers = route(outputs, program.maybe_poison, self.target, self.query.frequencies, low_effort)
+        for answer in answers:
+            self.found.answers.append(answer)
+            self._propose("routing", [answer.roots])
+            self._equate(Equality("routing", form, answer.roots, dormant_old=True, dormant_new=not self._goes_on))
+        return [answer.roots for answer in answers]
+
+    def _score(self, roots: Roots) -> float:
+        return self.target.score(price(legalize(roots, self.target), self.target, self.query.frequencies))
 
     def _best_forms(self) -> dict[Roots, Provenance]:
         forms: dict[Roots, Provenance] = {}

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from egvec.frontend.dialects.parsed import Parsed
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class BytePermute:
     """An instruction on two words and a selector, which has a code for each byte. Codes 0 to 7 pick those bytes."""
 

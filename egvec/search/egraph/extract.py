@@ -14,7 +14,7 @@ from egvec.ir.terms import Term, substitute
 from egvec.search.egraph.graph import Graph, Node
 from egvec.search.egraph.order import acyclic, reachable
 
-_STARTS = 12
+_STARTS, _PATIENCE = 12, 6  # The most starts, and the most in a row that find nothing better.
 _FIRST_STARTS = (1.0, 0.0, 0.6)  # Exponents of sharing: 1 divides a cost among all who could use it.
 _OVERLAPS = (0.0, 0.0, 1.0, 0.5)
 _MAX_STEPS = 3_000_000  # Of local search, over all starts.
@@ -40,9 +40,13 @@ def extractions(
     size = sum(map(len, search.forward.values()))
     count = len(_FIRST_STARTS) if low_effort else max(len(_FIRST_STARTS), min(_STARTS, _WORK // size))
     rng = random.Random(0)
+    least, last_gain = math.inf, 0
     for number in range(count):
+        if number > last_gain + _PATIENCE:
+            break
         search.choose(_weights(search, number, rng), overlap=_OVERLAPS[number % len(_OVERLAPS)])
-        cost = search.improve()
+        if (cost := search.improve()) < least - 1e-6:
+            least, last_gain = cost, number
         if (chosen := search.chosen()) not in tried:
             tried.append(chosen)
             if charged is not graph:

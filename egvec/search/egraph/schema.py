@@ -6,7 +6,7 @@ go in through the relation `edit`, which loads 25 times faster than commands par
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from egvec.analysis.facts import Facts
 from egvec.ir.terms import Map, Op, Term, lanes_of
@@ -30,6 +30,7 @@ _OF_LANES = {"unsigned-low": "max", "unsigned-high": "min", "signed-low": "max",
 _OF_LANES |= {"unsigned-bits": "min", "signed-bits": "min", "may-be-set": "&", "repeats": "max"}
 
 
+@cache
 def predicates(kind: str) -> list[str]:
     """The helpers that only say yes or no of one op, or of one type."""
     return [name for name, helper in HELPERS.items() if helper.parameters == (kind,) and helper.result == "truth"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from egvec.ir.circuit import bit_of, cell_of, split
@@ -67,6 +68,7 @@ def permute(route: Router, layout: Layout) -> Iterator[Node]:
         yield from _arrange(route.words, picks)
 
 
+@lru_cache(maxsize=1 << 12)
 def _plan(wires: Wires, instruction: BytePermute) -> _PlannedByte | None:
     """Where a byte comes from, or None if from more than one register."""
     wanted = [wire for wire in wires if wire != ANY]

@@ -27,10 +27,12 @@ def only(layout: Layout, positions: Collection[int]) -> Layout:
     return tuple(wire if position in positions else ANY for position, wire in enumerate(layout))
 
 
+@lru_cache(maxsize=1 << 8)
 def data_bits(layout: Layout) -> dict[int, int]:
     return {position: wire for position, wire in enumerate(layout) if wire > 1}
 
 
+@lru_cache(maxsize=1 << 8)
 def data_mask(layout: Layout) -> int:
     return mask_of(wire > 1 for wire in layout)
 
@@ -39,6 +41,7 @@ def ones_mask(layout: Layout) -> int:
     return mask_of(wire == 1 for wire in layout)
 
 
+@lru_cache(maxsize=1 << 8)
 def is_bare(layout: Layout) -> bool:
     """Whether it asks for no constant and no inverted bit."""
     return all(wire == ANY or (wire > 1 and not wire & 1) for wire in layout)

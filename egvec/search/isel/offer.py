@@ -38,13 +38,17 @@ class Routing(NamedTuple):
 
 
 def route(
-    outputs: Sequence[Value], maybe_poison: Collection[int], target: Target, frequencies: Sequence[float]
+    outputs: Sequence[Value],
+    maybe_poison: Collection[int],
+    target: Target,
+    frequencies: Sequence[float],
+    low_effort: bool = False,
 ) -> list[Routing]:
     """The best few ways to build the outputs a word at a time."""
     graph, question = Graph(), tuple(output.term for output in outputs)
-    offers = offer_words(graph, outputs, maybe_poison, target, frequencies)
-    kept = _KEPT if len(offers) == 1 else 1
-    found = [extraction for roots in offers for extraction in extractions(graph, roots, frequencies)[:kept]]
+    offers = offer_words(graph, outputs, maybe_poison, target, frequencies, low_effort)
+    kept = _KEPT if len(offers) == 1 and not low_effort else 1
+    found = [each for roots in offers for each in extractions(graph, roots, frequencies, low_effort)[:kept]]
     return [Routing(tuple(extraction.terms), extraction.chosen, question) for extraction in found]
 
 
@@ -68,6 +72,7 @@ def offer_words(
     maybe_poison: Collection[int],
     target: Target,
     frequencies: Sequence[float] = (),
+    low_effort: bool = False,
 ) -> list[list[int]]:
     """Offers of a new class for each output, the best first; none where words have nothing to offer."""
     roots = opened([output.term for output in outputs])
@@ -83,9 +88,9 @@ def offer_words(
     whole, size = Problem(tuple(roots), frozenset(maybe_poison), tuple(frequencies)), len(graph.classes)
     repeater = Repeater(target, whole, may_be_poison(roots, maybe_poison), graph)
     if repeater.pays():
-        return repeater.offers(synthesis)
+        return repeater.offers(synthesis, low_effort)
     del graph.classes[size:]
-    offer = _Offer(Words(graph, target), whole, any_nan, low_effort=False)
+    offer = _Offer(Words(graph, target), whole, any_nan, low_effort)
     if not offer.has_work():
         return []
     classes = offer.classes()

@@ -82,17 +82,17 @@ class Repeater(Values):
         repeats = 0 < 2 * sum(self.sizes.values()) <= self.work
         return bool(self.cuts) or self.work > _LARGE or (repeats and not self.exchanges)
 
-    def offers(self, synthesis: Synthesis) -> list[list[int]]:
+    def offers(self, synthesis: Synthesis, low_effort: bool) -> list[list[int]]:
         """Classes for the roots with each slice in its best form, then in its second best, and so on."""
         solutions, spent = {}, 0
         for problem, repeats in Counter(self.problems).most_common():
-            low_effort = spent > _THOROUGH and repeats < _OFTEN
-            solutions[problem] = _solve(problem, synthesis, self.target, low_effort)
+            is_rare = spent > _THOROUGH and repeats < _OFTEN
+            solutions[problem] = _solve(problem, synthesis, self.target, low_effort or is_rare)
             spent += self.sizes[problem]
         offers = []
         if any(solution.gains for solution in solutions.values()):
-            ranks = max(len(solution.forms) for solution in solutions.values()) if self.work <= _LARGE else 1
-            for rank in range(ranks):
+            ranks = max(len(solution.forms) for solution in solutions.values())
+            for rank in range(1 if low_effort or self.work > _LARGE else ranks):
                 own = self.anew() if rank else self
                 forms = (solutions[problem].forms[: rank + 1] for problem in self.problems)
                 own.assemble([own.repeat(best[-1], part) if best else None for best, part in zip(forms, self.slices)])

@@ -1,9 +1,8 @@
 """Adds word instructions to the e-graph, each in the cheapest spelling that the target has."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from egvec.ir.definition import Pattern
 from egvec.ir.ops import OPS, op_on, regroup
@@ -17,8 +16,7 @@ from egvec.target.model import Target, variants_of
 from egvec.target.price import price
 
 
-@dataclass(frozen=True)
-class Const:
+class Const(NamedTuple):
     value: int
 
 
@@ -45,6 +43,18 @@ def _template_cost(template: Term, target: Target) -> float | None:
     if not all(target.allows(term.data) for term in walk([template]) if term.kind == "lanewise"):
         return None
     return target.score(price(legalize([template], target), target))
+
+
+@lru_cache(maxsize=1 << 14)
+def _instruction(
+    name: str, operands: tuple[Word, ...], params: tuple[object, ...], target: Target
+) -> tuple[Term, float | None]:
+    """Its template and its price. A fused op that the target lacks has no price."""
+    template = lanewise(op_on(name, I32, *params), *operand_terms(operands)[0])
+    if OPS[name].pattern is None:
+        return template, target.score(target.price(template.data, variants_of(template)))
+    cost = fused_price(name, [x.value if isinstance(x, Const) else None for x in operands], target)
+    return template, target.score(cost) if cost else None
 
 
 class Words:
@@ -81,12 +91,13 @@ class Words:
         return [] if priced is None else [Node(regroup(template, I32), children, priced)]
 
     def _spell(self, name: str, operands: Sequence[Word], params: tuple[object, ...]) -> Node:
-        terms, children = operand_terms(operands)
-        template, target = lanewise(op_on(name, I32, *params), *terms), self.target
-        if (pattern := OPS[name].pattern) is None:
-            return Node(template, children, target.score(target.price(template.data, variants_of(template))))
-        if cost := fused_price(name, [x.value if isinstance(x, Const) else None for x in operands], target):
-            return Node(template, children, target.score(cost))
+        children, target = tuple(dict.fromkeys([word for word in operands if isinstance(word, int)])), self.target
+        numbered = tuple([children.index(word) if isinstance(word, int) else word for word in operands])
+        template, cost = _instruction(name, numbered, params, target)
+        if cost is not None:
+            return Node(template, children, cost)
+        pattern = OPS[name].pattern
+        assert pattern
         if logic := target.ternary_logic:
             if name == "blend":
                 first, mask, second, _ = operands

@@ -36,7 +36,7 @@ _MASKS = ("ne", "eq", "ugt", "uge", "sgt", "sge")  # All ones where the comparis
 _MAX_OPS, _MAX_LEAVES, _MAX_CONSTANTS = 16, 3, 4  # Of an expression.
 _MAX_GUESSES = 24  # For one expression.
 _MAX_SEARCHES = 12  # For one island.
-_QUICK, _THOROUGH = 16, 512  # Samples: for all expressions, and for a guess.
+_QUICK, _THOROUGH = 8, 512  # Samples: for all expressions, and for a guess.
 
 
 def shorter_spellings(roots: Sequence[Term], prove: Prover) -> Iterator[tuple[Term, Term]]:
