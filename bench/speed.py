@@ -160,7 +160,44 @@ def functions(runs: int, scratch: Path) -> Iterator[Ratio]:
     yield Ratio("1,000 functions, seconds on one core / on two", many.seconds, shared.seconds, "at least 1.7")
 
 
-PARTS = {part.__name__.replace("_", "-"): part for part in (start_up, lowerings, sweeps, functions)}
+def compiled(source: str, path: Path) -> Path:
+    """HIP as LLVM IR, with debug info."""
+    flags = "-x hip --offload-arch=gfx1100 --cuda-device-only -nogpulib -nogpuinc -O3 -g -S -emit-llvm"
+    path.write_text(tools.run("clang", *flags.split(), "-", "-o", "-", text=source))
+    return path
+
+
+def kernel(name: str, rounds: range) -> str:
+    """Each round is about twenty instructions, with constants that no other has."""
+    body = "".join(
+        f"{{ unsigned w = in[i + {64 * n}], s = {n};"
+        f" for (int b = 0; b < 4; b++) s += (w >> 8 * b & 15) * {n % 113 + 3}; out[i + {64 * n}] = s; }}\n"
+        for n in rounds
+    )
+    head = f'extern "C" __attribute__((global)) void {name}(const unsigned *in, unsigned *out)'
+    return f"{head} {{ unsigned i = __builtin_amdgcn_workitem_id_x();\n{body}}}\n"
+
+
+def growth(what: str, small: Path, large: Path) -> Iterator[Ratio]:
+    few, many = usage(small, 2), usage(large, 2)
+    yield Ratio(f"{what}, seconds", many.seconds, few.seconds, "at most 12")
+    yield Ratio(f"{what}, MiB of all processes", many.main + many.worker, few.main + few.worker, "at most 12")
+
+
+def kernels(runs: int, scratch: Path) -> Iterator[Ratio]:
+    sources = {size: "".join(kernel(f"k{n}", range(n, n + 1)) for n in range(size)) for size in (100, 1000)}
+    yield from growth("1,000 kernels of LLVM IR / 100", *(compiled(sources[n], scratch / f"{n}.ll") for n in sources))
+
+
+def instructions(runs: int, scratch: Path) -> Iterator[Ratio]:
+    paths = [compiled(kernel("k", range(rounds)), scratch / f"{rounds}.ll") for rounds in (110, 1100)]
+    sizes = [len(re.findall(r"(?m)^  [%a-z]", path.read_text())) for path in paths]
+    yield from growth(f"a kernel of {sizes[1]:,} instructions / {sizes[0]:,}", *paths)
+
+
+PARTS = {
+    part.__name__.replace("_", "-"): part for part in (start_up, lowerings, sweeps, functions, kernels, instructions)
+}
 
 
 @click.command(help=__doc__)

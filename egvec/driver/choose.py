@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from egvec.driver.measuring import Count, count_islands
 from egvec.driver.policy import veto
-from egvec.driver.problem import Choice, Problem, Solution
+from egvec.driver.problem import LEAST_GAIN, Choice, Problem, Solution
 from egvec.frontend.dialects.drafts import Draft, draft
 from egvec.frontend.dialects.forms import Form
 from egvec.frontend.function import Language, snippets
@@ -17,7 +17,7 @@ from egvec.ir.ops import crosses_threads, definition, drop_poison, expanded
 from egvec.ir.program import Program, Step, with_reordering
 from egvec.ir.terms import Op, Term, walk
 from egvec.ir.types import WORD
-from egvec.search.island import Found, Query, search
+from egvec.search.island import Found, Query, Roots, search
 from egvec.target.liveness import live_registers
 from egvec.target.model import Cost, Target
 from egvec.target.price import price, price_program
@@ -27,6 +27,7 @@ from egvec.verify.refinement import Verdict, is_proved
 _GENERAL_MOVES = ("vector.shuffle", "vector.from_elements", "spirv.VectorShuffle")
 _MARGIN = 0.9  # Of the input's score, what a gain must come down to if it is to be believed without measuring.
 _DOUBT = 1.5  # And up to what a form is still worth measuring.
+_SLACK = 8  # What the model may be off by, however short a form is.
 _MEASURED = 4  # The most candidates that are compiled for an island.
 _NEAR = 1.2  # Up to this ratio of scores, the model cannot tell which form is faster.
 _MAX_UNKNOWN = 3  # A proof that z3 gives up on is slow, so only so many are tried.
@@ -69,12 +70,28 @@ def choose(problem: Problem) -> Solution:
     program = problem.program()
     found = search(query_of(program, problem))
     own = candidate(Draft(None, program), problem)
-    solution, ranked = Solution(own.as_choice(problem), found.stop), contenders(own, found.forms, problem)
-    best = settle(solution, own, ranked, lambda new: verdict_on(new.draft.program, program, found, problem), problem)
+    solution = Solution(own.as_choice(problem), found.stop)
+
+    def check(new: Candidate) -> Verdict:
+        return verdict_on(new.draft.program, program, found, problem)
+
+    settled = (
+        settle(solution, own, contenders(own, forms, problem), check, problem) for forms in _tiers(found, problem)
+    )
+    best = next(filter(None, settled), None)
     if problem.hints:
         solution.saving_by_reordering = _saving_by_reordering(program, (best or own).cost, problem)
         solution.saving_without_poison = _saving_without_poison(program, (best or own).cost, problem)
     return solution
+
+
+def _tiers(found: Found, problem: Problem) -> list[list[Roots]]:
+    """The forms that may win, and those that are written only if none of these does."""
+    target = problem.target
+    scores = {form: target.score(price(form, target, problem.frequencies)) for form in found.forms}
+    limit = _DOUBT * min(scores.values()) + _SLACK
+    near, far = [form for form in scores if scores[form] <= limit], [form for form in scores if scores[form] > limit]
+    return [near, far] if far else [near]
 
 
 def verdict_on(new: Program, old: Program, found: Found, problem: Problem) -> Verdict:
@@ -298,7 +315,7 @@ def is_clear_gain(own: Candidate, new: Candidate, problem: Problem) -> bool:
     if new.rank.illegal < own.rank.illegal:
         return True
     if problem.dialect == "llvm" and not problem.cautious:  # No pass is left before the back end that will count it.
-        return new.rank.score < own.rank.score
+        return new.rank.score <= own.rank.score - LEAST_GAIN
     same_ops = _ops(new) <= _ops(own)
     if not (problem.target.model.machine.backend and _has_narrow_lanes(own.draft.program)):
         return same_ops or new.rank.score < own.rank.score

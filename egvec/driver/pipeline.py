@@ -101,9 +101,14 @@ class Search(Pass):
         job.report.notes += job.assumed.hints(job.survey)
         bounds = job.assumed.bounds(job.survey)
         job.problems = [self._problem(island, *own, job) for island, own in zip(job.survey.islands, bounds)]
-        job.solutions = [
-            job.services.pool.submit_once(problem.key, partial(solve, problem), Solution) for problem in job.problems
-        ]
+        job.solutions = [self._submit(*each, job) for each in zip(job.problems, job.survey.islands)]
+
+    def _submit(self, problem: Problem, island: Island, job: Job) -> Callable[[], Solution]:
+        """Where a form that is only plainer is of no use, most islands need no search."""
+        wants_gain = (job.function.needs_gain or not job.options.cautious) and not job.options.listed
+        if wants_gain and (solution := problem.at_lower_bound(island.program)):
+            return lambda: solution
+        return job.services.pool.submit_once(problem.key, partial(solve, problem), Solution)
 
     def _leave_foreign_islands(self, job: Job) -> bool:
         """Whether there were any."""

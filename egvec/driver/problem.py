@@ -9,9 +9,14 @@ from egvec.driver.workers.cache import digest
 from egvec.frontend.dialects.forms import Form
 from egvec.frontend.function import Language
 from egvec.ir.encoding import Encoded, decode
+from egvec.ir.ops import without_bitcasts
 from egvec.ir.program import Program, with_reordering
+from egvec.ir.terms import pieces, split_bits
 from egvec.search.rewrite.syntax import Rule
 from egvec.target.model import Cost, Target
+from egvec.target.price import price_program
+
+LEAST_GAIN = 0.5  # A predicted gain below half an instruction is noise.
 
 
 @dataclass
@@ -74,6 +79,20 @@ class Problem:
     def key(self) -> str:
         rules = [(rule.left, rule.right, rule.guards, rule.subsumes) for rule in self.rules]
         return digest(vars(self) | {"target": self.target.digest, "rules": rules})
+
+    def at_lower_bound(self, program: Program) -> Solution | None:
+        """The answer with no search, if the island costs no more than an instruction for each word that it computes.
+
+        What the user grants or assumes may make even that instruction needless.
+        """
+        if self.rules or self.flags or self.bounds or self.reassoc or not self.target.allows_program(program):
+            return None
+        words = {word for root in program.roots for word in split_bits(root, self.target.register_bits)}
+        computed = {word for word in without_bitcasts(list(words)) if any(s.args for s, _, _ in pieces(word))}
+        cost = price_program(program, self.target)
+        if self.target.score(cost) - LEAST_GAIN >= self.target.score(Cost(len(computed), len(computed))):
+            return None
+        return Solution(Choice(self.text, cost, True, ()), "not needed")
 
     def program(self) -> Program:
         program = decode(self.island)

@@ -98,9 +98,20 @@ class Found:
 @contextmanager
 def new_runner(query: Query) -> Iterator[Runner]:
     """With an empty e-graph."""
-    rules = tuple(rule for rule in shipped_rules() + query.rules if not rule.flags)  # The others are no equalities.
+    rules = _equalities(query.rules)
     with new_egraph(rules, _input_facts(query)) as egraph:
         yield Runner(egraph, rules, partial(_may_use, query.target))
+
+
+def load_rules() -> None:
+    """Has egglog compile them, which the first search would else wait for."""
+    with new_egraph(_equalities(()), ()):
+        pass
+
+
+def _equalities(users: tuple[Rule, ...]) -> tuple[Rule, ...]:
+    """The rules that hold without fast-math flags."""
+    return tuple(rule for rule in shipped_rules() + users if not rule.flags)
 
 
 def _input_facts(query: Query) -> list[Facts]:

@@ -22,6 +22,12 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _load_rules() -> None:
+    from egvec.search.island import load_rules
+
+    load_rules()
+
+
 class Pool:
     """A task is a picklable function of no arguments. To submit one gives a function that waits for its result, and
     that raises `Lost` if there is none."""
@@ -29,6 +35,7 @@ class Pool:
     def __init__(self, resources: Resources) -> None:
         self.resources, self.cache = resources, Cache(resources.cache)
         self._known: dict[str, Callable[[], Any]] = {}
+        self._is_warm = False
         self._stop = threading.Event()
         self._threads = ThreadPoolExecutor(resources.jobs or cores())  # Each watches one sandbox.
         self._cluster = Cluster(resources) if resources.scheduler else None
@@ -41,6 +48,13 @@ class Pool:
         self._threads.shutdown(cancel_futures=True)
         if self._cluster:
             self._cluster.close()
+
+    def warm_up(self, workers: int = 1) -> None:
+        """Starts so many workers before there is work for them, if none has been started."""
+        if not (self._is_warm or self._cluster or self.resources.jobs == 0):
+            self._is_warm = True
+            for _ in range(min(workers, self.resources.jobs or workers)):
+                self.submit(_load_rules)
 
     def notes(self) -> list[str]:
         return [f"the cache was not updated: {self.cache.trouble}"] if self.cache.trouble else []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from egvec.errors import InputError
@@ -23,7 +23,7 @@ class LlvmFile(File):
     def __init__(self, name: str, data: bytes) -> None:
         self.name, self._data = name, data
         self.input = self.module = read_module(name, data)  # `module` has the changes of the rounds so far.
-        self.kept: list[LlvmFunction] = []
+        self.kept: dict[LlvmFunction, None] = {}  # An ordered set.
         self.functions = [LlvmFunction(self, function) for function in self.input.functions]
         self.notes, self.chip = self.input.notes, chip_of(self.input)
 
@@ -45,7 +45,7 @@ class LlvmFile(File):
             for each in ready:
                 del callers[each]
 
-    def with_changes(self, functions: Sequence[LlvmFunction]) -> llvm.Module:
+    def with_changes(self, functions: Collection[LlvmFunction]) -> llvm.Module:
         changed = {each.source.name: each.current for each in functions}
         declarations = (line for each in functions for line in each.declarations)
         return self.input.with_functions(changed, declarations) if functions else self.input
@@ -99,10 +99,10 @@ class LlvmFunction(Function):
 
     def restore(self) -> None:
         self.current, self.declarations = self.source, ()
-        self.file.kept = [each for each in self.file.kept if each is not self]
+        self.file.kept.pop(self, None)
 
     def keep(self) -> None:
-        self.file.kept.append(self)
+        self.file.kept[self] = None
 
     def text(self) -> str:
         return f"{self.current}}}\n"

@@ -22,10 +22,16 @@ WORD = re.compile(
     r"|\b([a-z_]\w*(?:\((?:[^()]|\([^()]*\))*\))?)"
 )
 _BIG_ENDIAN_TRIPLE = r"((powerpc|ppc|mips|sparc)(32|64|v9)?|s390x|systemz|m68k|lanai|\w+(eb|_be)\w*)(-|$)"
-_TOKEN = re.compile(r'"[^"]*"|.', re.DOTALL)
+_TOKEN = re.compile(r'"[^"]*"|[\w %.]+|.', re.DOTALL)
+_OPENING, _CLOSING = set("([{<"), set(")]}>")
+_NODE = r'(?:"[^"]*"|[^\n"{]|\{(?:"[^"]*"|[^"{}]|\{[^{}]*\})*\})*'  # Attributes or metadata, over any number of lines.
+_NUMBERED = re.compile(rf"(?m)^\s*(?:attributes\s*)?([#!]\d+)\s*=\s*({_NODE})")
+_ANNOTATIONS = re.compile(r"(?m)^\s*!nvvm\.annotations\s*=\s*!\{([^{}]*)\}")
 
 
 def without_comments(text: str) -> str:
+    if ";" not in text:
+        return text
     return re.sub(r'"[^"]*"|;.*', lambda found: found[0] if found[0][0] == '"' else "", text)
 
 
@@ -38,7 +44,7 @@ def split_list(text: str) -> list[str]:
     """At the commas that are in no brackets."""
     items, depth = [""], 0
     for token in _TOKEN.findall(text):
-        depth += (token in "([{<") - (token in ")]}>")
+        depth += (token in _OPENING) - (token in _CLOSING)
         if token == "," and not depth:
             items.append("")
         else:
@@ -52,7 +58,7 @@ def after_type(text: str) -> str:
         return text[simple.end() :]
     depth = 0
     for token in _TOKEN.finditer(text):
-        depth += (token[0] in "[{<") - (token[0] in "]}>")
+        depth += (token[0] in _OPENING) - (token[0] in _CLOSING)
         if not depth:
             return text[token.end() :].lstrip(" *")
     return ""
@@ -74,6 +80,11 @@ def locals_in(text: str) -> list[str]:
 
 def symbols_in(text: str) -> set[str]:
     return set(_SYMBOL.findall(text)) - {""}
+
+
+def _numbers_in(text: str) -> set[str]:
+    """Of metadata and of attribute groups."""
+    return set(re.findall(r'"[^"]*"|;.*|([#!]\d+)', text)) - {""}
 
 
 def renamed(text: str, names: Mapping[str, str]) -> str:
@@ -207,8 +218,7 @@ class Module:
     @cached_property
     def _numbered(self) -> dict[str, str]:
         """Attribute groups and metadata. Either may go on over several lines."""
-        body = r'(?:"[^"]*"|[^\n"{]|\{(?:"[^"]*"|[^"{}]|\{[^{}]*\})*\})*'
-        return dict(re.findall(rf"(?m)^\s*(?:attributes\s*)?([#!]\d+)\s*=\s*({body})", without_comments(self.outside)))
+        return dict(_NUMBERED.findall(without_comments(self.outside)))
 
     def with_attributes(self, text: str) -> str:
         """With those of each group in the place of its number, which differs from file to file."""
@@ -253,22 +263,32 @@ class Module:
         return {each: rank for rank, each in enumerate(found)}
 
     def around(self, function: Function) -> Module:
-        """The function with those that it calls, and a stub for any other that a global or metadata names."""
-        rest, named, by_name = self._skeleton
+        """The function with those that it calls, the metadata that they lead to, and stubs for others named there."""
+        rest, by_name, annotations = self._skeleton
         needed = reachable([function.name], lambda name: symbols_in(str(by_name[name])) & by_name.keys())
-        stubs = "".join(by_name[name].stub + "}\n" for name in sorted(named - needed))
+        own = [node for name in sorted(needed) for node in annotations.get(name, ())]
+        rest += f"!nvvm.annotations = !{{{', '.join(own)}}}\n" if own else ""
+        roots = _numbers_in(rest + "".join(str(by_name[name]) for name in needed))
+        used = reachable(roots, lambda number: _numbers_in(self._numbered.get(number, ""))) & self._numbered.keys()
+        for number in sorted(used):
+            rest += f"{'attributes ' * (number[0] == '#')}{number} = {self._numbered[number]}\n"
+        stubs = "".join(by_name[name].stub + "}\n" for name in sorted(symbols_in(rest) & by_name.keys() - needed))
         functions = (part for name in sorted(needed) for part in (by_name[name], "}\n"))
         return replace(self, parts=(rest + stubs, *functions))
 
     @cached_property
-    def _skeleton(self) -> tuple[str, set[str], dict[str, Function]]:
-        """What is outside the functions, the functions that it names, and all of them by name."""
+    def _skeleton(self) -> tuple[str, dict[str, Function], dict[str, list[str]]]:
+        """What is outside the functions and has no number; the functions by name; and NVVM's annotations of each."""
         # A function's closing brace starts the text that follows it.
-        texts = (re.sub(r"\A\s*}", "", part) for part in self.parts if isinstance(part, str))
-        rest = re.sub(r"(?m)^\s*(?:@llvm\.(?:compiler\.)?used |;).*", "", "".join(texts)) + "\n"
+        rest = without_comments("".join(re.sub(r"\A\s*}", "", part) for part in self.parts if isinstance(part, str)))
+        rest = re.sub(r"(?m)^\s*@llvm\.(?:compiler\.)?used .*", "", _NUMBERED.sub("", rest))
         rest = re.sub(rf"blockaddress\s*\(\s*@{NAME}\s*,\s*%{NAME}\s*\)", "null", rest)  # A stub has no labels.
-        by_name = {each.name: each for each in self.functions}
-        return rest, symbols_in(rest) & by_name.keys(), by_name
+        annotations = defaultdict(list)
+        for node in sorted(_numbers_in(" ".join(_ANNOTATIONS.findall(rest)))):
+            for name in symbols_in(self._numbered.get(node, "")):
+                annotations[name].append(node)
+        rest = re.sub(r"\n\s*\n", "\n", _ANNOTATIONS.sub("", rest) + "\n")
+        return rest, {each.name: each for each in self.functions}, annotations
 
     def with_functions(self, functions: Mapping[str, Function], declarations: Iterable[str] = ()) -> Module:
         parts = (functions.get(part.name, part) if isinstance(part, Function) else part for part in self.parts)

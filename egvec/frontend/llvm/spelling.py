@@ -7,6 +7,7 @@ from contextlib import suppress
 # Of each float type: its bits, those of its mantissa, and how LLVM 22 starts a constant in hex.
 _FLOATS = {"half": (16, 10, "0xH"), "bfloat": (16, 7, "0xR"), "float": (32, 23, "0x"), "double": (64, 52, "0x")}
 _FLOAT = re.compile("half|float|double")
+_MAY_BE_CONSTANT = re.compile(r"[-+ (<,\t](?:\d+\.|f0x|inf|[qs]?nan)")
 _DENORMAL_MODES = {"preservesign": "preserve-sign", "positivezero": "positive-zero"}
 _TYPE_OR_CONSTANT = re.compile(
     r'[%@!$][\w.$-]+|[\w.$-]+:|"[^"]*"|;.*|\b(?P<type>half|b?float|double)\b'  # Names and labels are passed over.
@@ -55,8 +56,10 @@ def constants_for_llvm_22(ir: str) -> str:
                 return float_constant(_bits(found["constant"], type), type)
         return found[0]
 
-    lines = ir.split("\n")
-    return "\n".join(_TYPE_OR_CONSTANT.sub(respelled, line) if _FLOAT.search(line) else line for line in lines)
+    def has_work(line: str) -> bool:
+        return bool(_FLOAT.search(line) and _MAY_BE_CONSTANT.search(line))
+
+    return "\n".join(_TYPE_OR_CONSTANT.sub(respelled, line) if has_work(line) else line for line in ir.split("\n"))
 
 
 def float_constant(bits: int, type: str) -> str:

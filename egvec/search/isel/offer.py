@@ -6,6 +6,7 @@ second mask and a byte permute give that, and the second word needs only another
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from egvec.ir import warp
@@ -82,13 +83,10 @@ def offer_words(
         roots, [output.type.element.is_float and output.type.element.width for output in outputs]
     )
 
-    def synthesis(graph: Graph, problem: Problem, low_effort: bool) -> list[int]:
-        return _Offer(Words(graph, target), problem, any_nan, low_effort).classes()
-
     whole, size = Problem(tuple(roots), frozenset(maybe_poison), tuple(frequencies)), len(graph.classes)
     repeater = Repeater(target, whole, may_be_poison(roots, maybe_poison), graph)
     if repeater.pays():
-        return repeater.offers(synthesis, low_effort)
+        return repeater.offers(_Synthesis(target, any_nan), low_effort)
     del graph.classes[size:]
     offer = _Offer(Words(graph, target), whole, any_nan, low_effort)
     if not offer.has_work():
@@ -97,6 +95,15 @@ def offer_words(
     # Extraction changes one result at a time, so it may miss a gain that they have only together.
     packed = [offer.packed.get(root, eclass) for root, eclass in zip(roots, classes)]
     return [classes, packed] if offer.packed else [classes]
+
+
+@dataclass(frozen=True)
+class _Synthesis:
+    target: Target
+    any_nan: bool
+
+    def __call__(self, graph: Graph, problem: Problem, low_effort: bool) -> list[int]:
+        return _Offer(Words(graph, self.target), problem, self.any_nan, low_effort).classes()
 
 
 def _sees_nan_bits(roots: Sequence[Term], float_widths: Sequence[int]) -> bool:

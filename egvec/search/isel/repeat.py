@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from egvec.ir.ops import crosses_threads
@@ -128,6 +128,7 @@ class Repeater(Values):
         return Node(join(word_pieces(variable(0, source.bits), words)), (self.kept[source],), 0)
 
 
+@lru_cache(maxsize=1 << 10)  # The kernels of a build or an autotuner differ in their islands, but share their slices.
 def _solve(problem: Problem, synthesis: Synthesis, target: Target, low_effort: bool) -> Solution:
     def score(terms: Sequence[Term]) -> float:
         return target.score(price(terms, target, problem.frequencies))

@@ -29,7 +29,7 @@ from egvec.search.isel.layout import (
 from egvec.search.isel.words import Const, Word, Words
 
 _BREADTH = 120  # Layouts for one request, past which only the plainest tactics are tried.
-_MANY_LAYOUTS, _NARROW_BREADTH = 20_000, 12  # The same, once a large island has used up its share of work.
+_MANY_LAYOUTS, _NARROW_BREADTH = 2000, 12  # The same, once a large island has used up its share of work.
 _MANY_STRANDS = 8
 
 

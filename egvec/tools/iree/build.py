@@ -132,11 +132,9 @@ class _Build:
     def _improver(self, settings: Settings, expect_work: bool = True) -> Improver:
         from egvec.driver.workers.pool import Pool
 
-        pool, jobs = self.resources.enter_context(Pool(settings.resources)), settings.resources.jobs
+        pool = self.resources.enter_context(Pool(settings.resources))
         if expect_work and _is_new(self.piped or Path(self.program), self.flags, pool):
-            early = 0 if settings.resources.scheduler or jobs == 0 else min(_EARLY_WORKERS, jobs or _EARLY_WORKERS)
-            for _ in range(early):
-                pool.submit(int)
+            pool.warm_up(_EARLY_WORKERS)
             importlib.import_module("egvec.tools.iree.search")
 
         from egvec.tools.iree.improve import Improver

@@ -41,6 +41,7 @@ class Compilation:
 
     def install(self, stages: dict[str, Any]) -> None:
         self._stock = dict(stages)
+        self.pool.warm_up()  # While Triton makes the LLVM IR.
         stages["llir"] = self._llir
         stages |= {name: partial(self._later_stage, name) for name in counting.later_stages(stages)}
 
