@@ -1,4 +1,4 @@
-"""What the shipped rules are worth: how much longer results are without them, and which of them never fire."""
+"""What the shipped rules are worth: the results without them, the matches that Python rejects, and unused rules."""
 
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,6 +18,7 @@ from egvec.search import island
 from egvec.search.rewrite.load import shipped_rules
 from egvec.verify.refinement import is_proved
 
+PARTS = ("worth", "matches", "unused")
 WITNESSES = Path(__file__).parent / "cases" / "rules.mlir"  # A case for each rule that no suite reaches.
 
 
@@ -38,6 +39,13 @@ def fired_in(paths: Iterable[Path], target: api.Target) -> set[str]:
     return names
 
 
+def rejections(paths: Iterable[Path], target: api.Target) -> tuple[int, int]:
+    """How many matches Python turns down, and how many egglog finds."""
+    queries = (island.Query(program, target, target.warp_size, is_proved) for program in programs_in(paths, target))
+    searches = [(found.rejected.total(), found.matched.total()) for found in map(island.search, queries)]
+    return sum(rejected for rejected, _ in searches), sum(matched for _, matched in searches)
+
+
 def counts(suite: str, target: api.Target) -> list[int]:
     rows = [run.optimize(case, read_text(run.CASES / case), target) for case in run.cases(suite, target.name)]
     return [max(row.egvec or 1, 1) for row in rows]
@@ -45,7 +53,7 @@ def counts(suite: str, target: api.Target) -> list[int]:
 
 @click.command(help=__doc__)
 @click.option("--target", "-t", "targets", multiple=True, default=("gfx1100", "sm_80"), show_default=True)
-@click.option("--part", "parts", multiple=True, default=("worth", "unused"), type=click.Choice(("worth", "unused")))
+@click.option("--part", "parts", multiple=True, default=PARTS, type=click.Choice(PARTS))
 def main(targets: Sequence[str], parts: Sequence[str]) -> None:
     models = [api.load_target(name) for name in targets]
     for target in models if "worth" in parts else ():
@@ -54,6 +62,11 @@ def main(targets: Sequence[str], parts: Sequence[str]) -> None:
                 without = counts(suite, target)
             ratio = statistics.geometric_mean(a / b for a, b in zip(without, counts(suite, target)))
             click.echo(f"{suite} on {target.name}: {ratio:.2f} times longer without the rules")
+    for target in models if "matches" in parts else ():
+        rejected, matched = rejections(sorted(run.CASES.glob("*formats/*.mlir")), target)
+        click.echo(
+            f"formats on {target.name}: Python rejects {rejected} of {matched} matches, {rejected / matched:.0%}"
+        )
     if "unused" in parts:
         paths = [path for path in sorted(run.CASES.glob("*/*.mlir")) if path.parent.name not in ("wrong", "reference")]
         in_suites = set().union(*(fired_in(paths, target) for target in models))

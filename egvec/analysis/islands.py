@@ -114,7 +114,7 @@ def _modelled_in(block: Block, found: Survey) -> set[Operation]:
 
 
 def _objection_to(op: Operation, found: Survey) -> str:
-    if found.kernel.dialect == "llvm" and not op.has_all_threads and any(map(crosses_threads, op.terms)):
+    if found.kernel.dialect == "llvm" and any(map(crosses_threads, op.terms)):
         return "some threads may be inactive"
     return objection_to((op.meaning or {}).values(), found.objection) if found.objection else ""
 

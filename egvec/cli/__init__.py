@@ -39,4 +39,4 @@ class _Group(click.Group):
 @click.group(cls=_Group, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="egvec")
 def main() -> None:
-    """Find cheaper forms of MLIR vector code, and prove them."""
+    """Find cheaper forms of vector code, in MLIR or LLVM IR, and prove them."""

@@ -51,7 +51,7 @@ def _ranges(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> dict
 @click.option("--html", metavar="OUT", type=FILE_OR_STDOUT, help="Write a report with plots, as one offline file.")
 @click.option("--csv", metavar="OUT", type=FILE_OR_STDOUT, help="Write the figures as one table.")
 @common.json_option
-@click.option("--forms", metavar="DIR", type=common.FOLDER, help="Write each form here, as MLIR.")
+@click.option("--forms", metavar="DIR", type=common.FOLDER, help="Write each form here, in its own language.")
 @common.pass_option
 @common.search_options
 def explore(

@@ -23,7 +23,7 @@ from egvec.files import check_outputs, display_name, write_text
 def iree(program: Path, flags: Sequence[str], output: str | None, report: Path | None, **options: Any) -> None:
     """Compile as iree-compile would, with each dispatch optimized.
 
-    A kernel keeps its stock form if egvec's comes out longer, or needs more registers.
+    A kernel keeps its stock form if egvec's comes out longer, or spills.
     """
     from egvec.tools.iree.build import build
     from egvec.tools.iree.flags import Flags

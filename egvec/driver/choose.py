@@ -13,6 +13,7 @@ from egvec.frontend.dialects.drafts import Draft, draft
 from egvec.frontend.dialects.forms import Form
 from egvec.frontend.function import Language, snippets
 from egvec.ir.moves import lanes_in, pattern
+from egvec.ir.nans import exact_parts
 from egvec.ir.ops import crosses_threads, definition, drop_poison, expanded
 from egvec.ir.program import Program, Step, with_reordering
 from egvec.ir.terms import Op, Term, walk
@@ -97,10 +98,12 @@ def _tiers(found: Found, problem: Problem) -> list[list[Roots]]:
 def verdict_on(new: Program, old: Program, found: Found, problem: Problem) -> Verdict:
     """A roundabout spelling hides a program's sums from the prover, so the proof goes by way of the plain one.
 
-    Not so under fast-math flags, where a claim rests on the fences and flags of the input itself.
+    Not so where the claim rests on how the input itself is written: on its fences, its fast-math flags, or its
+    copying a NaN.
     """
     ops = (term.data for term in walk(expanded(old.roots)) if term.kind == "lanewise" and term.data.result.is_float)
-    if found.is_simplified and not any(op.flags or op.name == "fence" for op in ops):
+    nans = (part for each in zip(old.outputs, new.roots) for part in exact_parts(*each, not old.exact_nans))
+    if found.is_simplified and not any(op.flags or op.name == "fence" for op in ops) and not any(nans):
         plain = replace(old.with_roots(found.simplified), steps=())
         steps = (refines(before, after, problem.threads) for before, after in ((old, plain), (plain, new)))
         if all(step.result == "proved" for step in steps):

@@ -13,7 +13,7 @@ _MAX_TRIALS = 10
 
 def loses(job: Job) -> bool:
     """Being legal comes before being fast. A form that costs the same stays where it is of use to be plainer."""
-    if job.invalid:
+    if job.invalid or _repacks_in_vain(job):
         return True
     if job.function.needs_gain:
         return bool(job.changes and job.before) and score(job) >= _stock_score(job)
@@ -25,7 +25,7 @@ def score(job: Job) -> float:
 
     RADV takes no loop and no memory at all, so for it the model speaks for the other changes.
     """
-    if job.invalid:
+    if job.invalid or _repacks_in_vain(job):
         return math.inf
     if not (job.before and job.after):
         return 0
@@ -35,6 +35,14 @@ def score(job: Job) -> float:
     if _caller_that_loses(job):
         return math.inf
     return policy.score(job.after[""](), job.before[""](), job.target, job.report.loops)
+
+
+def _repacks_in_vain(job: Job) -> bool:
+    """Repacking gains only if the search cancels its conversions. With no count, the model must show that."""
+    if job.before or job.reordered or job.distributed or "repacking" not in job.changes:
+        return False
+    before, after = (job.target.score(cost) for cost in (job.report.weighted.before, job.report.weighted.after))
+    return after >= before if job.function.needs_gain else after > before
 
 
 def _stock_score(job: Job) -> float:
@@ -50,6 +58,8 @@ def _caller_that_loses(job: Job) -> str:
 
 def fault(job: Job) -> str:
     """Why it loses, in words that follow "the whole function"."""
+    if _repacks_in_vain(job):
+        return "is predicted not to gain"
     before, after = job.before[""](), job.after[""]()
     if before.failure:
         return "could not be counted"

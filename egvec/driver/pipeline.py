@@ -44,7 +44,8 @@ class Read(Pass):
     def run(self, job: Job) -> None:
         job.kernel = job.function.read(job.target.warp_size)
         job.assumed = Assumed(job.function, job.kernel, job.options.assume)
-        job.widened = [] if job.assumed.has_orders else widen(job.kernel)
+        assumed = {named.value for _, named in job.assumed.named}
+        job.widened = [] if job.assumed.has_orders else widen(job.kernel, apart=assumed)
         job.survey = survey(job.kernel, given=job.function.setting.poison)
         job.report = report_on(job.survey, job.target)
 

@@ -79,7 +79,6 @@ class Operation:
     is_literal: bool = False  # Such an op belongs to no island: each island that reads it knows its value.
     computes: bool = True  # False where it only moves or regroups bits.
     is_pinned: bool = False  # It may be replaced, but must not run any earlier: it stands for a load.
-    has_all_threads: bool = False  # Whether all threads of a warp are known to run it together.
     access: Access | None = None
     block: Block = field(init=False)
 

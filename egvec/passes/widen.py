@@ -8,7 +8,7 @@ puts it together for the new forms that read it, and the back end cancels that.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from egvec.frontend.dialects.forms import new_name
@@ -30,12 +30,13 @@ class WideLoad(NamedTuple):
     lanes: dict[Operation, Name]  # The ops that take a lane of the view, each with the value that it stands for.
 
 
-def widen(kernel: Kernel) -> list[WideLoad]:
+def widen(kernel: Kernel, apart: Collection[Name] = ()) -> list[WideLoad]:
+    """The values in `apart` are left as they are."""
     found = []
     for block in list(kernel.loops):
         added: dict[Operation, list[Operation]] = defaultdict(list)  # By the load that they follow.
         position = {op: number for number, op in enumerate(block.ops)}
-        for loads in _runs_in(block):
+        for loads in _runs_in(block, apart):
             found.append(wide := _widened(loads, added, kernel))
             added[min(loads, key=position.__getitem__)].insert(0, wide.view)
         if added:
@@ -79,13 +80,13 @@ def narrow(kernel: Kernel, widened: Sequence[WideLoad]) -> None:
     erase_with_literals(leaving)
 
 
-def _runs_in(block: Block) -> Iterator[list[Operation]]:
+def _runs_in(block: Block, apart: Collection[Name]) -> Iterator[list[Operation]]:
     """The loads that fill whole words, from an aligned one."""
     groups: dict[tuple[int, Name, Type], dict[int, tuple[Access, Operation]]] = defaultdict(dict)
     barriers = 0
     for op in block.ops:
         barriers += op.name in _BARRIERS
-        if (access := op.access) and not access.is_store and access.size < _WORD_BYTES:
+        if (access := op.access) and not access.is_store and access.size < _WORD_BYTES and op.results[0] not in apart:
             type = type_of(op.results[0])
             if type.shape is None and _WORD_BYTES % access.size == 0:
                 groups[barriers, access.base, type].setdefault(access.offset, (access, op))

@@ -91,6 +91,8 @@ class Found:
     equalities: list[Equality] = field(default_factory=list)
     answers: list[Routing] = field(default_factory=list)
     fired: Counter[Rule] = field(default_factory=Counter)
+    matched: Counter[Rule] = field(default_factory=Counter)  # By egglog.
+    rejected: Counter[Rule] = field(default_factory=Counter)  # Of those, by Python.
     stop: str = ""
     is_simplified: bool = False  # Whether `simplified` differs from the input.
 
@@ -154,7 +156,9 @@ class _IslandSearch:
         self.candidates: dict[Roots, str] = {}  # Each with its stage.
         self.for_routing: list[Roots] = []
         self.input_nodes = 0
-        self.found = Found(self.egraph, (), (), [], fired=runner.fired)
+        self.found = Found(
+            self.egraph, (), (), [], fired=runner.fired, matched=runner.matched, rejected=runner.rejected
+        )
 
     def run(self) -> Found:
         seeds = self._insert()
@@ -253,7 +257,7 @@ class _IslandSearch:
         return [tuple(found.terms) for found in (best, *rivals, self._extractions(lane_cost)[0])]
 
     def _with_sums_opened(self, forms: Sequence[Roots]) -> list[Roots]:
-        opened = [with_sums_opened(form) for form in forms] if self.target.byte_dots and not self._is_long else []
+        opened = [with_sums_opened(form) for form in forms] if self.target.byte_dots else []
         return [form for form in opened if sum(term.lanes for term in walk(form) if is_op(term, "addi")) <= _ADDS]
 
     def _useful_classes(self) -> set[int]:

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from egvec import api
 from egvec.cli import main
-from egvec.frontend.llvm.parsing import as_bitcode
+from egvec.frontend.llvm.parsing import as_bitcode, is_valid, read_module
 
 HERE = api.Resources(jobs=0)
 AMD = 'target triple = "amdgpu11.00-amd-amdhsa"\n'
@@ -205,3 +205,49 @@ def test_an_instruction_means_what_llvm_computes(body):
         for a, b in [(0x00807F01, -1), *np.random.default_rng(1).integers(-(2**31), 2**31, (3, 2)).tolist()]:
             expected = function(f"%r = add i32 {compiled(a, b)}, 0", "", "i32")
             assert api.verify(expected, on(a, b, "")).result == "proved"
+
+
+def test_a_function_is_counted_without_the_metadata_of_others():
+    def kernel(n):
+        return f"define void @k{n}() #{n} {{\n  ret void, !note !{10 + n}\n}}\nattributes #{n} = {{ nounwind }}\n"
+
+    nodes = "".join(f'!{n} = !{{ptr @k{n}, !"kernel", i32 1}}\n!{10 + n} = !{{!"of k{n}"}}\n' for n in range(3))
+    text = "".join(map(kernel, range(3))) + "!nvvm.annotations = !{!0, !1, !2}\n" + nodes
+    module = read_module("test.ll", text.encode())
+    alone = module.around(module.functions[1])
+    assert is_valid(alone) and set(re.findall(r"k\d", str(alone))) == {"k1"}
+    assert "of k1" in str(alone) and "!nvvm.annotations = !{!1}" in str(alone)
+
+
+def test_an_island_at_its_lower_bound_is_not_searched():
+    source = "define i32 @f(i32 %a, i32 %b) {\n  %c = add i32 %a, %b\n  ret i32 %c\n}\n"
+    [function] = api.optimize(AMD + source, measure=False, resources=HERE).functions
+    assert [island.stop for island in function.islands] == ["not needed"]
+
+
+def test_a_range_makes_a_clamp_needless():
+    source = "define i32 @f(i32 noundef %x) {\n  %y = call i32 @llvm.umin.i32(i32 %x, i32 100)\n  ret i32 %y\n}\n"
+    assert "ret i32 %x" in api.optimize(AMD + source, assume=["x=0:15"], measure=False, resources=HERE).mlir
+
+
+def test_a_range_of_a_load_is_used_though_its_neighbours_fill_a_word():
+    loads = "".join(
+        f"  %p{n} = getelementptr i8, ptr %p, i64 {n}\n  %v{n} = load i8, ptr %p{n}, align 4\n" for n in range(4)
+    )
+    source = f"define i8 @f(ptr %p) {{\n{loads}  %q = udiv i8 %v0, 19\n  ret i8 %q\n}}\n"
+    assert "ret i8 0" in api.optimize(AMD + source, assume=["v0=0:15"], measure=False, resources=HERE).mlir
+
+
+def test_a_table_is_not_read_from_a_comment():
+    source = r"""@t = private constant [4 x i8] c"\01\02\04\08"
+/* The old table:
+@t = private constant [4 x i8] c"\00\01\02\03"
+*/
+define i8 @f(i32 noundef %x) {
+  %i = and i32 %x, 3
+  %p = getelementptr inbounds [4 x i8], ptr @t, i32 0, i32 %i
+  %v = load i8, ptr %p, align 1
+  ret i8 %v
+}
+"""
+    assert f"i32 {0x08040201}" in api.optimize(AMD + source, measure=False, resources=HERE).mlir

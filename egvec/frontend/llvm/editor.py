@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from egvec.frontend.llvm.constants import spelled_constant, spelled_type
-from egvec.frontend.llvm.instructions import as_instruction
+from egvec.frontend.llvm.instructions import as_instruction, without_promises
 from egvec.frontend.llvm.module import Function, Statement, renamed
 from egvec.frontend.llvm.reader import incoming
 from egvec.ir.dataflow import type_of
@@ -23,6 +23,7 @@ class _Editor:
         self.function: Function = kernel.source
         self.fresh = self.function.unused_names("egvec")
         self.declarations: dict[str, None] = {}
+        self.is_repacked = any(name.source is None for block in kernel.body for name in block.arguments)
         self.spellings: dict[Name, str] = {}
         self.edges: dict[Block, list[tuple[Block, list[Name]]]] = defaultdict(list)  # Into a block, with their values.
         for block in kernel.body:
@@ -83,11 +84,14 @@ class _Editor:
         return written
 
     def _old(self, op: Operation, written: dict[int, list[Statement]]) -> list[Statement]:
-        position, _, operands, address = op.source
+        position, block, operands, address = op.source
         pairs = [*zip(operands, op.operands), *zip(op.results, op.results)]
         if op.successors:  # What a branch passes on is written in the phis.
             pairs = pairs[: op.name != "llvm.br"]
         names, statements = {old.source: self.spelled(new) for old, new in pairs}, [self.function.body[position]]
+        # The loop passes have reasoned about the op, which is more defined than an instruction that makes promises.
+        if op.meaning and (self.is_repacked or block is not op.block):
+            statements = [without_promises(statements[0])]
         if address is not None and list(operands) == op.operands and names[operands[1].source] == operands[1].source:
             written[address] = [self.function.body[address]]
         elif address is not None:  # Its new index may be made after the address was.
@@ -106,11 +110,13 @@ class _Editor:
     def _phi(self, block: Block, number: int, old: Statement) -> Statement:
         name = block.arguments[number]
         pairs = [(self.spelled(values[number]), source.source) for source, values in self.edges[block]]
-        if name.source and sorted(pairs) == sorted(incoming(old)):
+        drops_flags = self.is_repacked and not old.code.startswith(f"phi {old.type}")  # They too may make poison.
+        if name.source and sorted(pairs) == sorted(incoming(old)) and not drops_flags:
             return old
-        start = (
-            old.code.partition(f"{old.type} ")[0] + old.type if name.source else f"phi {spelled_type(type_of(name))}"
-        )
+        if name.source:
+            start = f"phi {old.type}" if drops_flags else old.code.partition(f"{old.type} ")[0] + old.type
+        else:
+            start = f"phi {spelled_type(type_of(name))}"
         rest = "".join(f", !{key} {node}" for key, node in old.attachments.items()) if name.source else ""
         code = f"{start} {', '.join(f'[ {value}, {label} ]' for value, label in pairs)}{rest}"
         return self._statement(self.spelled(name), code, name, old.line)

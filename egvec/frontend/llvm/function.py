@@ -95,7 +95,9 @@ class LlvmFunction(Function):
         return [each for each in self.file.input.callers(self.source) if each.is_kernel]
 
     def verifier_error(self) -> str:
-        return "" if is_valid(self.alone()) else f"@{self.name}: LLVM's verifier rejects the result"
+        """A module of its own is quicker to check, but a global may need more of another function than a stub."""
+        is_accepted = is_valid(self.alone()) or is_valid(self.file.with_changes([self]))
+        return "" if is_accepted else f"@{self.name}: LLVM's verifier rejects the result"
 
     def restore(self) -> None:
         self.current, self.declarations = self.source, ()

@@ -5,6 +5,7 @@ add nuw i8 %a, 1      is      llvm.add (%a, 1) {overflowFlags = #llvm.overflow<n
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from egvec.flags import FAST_MATH
@@ -21,6 +22,7 @@ _CASTS = ("zext", "sext", "trunc", "fpext", "fptrunc", "uitofp", "sitofp", "fpto
 FLAGS = rf"((?:(?:{'|'.join((*FAST_MATH, 'fast', *WRAP_BITS, *UNIT_FLAGS))}) )*)"
 _PREDICATES = {"icmp": INTEGER_PREDICATES, "fcmp": FLOAT_PREDICATES}
 _LIMIT = r"(?:noundef|(?:range|nofpclass)\([^()]*\)) "
+_PROMISING_METADATA = ("range", "noundef", "nofpclass")
 _PLAIN = re.compile(rf"\w+ {FLAGS}(.*)")
 _PURE_CALL = re.compile(
     rf"(?:tail )?call {FLAGS}(?:{_LIMIT})*{PLAIN_TYPE} "
@@ -62,6 +64,16 @@ def as_op(statement: Statement) -> AsOp | None:
     else:
         return None
     return AsOp(name, typed, attributes | flag_attributes(flags.split()) if flags else attributes)
+
+
+def without_promises(statement: Statement) -> Statement:
+    """Without the ranges and `noundef`s that its op leaves out."""
+    code = re.sub(rf'"[^"]*"|({_LIMIT})', lambda found: "" if found[1] else found[0], statement.code)
+    kept = {kind: node for kind, node in statement.attachments.items() if kind not in _PROMISING_METADATA}
+    if (code, kept) == (statement.code, statement.attachments):
+        return statement
+    metadata = "".join(f", !{kind} {node}" for kind, node in kept.items())
+    return replace(statement, source=f"  {statement.name} = {code}{metadata}\n")
 
 
 def _typed(items: list[str]) -> list[Typed] | None:

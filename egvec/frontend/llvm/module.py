@@ -24,8 +24,7 @@ WORD = re.compile(
 _BIG_ENDIAN_TRIPLE = r"((powerpc|ppc|mips|sparc)(32|64|v9)?|s390x|systemz|m68k|lanai|\w+(eb|_be)\w*)(-|$)"
 _TOKEN = re.compile(r'"[^"]*"|[\w %.]+|.', re.DOTALL)
 _OPENING, _CLOSING = set("([{<"), set(")]}>")
-_NODE = r'(?:"[^"]*"|[^\n"{]|\{(?:"[^"]*"|[^"{}]|\{[^{}]*\})*\})*'  # Attributes or metadata, over any number of lines.
-_NUMBERED = re.compile(rf"(?m)^\s*(?:attributes\s*)?([#!]\d+)\s*=\s*({_NODE})")
+_NUMBERED = re.compile(r"(?m)^[ \t]*(?:attributes\s*)?([#!]\d+)\s*=\s*(.*)")
 _ANNOTATIONS = re.compile(r"(?m)^\s*!nvvm\.annotations\s*=\s*!\{([^{}]*)\}")
 
 
@@ -217,7 +216,7 @@ class Module:
 
     @cached_property
     def _numbered(self) -> dict[str, str]:
-        """Attribute groups and metadata. Either may go on over several lines."""
+        """Attribute groups and metadata."""
         return dict(_NUMBERED.findall(without_comments(self.outside)))
 
     def with_attributes(self, text: str) -> str:

@@ -42,7 +42,7 @@ _TARGET_INTRINSIC = r"@llvm\.(?:amdgcn|nvvm)\.[\w.]+"
 
 
 class _OtherLayout(Exception):
-    """The text does not have a line for each head, label and instruction, with a name for each value."""
+    """The text does not have a line for each global, head, label and instruction, with a name for each value."""
 
 
 class _Rejected(InputError):
@@ -204,7 +204,20 @@ def _cut(text: str, checked: ModuleRef, unreadable: dict[str, Function]) -> Modu
         function = unreadable.get(head[1]) or _function(lines, number, head, reference)
         parts += ["".join(lines[at:number]), function]
         at = number + str(function).count("\n")
-    return Module((*parts, "".join(lines[at:])))
+    module = Module((*parts, "".join(lines[at:])))
+    if not all(map(_is_whole_line, module.outside.split("\n"))):
+        raise _OtherLayout
+    return module
+
+
+def _is_whole_line(line: str) -> bool:
+    """Whether a line outside the functions holds one thing or none, in LLVM's own spelling."""
+    code = without_comments(line).strip()
+    bare = re.sub(r'"[^"]*"', "", code)
+    is_closed = '"' not in bare and sum(map(bare.count, "([{")) == sum(map(bare.count, ")]}"))
+    starts_well = _TOP_LEVEL.match(code) or code.startswith(("!", "module asm", "^"))
+    is_odd = "/*" in bare or re.search(r'@"[-a-zA-Z_.][-\w.]*"', code)
+    return code in ("", "}") or bool(starts_well and is_closed and not is_odd)
 
 
 def _spelled(type: TypeRef) -> str:

@@ -55,7 +55,7 @@ def _table(module: Module, name: str, element: str) -> Typed | None:
     found = _DEFINITION.match(module.globals.get(name, ""))
     if not found or found[2] != element or not 0 < int(found[1]) <= MAX_IN_MEMORY:
         return None
-    characters = re.findall(r"\\\\|\\\w\w|.", found[4] or "")
+    characters = re.findall(r"\\\\|\\[\da-fA-F]{2}|.", found[4] or "")
     entries = found[3] or ", ".join(f"i8 {int(c[1:], 16) if len(c) == 3 else ord(c[0])}" for c in characters)
     type, text = f"<{found[1]} x {element}>", f"<{entries}>"
     plain = plain_type(type)

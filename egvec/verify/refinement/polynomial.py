@@ -85,7 +85,8 @@ def _extremes(polynomial: Polynomial) -> tuple[int, int] | None:
 def _bounds(polynomial: Polynomial, low: int, width: int) -> tuple[int, int, int]:
     """The constant that, modulo 2**width, puts its least value first from `low`; that value; and its greatest."""
     least, most = -_most({monomial: -factor for monomial, factor in polynomial.items()}), _most(polynomial)
-    if most - least >> width - 1 and least < 0 < most and any(len(monomial) > 1 for monomial in polynomial):
+    may_be_loose = least < 0 < most or any(wire & 1 for monomial in polynomial for wire in monomial)
+    if most - least >> width - 1 and may_be_loose and any(len(monomial) > 1 for monomial in polynomial):
         varying = {monomial: factor for monomial, factor in polynomial.items() if monomial}
         least, most = (len(varying) <= _MAX_EXACT and _extremes(_uninverted(varying, _UNBOUNDED))) or (least, most)
     constant = (polynomial.get(_ONE, 0) + least - low) % (1 << width) + low - least

@@ -194,3 +194,26 @@ define ptx_kernel void @k(ptr %p) "target-cpu"="sm_80" {
   call void @spread(ptr %p, i32 1)
   ret void
 }
+
+
+; -----
+; The wide sum is read after the loop, so to carry it in a word would only add conversions.
+; CASE: on sm_80 --no-measure
+; UNCHANGED
+; SAYS: left out repacking, as the whole function is predicted not to gain
+define i64 @nr(ptr noundef %p) {
+e:
+  br label %l
+l:
+  %i = phi i32 [ 0, %e ], [ %i1, %l ]
+  %s = phi i64 [ 0, %e ], [ %s1, %l ]
+  %q = getelementptr i16, ptr %p, i32 %i
+  %v = load i16, ptr %q
+  %x = zext i16 %v to i64
+  %s1 = add nuw nsw i64 %s, %x
+  %i1 = add nuw nsw i32 %i, 1
+  %c = icmp eq i32 %i1, 1000
+  br i1 %c, label %d, label %l
+d:
+  ret i64 %s1
+}
