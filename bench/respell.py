@@ -26,7 +26,7 @@ from egvec.ir.program import Program
 from egvec.ir.terms import Term, substitute, transform, walk
 from egvec.search.rewrite.instance import instantiate
 from egvec.search.rewrite.load import parse_rules
-from egvec.search.rewrite.match import matches
+from egvec.search.rewrite.match_terms import matches
 from egvec.search.rewrite.syntax import Rule
 
 IDENTITIES = Path(__file__).with_name("respellings.egg")

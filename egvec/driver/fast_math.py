@@ -22,7 +22,7 @@ from egvec.ir.terms import Term, concat, const_lanes, lanes_of, lanewise, part, 
 from egvec.ir.types import ones
 from egvec.search.rewrite.instance import instantiate
 from egvec.search.rewrite.load import shipped_rules
-from egvec.search.rewrite.match import matches
+from egvec.search.rewrite.match_terms import matches
 from egvec.search.rewrite.syntax import Rule
 
 
@@ -44,7 +44,7 @@ class FastMathRewrite(NamedTuple):
 
 def _by_rule(rule: Rule, term: Term, surroundings: Surroundings) -> Term | None:
     if rule.flags <= set(term.data.flags):
-        return None  # The back end will do it.
+        return None  # The op has these flags already, so the back end will apply the rule itself.
     for match in matches(rule.left, term, surroundings.rigid):
         instance = instantiate(rule, match.data, [value.bits for value in match.values], rule.flags)
         if not instance or instance.right.bits != term.bits:
@@ -81,7 +81,9 @@ def _fused(term: Term, surroundings: Surroundings) -> Term | None:
             return None  # The back end will do it.
         operands = [*(concat(*(part(x.args[n], start, size) for x, start, size in parts)) for n in (0, 1)), rest]
         if is_op(term, "subf"):
-            negated = 2 if side == 0 else int(operands[1].kind == "const" or is_splat(operands[1], element.width))
+            # a * b - c negates c. c - a * b negates a factor, and that is free for a constant or a splat.
+            is_shared = operands[1].kind == "const" or is_splat(operands[1], element.width)
+            negated = 2 if side == 0 else 1 if is_shared else 0
             operands[negated] = lanewise(op_on("negf", element), operands[negated])
         return lanewise(op_on("fma", element, "vector"), *operands)
     return None

@@ -26,7 +26,7 @@ from egvec.ir.terms import walk
 from egvec.passes.carry import repack
 from egvec.passes.hoist import hoist
 from egvec.passes.splice import splice
-from egvec.passes.widen import narrow, widen
+from egvec.passes.widen import remove_views, widen
 
 
 class Pass:
@@ -106,8 +106,7 @@ class Search(Pass):
 
     def _submit(self, problem: Problem, island: Island, job: Job) -> Callable[[], Solution]:
         """Where a form that is only plainer is of no use, most islands need no search."""
-        wants_gain = (job.function.needs_gain or not job.options.cautious) and not job.options.listed
-        if wants_gain and (solution := problem.at_lower_bound(island.program)):
+        if job.function.needs_gain and not job.options.listed and (solution := problem.at_lower_bound(island.program)):
             return lambda: solution
         return job.services.pool.submit_once(problem.key, partial(solve, problem), Solution)
 
@@ -224,7 +223,7 @@ class Write(Pass):
     def run(self, job: Job) -> None:
         if job.changed:
             record_after(job.report, survey(job.kernel), job.target)
-            narrow(job.kernel, job.widened)
+            remove_views(job.kernel, job.widened)
             job.function.write(job.kernel)
             job.invalid = job.function.verifier_error()
         if job.before and not job.invalid:

@@ -18,7 +18,7 @@ _Placed = TypeVar("_Placed", "LoopReport", "IslandReport", "FunctionReport")
 
 
 @dataclass
-class Change:
+class Costs:
     before: Cost = field(default_factory=Cost)
     after: Cost = field(default_factory=Cost)
 
@@ -27,7 +27,7 @@ class Change:
 
 
 @dataclass
-class LoopReport(Change):
+class LoopReport(Costs):
     """One iteration, with the loops inside it counted once."""
 
     line: int | None = None
@@ -36,7 +36,7 @@ class LoopReport(Change):
 
 
 @dataclass
-class IslandReport(Change):
+class IslandReport(Costs):
     line: int | None = None
     changed: bool = False
     legal: bool = True
@@ -50,11 +50,11 @@ class IslandReport(Change):
 
 
 @dataclass
-class FunctionReport(Change):
+class FunctionReport(Costs):
     name: str = ""
     line: int | None = None
     verdict: str = "unchanged"
-    weighted: Change = field(default_factory=Change)  # With each loop counted as often as it runs.
+    weighted: Costs = field(default_factory=Costs)  # With each loop counted as often as it runs.
     islands: list[IslandReport] = field(default_factory=list)
     loops: list[LoopReport] = field(default_factory=list)
     unmodelled: dict[str, int] = field(default_factory=dict)

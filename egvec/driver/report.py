@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from egvec.driver.records import Change, FileReport, FunctionReport, IslandReport
+from egvec.driver.records import Costs, FileReport, FunctionReport, IslandReport
 
 _VERDICTS = {
     "proved": "proved",
@@ -19,7 +19,7 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
-def _costs(change: Change, compare: bool) -> str:
+def _costs(change: Costs, compare: bool) -> str:
     def figure(field: str) -> str:
         before, after = (f"{round(getattr(cost, field), 1):.12g}" for cost in (change.before, change.after))
         return f"{before} -> {after} {field}" if compare else f"{before} {field}"
@@ -38,7 +38,7 @@ def describe(file: FileReport, optimized: bool) -> Iterator[str]:
 
 
 def _trade(report: FunctionReport | IslandReport) -> str:
-    """Says so if length was given for time."""
+    """A remark for a result that has more instructions but takes fewer cycles."""
     length, time = report.measured, report.measured_cycles
     if length and time and length["after"] > length["before"] and time["after"] < time["before"]:
         return longer_but_faster(time["before"], time["after"])

@@ -3,8 +3,8 @@
     %a = load i8 %p, align 4                %v = <%a, %b, %c, %d>
     ... %d = load i8 %p + 3         ->      ... lane 3 of %v
 
-The back end will make such loads one. So the vector is only a view, and the loads stay as they are: afterwards `narrow`
-puts it together for the new forms that read it, and the back end cancels that.
+The back end will make such loads one. So the vector is only a view, and the loads stay as they are: afterwards it is
+put together only for the new forms that read it, and the back end cancels that.
 """
 
 from collections import defaultdict
@@ -59,7 +59,7 @@ def _widened(loads: list[Operation], added: dict[Operation, list[Operation]], ke
     return wide
 
 
-def narrow(kernel: Kernel, widened: Sequence[WideLoad]) -> None:
+def remove_views(kernel: Kernel, widened: Sequence[WideLoad]) -> None:
     """Takes the views away again."""
     leaving = []
     for view, loads, lanes in widened:

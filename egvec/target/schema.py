@@ -14,11 +14,11 @@ from egvec.target.backends import BACKENDS
 
 FORMAT = 1
 MOVES = ("unpack", "pack", "permute", "gather", "broadcast")
-_WIDE_LANES = ("i128", "i256", "i512", "i1024")  # No type is this wide, but a part of a register can be.
+_WIDE_LANES = ("i128", "i256", "i512", "i1024")  # Shuffles on wide registers move parts of these sizes.
 VARIANTS = ("splat", "const", "const2", "wide", "computed")
 
 Amount = Annotated[float, Field(ge=0, le=1e9, allow_inf_nan=False)]
-Count = Annotated[int, Field(ge=1, le=1 << 16)]
+Positive = Annotated[int, Field(ge=1, le=1 << 16)]
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -35,15 +35,15 @@ class Price(_Table):
 
     instructions: Amount
     cycles: Amount
-    lanes: Count | None = None
+    lanes: Positive | None = None
     source: str
 
 
 class Machine(_Table):
     register_bits: Literal[32, 64, 128, 256, 512, 1024, 2048]
     warp_size: Literal[1, 2, 4, 8, 16, 32, 64]
-    registers: Count = 256  # Vector registers that a thread has before it spills.
-    default_trips: Count = 16  # How often a loop is taken to run where that is unknown.
+    registers: Positive = 256  # Vector registers that a thread has before it spills.
+    default_trips: Positive = 16  # How often a loop is taken to run where that is unknown.
     backend: str | None = None
     chip: Annotated[str, Field(pattern=r"^\w[\w-]*$")] | None = None
     source: str
@@ -57,7 +57,7 @@ class Machine(_Table):
 
 
 class Legal(_Table):
-    max_lanes: Count | None = None
+    max_lanes: Positive | None = None
     elements: list[str] | None = None
     forbidden: list[str] = []
     exact_floats: bool = True

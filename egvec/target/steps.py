@@ -28,6 +28,7 @@ class Steps:
                 return substitute(term.data.body, term.args)
             return term.args[0] if is_op(term, "bitcast") else _without_extension(term)
 
+        # The second pass reaches the bitcasts and extensions in the bodies that the first has opened.
         return transform(transform(transform(roots, expand), expand), self.cut)
 
     def cut(self, term: Term) -> Term:

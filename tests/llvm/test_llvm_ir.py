@@ -7,8 +7,12 @@ import pytest
 from click.testing import CliRunner
 
 from egvec import api
+from egvec.analysis.islands import survey
 from egvec.cli import main
+from egvec.frontend.llvm.function import LlvmFile
 from egvec.frontend.llvm.parsing import as_bitcode, is_valid, read_module
+from egvec.passes.carry import repack
+from egvec.verify.refinement import is_proved
 
 HERE = api.Resources(jobs=0)
 AMD = 'target triple = "amdgpu11.00-amd-amdhsa"\n'
@@ -251,3 +255,38 @@ define i8 @f(i32 noundef %x) {
 }
 """
     assert f"i32 {0x08040201}" in api.optimize(AMD + source, measure=False, resources=HERE).mlir
+
+
+def test_a_raw_carriage_return_in_a_string_is_data(tmp_path):
+    (tmp_path / "in.ll").write_bytes(f'{AMD}@s = constant [3 x i8] c"a\rb"\n{nibble_pack()}'.encode())
+    assert r'c"a\0Db"' in api.optimize(tmp_path / "in.ll", measure=False, resources=HERE).mlir
+
+
+@pytest.mark.parametrize(
+    "start", ["phi nnan <2 x half> [ %x, %entry ]", "call nofpclass(nan) <2 x half> @llvm.fabs.v2f16(<2 x half> %x)"]
+)
+def test_no_promise_makes_poison_in_lanes_that_are_carried_as_one_word(start):
+    source = f"""define <2 x half> @f(<2 x half> noundef %x, i32 noundef %n) {{
+entry:
+  br label %before
+before:
+  %start = {start}
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %before ], [ %next, %loop ]
+  %pair = phi <2 x half> [ %start, %before ], [ %new, %loop ]
+  %word = bitcast <2 x half> %pair to i32
+  %product = mul i32 %word, 7
+  %new = bitcast i32 %product to <2 x half>
+  %next = add i32 %i, 1
+  %more = icmp ult i32 %next, %n
+  br i1 %more, label %loop, label %end
+end:
+  ret <2 x half> %pair
+}}
+"""
+    [function] = LlvmFile("test.ll", source.encode()).functions
+    kernel = function.read(32)
+    assert repack(survey(kernel), api.load_target("gfx1100"), is_proved, (), str).changed
+    function.write(kernel)
+    assert "nan" not in function.text() and not function.verifier_error()

@@ -245,6 +245,8 @@ def test_the_named_rules_suffice_and_each_is_needed(monkeypatch, source, target)
 
     monkeypatch.setattr(search, "route", lambda *_: [])
     monkeypatch.setattr(search, "shorter_spellings", lambda *_: [])
+    monkeypatch.setattr(search, "offers", lambda *_: [])
+    monkeypatch.setattr(search, "simplified", lambda roots, *_: roots)
     named = set(rules_of(only_island(source, target, measure=False).reasons))
     whole = words_of_result()
     assert named and with_only(named) == whole
@@ -259,7 +261,7 @@ def test_minimal_drops_all_that_is_not_needed():
 def test_algebra_and_lowering_are_one_numbered_chain():
     explanation = explain(SCALED_DOT, "gfx1100", measure=False, resources=HERE)
     reasons = explanation.functions[0].islands[0].reasons
-    chain = ["roll up", "algebra.shared-factor-last", "sum.factor", "amdgpu.sdot4"]
+    chain = ["roll up", "factor", "sum.factor", "amdgpu.sdot4"]
     assert [reason.name for reason in reasons if reason.name in chain] == chain
     shown = r" 3\. rule sum.factor \(rules/sum.egg:\d+\)\n +A factor .*\n +\(pairsum t .* => \(muli t "
     assert re.search(shown, str(explanation))

@@ -196,9 +196,9 @@ def test_declared_ranges_are_reported_and_used_only_when_asked_for():
     plain = optimized(text)
     assert plain.mlir == text and "--assume input" in str(plain)
     (what_if,) = found(text)
-    assert what_if.how == "--assume input" and "remui" not in what_if.mlir
+    assert what_if.how == "--assume input" and "return %x" in what_if.mlir
     assert optimized(text, assume="input").mlir == what_if.mlir
-    assert "remui" in optimized(declaring("[<umax = 7>, <umax = 100>]"), assume="input").mlir
+    assert "return %x" not in optimized(declaring("[<umax = 7>, <umax = 100>]"), assume="input").mlir
 
 
 def test_a_range_does_not_follow_a_cast_that_changes_the_number():

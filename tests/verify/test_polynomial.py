@@ -34,7 +34,15 @@ def random_values(seed, width):
 
     def operand():
         halves = field(width // 2) + field(width // 2)
-        return rng.choice([field(width), field(width), halves, constant_wires(rng.randrange(-9, 40), width)])
+        flipped = sweep.apply(op_on("xori", integer(width)), field(width), field(1) * width)
+        return rng.choice(
+            [
+                field(width),
+                rng.choice([flipped, inverted(flipped)]),
+                halves,
+                constant_wires(rng.randrange(-9, 40), width),
+            ]
+        )
 
     for _ in range(6):
         values.append(sweep.apply(op_on(rng.choice(RING), integer(width)), operand(), operand()))

@@ -25,7 +25,7 @@ _BIG_ENDIAN_TRIPLE = r"((powerpc|ppc|mips|sparc)(32|64|v9)?|s390x|systemz|m68k|l
 _TOKEN = re.compile(r'"[^"]*"|[\w %.]+|.', re.DOTALL)
 _OPENING, _CLOSING = set("([{<"), set(")]}>")
 _NUMBERED = re.compile(r"(?m)^[ \t]*(?:attributes\s*)?([#!]\d+)\s*=\s*(.*)")
-_ANNOTATIONS = re.compile(r"(?m)^\s*!nvvm\.annotations\s*=\s*!\{([^{}]*)\}")
+_ANNOTATIONS = re.compile(r"(?m)^[ \t]*!nvvm\.annotations\s*=\s*!\{([^{}]*)\}")
 
 
 def without_comments(text: str) -> str:
@@ -174,7 +174,7 @@ class Module:
         return self._stated("datalayout")
 
     def _stated(self, key: str) -> str:
-        found = re.search(rf'(?m)^\s*target\s+{key}\s*=\s*"(.*?)"', self.outside)
+        found = re.search(rf'(?m)^[ \t]*target\s+{key}\s*=\s*"(.*?)"', self.outside)
         return found[1] if found else ""
 
     @property
@@ -188,12 +188,12 @@ class Module:
 
     @cached_property
     def types(self) -> dict[str, str]:
-        return dict(re.findall(rf"(?m)^\s*(%{NAME})\s*=\s*type\b(.*)", self.outside))
+        return dict(re.findall(rf"(?m)^[ \t]*(%{NAME})\s*=\s*type\b(.*)", self.outside))
 
     @cached_property
     def globals(self) -> dict[str, str]:
         """What follows the `=` of each variable."""
-        return dict(re.findall(rf"(?m)^\s*@({NAME})\s*=\s*(.*)", self.outside))
+        return dict(re.findall(rf"(?m)^[ \t]*@({NAME})\s*=\s*(.*)", self.outside))
 
     @cached_property
     def named_by_globals(self) -> set[str]:
@@ -280,13 +280,13 @@ class Module:
         """What is outside the functions and has no number; the functions by name; and NVVM's annotations of each."""
         # A function's closing brace starts the text that follows it.
         rest = without_comments("".join(re.sub(r"\A\s*}", "", part) for part in self.parts if isinstance(part, str)))
-        rest = re.sub(r"(?m)^\s*@llvm\.(?:compiler\.)?used .*", "", _NUMBERED.sub("", rest))
+        rest = re.sub(r"(?m)^[ \t]*@llvm\.(?:compiler\.)?used .*", "", _NUMBERED.sub("", rest))
         rest = re.sub(rf"blockaddress\s*\(\s*@{NAME}\s*,\s*%{NAME}\s*\)", "null", rest)  # A stub has no labels.
         annotations = defaultdict(list)
         for node in sorted(_numbers_in(" ".join(_ANNOTATIONS.findall(rest)))):
             for name in symbols_in(self._numbered.get(node, "")):
                 annotations[name].append(node)
-        rest = re.sub(r"\n\s*\n", "\n", _ANNOTATIONS.sub("", rest) + "\n")
+        rest = re.sub(r"\n+", "\n", _ANNOTATIONS.sub("", rest) + "\n")
         return rest, {each.name: each for each in self.functions}, annotations
 
     def with_functions(self, functions: Mapping[str, Function], declarations: Iterable[str] = ()) -> Module:
@@ -300,6 +300,6 @@ class Module:
 
     def __str__(self) -> str:
         text = "".join(map(str, self.parts))
-        declared = set(re.findall(rf"(?m)^\s*declare [^@]*@({NAME})", text))
+        declared = set(re.findall(rf"(?m)^[ \t]*declare [^@]*@({NAME})", text))
         new = [line for line in dict.fromkeys(self.declarations) if re.split("[@(]", line)[1] not in declared]
         return "\n".join([text, *new, ""]) if new else text

@@ -64,7 +64,7 @@ def read_module(name: str, data: bytes) -> Module:
     if data.startswith(MAGICS):
         with parsed(name, data) as checked:
             return _cut(str(checked), checked, {})
-    lines, unreadable, unknown = _lines(decode(name, data)), dict[str, Function](), dict[str, int]()
+    lines, unreadable, unknown = _lines(decode(name, _escaped(data))), dict[str, Function](), dict[str, int]()
     functions, errors = sum(bool(_HEAD.match(line)) for line in lines), list[_Rejected]()
     while len(errors) < MAX_UNREADABLE:
         try:
@@ -79,6 +79,11 @@ def read_module(name: str, data: bytes) -> Module:
         else:
             break
     raise errors[0]
+
+
+def _escaped(data: bytes) -> bytes:
+    """A carriage return or an escape in an array of characters is data, and must outlast decoding."""
+    return re.sub(rb'(?<=\] c")[^"\n]*', lambda found: found[0].replace(b"\r", rb"\0D").replace(b"\x1b", rb"\1B"), data)
 
 
 def _read(name: str, text: str, unreadable: dict[str, Function], unknown: dict[str, int]) -> Module:
@@ -118,7 +123,7 @@ def _attribute_at(lines: list[str], error: _Rejected) -> str:
 
 def _disguised(text: str) -> str:
     """A target's intrinsics change from one LLVM to the next. Under other names, they are taken as declared."""
-    declared = set(re.findall(rf"(?m)^\s*declare [^@]*({_TARGET_INTRINSIC})", text))
+    declared = set(re.findall(rf"(?m)^[ \t]*declare [^@]*({_TARGET_INTRINSIC})", text))
 
     def other_name(found: re.Match[str]) -> str:
         start, target, rest = found[0].split(".", 2)

@@ -100,7 +100,7 @@ class Words:
         assert pattern
         if logic := target.ternary_logic:
             if name == "blend":
-                first, mask, second, _ = operands
+                first, mask, second, _ = operands  # The last is the mask's complement.
                 return self.node(logic, first, second, mask, params=(_truth_table(OPS["bfi"].pattern),))
             if (table := _truth_table(pattern)) is not None:
                 return self.node(logic, *operands, params=(table,))

@@ -165,9 +165,19 @@ class Polynomials:
                 _add_to(total, _of_bit(self._alias(wires[top])), negative << end)
                 end = start
             else:
-                _add_to(total, _of_bit(self._alias(wires[top])), (1 << end) - (1 << top))
+                _add_to(total, self._bit(wires[top]), (1 << end) - (1 << top))
                 end = top
         return _reduced(total, len(wires))
+
+    def _bit(self, wire: int) -> Polynomial:
+        """A bit that is flipped where a condition holds, as in `(x ^ mask) - mask`, is `x * ~c + ~x * c`."""
+        op, operands, _, role = self.cells[cell_of(wire)]
+        if op and op.name == "xori" and role == "value" and any(len(set(operand)) == 1 for operand in operands):
+            a, b = (operand[bit_of(wire)] for operand in operands)
+            if min(a, b) > 1 and a >> 1 != b >> 1:
+                a ^= wire & 1
+                return {frozenset([a, b ^ 1]): 1, frozenset([a ^ 1, b]): 1}
+        return _of_bit(self._alias(wire))
 
     def _alias(self, wire: int) -> int:
         return self.aliases.get(wire & ~1, wire & ~1) ^ wire & 1

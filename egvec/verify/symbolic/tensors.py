@@ -26,6 +26,7 @@ from egvec.verify.verdicts import Undecided
 def updated(executor: Executor, tensor: Tensor, writes: Sequence[tuple[Position, Term, Term]]) -> Tensor:
     """The tensor after the writes. Each is a position, a value and the condition under which it is made."""
 
+    # By the part of their place that varies, and then by their place.
     by_base: dict[Position, dict[Position, list[tuple[int, Term, Term]]]] = {}
     for order, (place, value, guard) in enumerate(writes):
         place = tuple(map(executor.indices.normal, place))
@@ -35,7 +36,7 @@ def updated(executor: Executor, tensor: Tensor, writes: Sequence[tuple[Position,
     def at(position: Position) -> Term:
         position = tuple(map(executor.indices.normal, position))
         hits, own = [], _varying(executor, position)
-        # Of the writes at a constant distance, only those at none can matter.
+        # A write whose place differs from this one by a constant cannot hit it, unless that constant is 0.
         near = {position: by_base[own].get(position, [])} if own in by_base else {}
         groups = (near if base == own else places for base, places in by_base.items())
         found = [

@@ -43,6 +43,7 @@ def read_instruction(op: Parsed, name: str) -> Term:
     if is_assembly and op.take("constraints").strip('"') != intrinsic.constraints:
         raise unknown
 
+    # An argument that is an int is the number of one of the row's operands.
     operands, parameters = dict[int, Term](), dict(enumerate(params))
     for position, (argument, given) in enumerate(zip(intrinsic.arguments, op.operands)):
         match argument:

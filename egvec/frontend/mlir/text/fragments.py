@@ -39,7 +39,7 @@ class Fragment:
         self.carrier = carrier
         self.types = dict(free)  # Of the free values.
         self.settled = set(free)  # Those whose type is more than a guess.
-        self.terminator = ""  # As `as_written` holds it.
+        self.terminator = ""  # Its text in hex, which the parser passes through as an attribute.
         self.names: list[str] = []  # The user's, for the results: first the terminator's operands.
         self.span = self._isolate()  # The lines of code, between those of aliases.
         if (last := carrier.op_around(self.span[-1])) and _TERMINATOR.fullmatch(last.name):

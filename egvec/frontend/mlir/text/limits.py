@@ -53,6 +53,7 @@ def _long_expression(code: str) -> int | None:
     """The parser takes a call for each operator. Expressions stand in round or square brackets, between commas."""
     if not (first := _AFFINE.search(code)) or sum(map(code.count, ("+", "-", "*", "div", "mod"))) <= MAX_CHAIN:
         return None
+    # The tokens of one expression are counted: in `(d0 + d1, d2)`, the comma starts the count again.
     opened, count = [("{", 0)], 0
     for found in _AFFINE_TOKEN.finditer(code, first.start()):
         token, (bracket, before) = found[0], opened[-1]
