@@ -42,6 +42,7 @@ from egvec.target.price import price
 
 _KEPT = 6  # Candidates, beside the input.
 _CLOSE = 1.4  # Up to this ratio of estimates, a rival form is routed too.
+_ROUGH = 1.75  # By how much a quick routing may overprice a form.
 _AVOID = 8  # What the price of a node is multiplied by, for extraction to find another.
 _LONG = 160  # Nodes of an input, past which only its most promising form is routed and proposed.
 _ADDS = 160  # Of the sums that routing may regroup.
@@ -268,13 +269,14 @@ class _IslandSearch:
         return {*best, *map(self.egraph.find, [*range(self.input_nodes), *comparisons])}
 
     def _route(self, forms: Sequence[Roots]) -> None:
-        """Each form gets a quick look, and only the best of them the whole effort."""
+        """Each form gets a quick look, and the best the whole effort. So does the first, if it comes close."""
         distinct = {fingerprint(form): form for form in reversed(forms) if not _has_idiom(form, self.target)}
         questions = [form for form in dict.fromkeys(forms) if form in distinct.values()]
         if len(questions) > 1:
             scores = {form: min(map(self._score, self._ask(form, True)), default=math.inf) for form in questions}
-            questions.sort(key=scores.__getitem__)
-        for form in questions[:1]:
+            first, best = questions[0], min(questions, key=scores.__getitem__)
+            questions = [first, best] if first != best and scores[first] <= _ROUGH * scores[best] else [best]
+        for form in questions:
             self._ask(form, False)
 
     def _ask(self, form: Roots, low_effort: bool) -> list[Roots]:

@@ -15,6 +15,7 @@ from egvec.search.egraph.graph import Graph, Node
 from egvec.search.egraph.order import acyclic, reachable
 
 _STARTS, _PATIENCE = 12, 6  # The most starts, and the most in a row that find nothing better.
+_SMALL = 3000  # Nodes of a graph that gets all its starts.
 _FIRST_STARTS = (1.0, 0.0, 0.6)  # Exponents of sharing: 1 divides a cost among all who could use it.
 _OVERLAPS = (0.0, 0.0, 1.0, 0.5)
 _MAX_STEPS = 3_000_000  # Of local search, over all starts.
@@ -42,7 +43,7 @@ def extractions(
     rng = random.Random(0)
     least, last_gain = math.inf, 0
     for number in range(count):
-        if number > last_gain + _PATIENCE:
+        if number > last_gain + _PATIENCE and size > _SMALL:
             break
         search.choose(_weights(search, number, rng), overlap=_OVERLAPS[number % len(_OVERLAPS)])
         if (cost := search.improve()) < least - 1e-6:
