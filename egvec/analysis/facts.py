@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from egvec.analysis.ranges import Known, transfer
 from egvec.ir.ops import is_speculatable, makes_poison
-from egvec.ir.terms import Map, Term, lanes_of
+from egvec.ir.terms import Map, Term, lanes_of, walk
 
 
 class Repeat(NamedTuple):
@@ -128,3 +128,22 @@ def evaluate(template: Term, inputs: Sequence[Facts]) -> Facts:
     if template.kind == "input":
         return inputs[template.data]
     return facts_of(template, [evaluate(arg, inputs) for arg in template.args])
+
+
+class TermFacts:
+    """The facts of terms outside an e-graph, each worked out once. Without `inputs`, nothing is known of those."""
+
+    def __init__(self, inputs: Sequence[Facts] = ()) -> None:
+        self._inputs, self._found = inputs, dict[Term, Facts]()
+
+    def of(self, root: Term) -> Facts:
+        found = self._found
+        for term in (term for term in walk([root], found.__contains__) if term not in found):
+            if term.kind == "input":
+                found[term] = self._inputs[term.data] if self._inputs else Facts()
+            else:
+                found[term] = facts_of(term, [found[arg] for arg in term.args])
+        return found[root]
+
+    def learn(self, term: Term, known: Known) -> None:
+        self._found[term] = self.of(term).merge(self.of(term)._replace(known=(known,)))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from egvec.analysis.facts import Facts, facts_of
+from egvec.analysis.facts import TermFacts
 from egvec.analysis.grouping import groups_in, uses
 from egvec.analysis.memory_flows import Given, Passed
 from egvec.analysis.poison import mark_poison
@@ -14,7 +14,6 @@ from egvec.ir.kernel import Block, Kernel, Name, Operation
 from egvec.ir.loops import Loop
 from egvec.ir.ops import Objection, crosses_threads, is_speculatable, objection_to
 from egvec.ir.program import Program
-from egvec.ir.terms import Term, walk
 
 # Regions to stay out of. A linalg body is yet to be vectorized, and the other two change what their one op means.
 _CLOSED = ("linalg.", "iree_linalg_ext.", "vector.mask", "spirv.SpecConstantOperation")
@@ -191,8 +190,6 @@ def _unbounded_shifts(island: Island) -> list[Operation]:
     """
     steps = zip(island.ops, island.program.steps, strict=True)
     amounts = {op: step.operands[1] for op, step in steps if op.name in _SHIFTS}
-    facts: dict[Term, Facts] = {}
-    for term in walk(amount.term for amount in amounts.values()):
-        facts[term] = Facts() if term.kind == "input" else facts_of(term, [facts[arg] for arg in term.args])
+    facts = TermFacts()
     widths = {op: amount.type.element.width for op, amount in amounts.items()}
-    return [op for op, width in widths.items() if facts[amounts[op].term].at(width).unsigned[1] >= width]
+    return [op for op, width in widths.items() if facts.of(amounts[op].term).at(width).unsigned[1] >= width]

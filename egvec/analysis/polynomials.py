@@ -8,6 +8,7 @@ from functools import reduce
 from itertools import product
 
 from egvec.ir import scalars
+from egvec.ir.arith import RING
 from egvec.ir.ops import definition, is_op
 from egvec.ir.terms import Term, const, walk
 
@@ -35,7 +36,7 @@ def negated(polynomial: Polynomial) -> Polynomial:
 def is_ring_op(term: Term) -> bool:
     """Of one lane. An op with a flag may be poison, so it is none."""
     is_shift = is_op(term, "shli") and term.args[1].kind == "const" and term.args[1].data < term.bits
-    return (is_op(term, "addi", "subi", "muli") or is_shift) and term.lanes == 1 and not term.data.flags
+    return (is_op(term, *RING) or is_shift) and term.lanes == 1 and not term.data.flags
 
 
 def of_ring_op(term: Term, a: Polynomial, b: Polynomial) -> Polynomial | None:

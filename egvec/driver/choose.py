@@ -21,7 +21,7 @@ from egvec.ir.types import WORD
 from egvec.search.island import Found, Query, Roots, search
 from egvec.target.liveness import live_registers
 from egvec.target.model import Cost, Target
-from egvec.target.price import price, price_program
+from egvec.target.price import price, price_program, score_of
 from egvec.verify import refinement
 from egvec.verify.refinement import Verdict, is_proved
 
@@ -89,7 +89,7 @@ def choose(problem: Problem) -> Solution:
 def _tiers(found: Found, problem: Problem) -> list[list[Roots]]:
     """The forms that may win, and those that are written only if none of these does."""
     target = problem.target
-    scores = {form: target.score(price(form, target, problem.frequencies)) for form in found.forms}
+    scores = {form: score_of(form, target, problem.frequencies) for form in found.forms}
     limit = _DOUBT * min(scores.values()) + _SLACK
     near, far = [form for form in scores if scores[form] <= limit], [form for form in scores if scores[form] > limit]
     return [near, far] if far else [near]

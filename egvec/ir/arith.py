@@ -272,4 +272,5 @@ FENCE_INTRINSIC, NEW_EXTREMA = "llvm.arithmetic.fence", "a new arith.maximumf or
 SIGN_OPS = ("negf", "absf", "copysign")
 INDEX_CASTS = ("arith.index_cast", "arith.index_castui")
 SHIFTS = ("shli", "shrui", "shrsi")
+RING = ("addi", "subi", "muli")
 BITWISE = ("andi", "ori", "xori")

@@ -13,7 +13,7 @@ from egvec.ir.ops import without_bitcasts
 from egvec.ir.terms import Term, pieces, regrouped, substitute, transform, variable, walk
 from egvec.ir.types import MAX_LANES, Element, Type, flat
 from egvec.target.model import Target
-from egvec.target.price import price
+from egvec.target.price import score_of
 
 # Through LLVM, carrying bytes as one vector made GPU kernels longer, which no price in a model shows.
 _NARROWEST = 16
@@ -130,7 +130,7 @@ def _pays(layout: Layout, iteration: Iteration, trips: int, target: Target) -> b
     """Whether the iterations save more than it costs to pack before them and unpack after them."""
 
     def score(roots: Sequence[Term]) -> float:
-        return target.score(price(roots, target))
+        return score_of(roots, target)
 
     currents, followings = [value.current for value in layout.old], [value.following for value in layout.old]
     rest = iteration.others + [value.following for value in iteration.carried if value.current not in currents]

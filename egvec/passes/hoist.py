@@ -19,7 +19,7 @@ from egvec.ir.ops import crosses_threads, expanded
 from egvec.ir.program import Program, Prover
 from egvec.ir.terms import walk
 from egvec.target.model import Target
-from egvec.target.price import price
+from egvec.target.price import score_of
 
 
 def hoist(kernel: Kernel, target: Target, prove: Prover) -> Outcome:
@@ -146,7 +146,7 @@ class _Hoisting:
         return sorted(ops, key=self.position.__getitem__)
 
     def saving(self, op: Operation, cone: set[Operation]) -> float:
-        return self.target.score(price(_program_of(self.in_order(cone), [op]).roots, self.target))
+        return score_of(_program_of(self.in_order(cone), [op]).roots, self.target)
 
     def spills(self, hoisted: set[Operation]) -> int:
         return max(0, self.pressure.peak(hoisted) - self.target.model.machine.registers)

@@ -38,7 +38,7 @@ from egvec.target.fences import ARITHMETIC
 from egvec.target.legalize import legalize
 from egvec.target.model import Target
 from egvec.target.nodes import lane_cost, node_cost, packed_cost, routed_cost
-from egvec.target.price import price
+from egvec.target.price import score_of
 
 _KEPT = 6  # Candidates, beside the input.
 _CLOSE = 1.4  # Up to this ratio of estimates, a rival form is routed too.
@@ -290,7 +290,7 @@ class _IslandSearch:
         return [answer.roots for answer in answers]
 
     def _score(self, roots: Roots) -> float:
-        return self.target.score(price(legalize(roots, self.target), self.target, self.query.frequencies))
+        return score_of(legalize(roots, self.target), self.target, self.query.frequencies)
 
     def _best_forms(self) -> dict[Roots, Provenance]:
         forms: dict[Roots, Provenance] = {}
@@ -299,7 +299,7 @@ class _IslandSearch:
             if stage == "input" or not (is_undone or _has_idiom(roots, self.target)):
                 forms.setdefault(tuple(legalize(roots, self.target)), Provenance(stage, roots))
         own, *others = forms
-        others.sort(key=lambda form: self.target.score(price(form, self.target, self.query.frequencies)))
+        others.sort(key=lambda form: score_of(form, self.target, self.query.frequencies))
         best = {form: forms[form] for form in [own, *others[: 1 if self._is_long else _KEPT]]}
         if others and self.query.is_measured and not self._is_long:
             best.setdefault(self._on_vectors(others[0]), forms[others[0]])
@@ -309,7 +309,7 @@ class _IslandSearch:
         """With what is alike for all words as one op, which is easier to read, unless that is dearer."""
         joined = roll_up(form, sums=False)
         rolled = tuple(joined[root] for root in form)
-        return min(rolled, form, key=lambda roots: self.target.score(price(roots, self.target, self.query.frequencies)))
+        return min(rolled, form, key=lambda roots: score_of(roots, self.target, self.query.frequencies))
 
 
 def _has_idiom(roots: Roots, target: Target) -> bool:

@@ -12,7 +12,7 @@ from egvec.target.charges import assembly
 from egvec.target.fusion import fused_price
 from egvec.target.legalize import legalize
 from egvec.target.model import Target, variants_of
-from egvec.target.price import price
+from egvec.target.price import score_of
 
 _PLAINNESS = 0.001  # Of two forms that cost the same, the one with fewer ops wins.
 _ILLEGAL = 1e6
@@ -27,7 +27,7 @@ def node_cost(term: Term, target: Target) -> float:
         moves = (assembly(register, target) for register in split_bits(term, target.register_bits))
         return _PLAINNESS + sum(target.score(move) * times for move, times in moves if move)
     if term.kind != "lanewise":
-        return _PLAINNESS + target.score(price([term], target))
+        return _PLAINNESS + score_of([term], target)
     is_legal = is_op(term, "pairsum", "bitcast") or (target.allows(term.data) and target.writes(term.data))
     return _PLAINNESS + _op_cost(term, target) + (0 if is_legal else _ILLEGAL)
 
@@ -59,7 +59,7 @@ def _priced_whole(sample: Term, target: Target) -> float:
         arg if arg.kind == "const" or len(pieces(arg)) > 1 else variable(n, arg.bits)
         for n, arg in enumerate(sample.args)
     ]
-    return target.score(price(legalize([lanewise(sample.data, *args)], target), target))
+    return score_of(legalize([lanewise(sample.data, *args)], target), target)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -31,6 +31,11 @@ def price(roots: Sequence[Term], target: Target, frequencies: Sequence[float] = 
     return _price(tuple(roots), target.for_islands, tuple(frequencies) if min(frequencies, default=1) < 1 else ())
 
 
+def score_of(roots: Sequence[Term], target: Target, frequencies: Sequence[float] = ()) -> float:
+    """The price as the one number by which forms are ordered."""
+    return target.score(price(roots, target, frequencies))
+
+
 @lru_cache(maxsize=128)  # The input is priced again as a seed, the winner for the report, and all of it in a sweep.
 def _price(roots: tuple[Term, ...], target: Target, frequencies: tuple[float, ...]) -> Cost:
     steps = Steps(target)

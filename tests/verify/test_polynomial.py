@@ -8,11 +8,12 @@ from math import prod
 import numpy as np
 import pytest
 
+from egvec.ir.arith import RING
 from egvec.ir.circuit import read
 from egvec.ir.ops import op_on
 from egvec.ir.types import integer
 from egvec.ir.wires import constant_wires, inverted
-from egvec.verify.refinement.polynomial import RING, Polynomials, _extremes
+from egvec.verify.refinement.polynomial import Polynomials, _extremes
 from egvec.verify.refinement.sweep import Sweep
 
 SAMPLES = 64

@@ -115,9 +115,9 @@ class _Editor:
             return old
         if name.source:
             start = f"phi {old.type}" if drops_flags else old.code.partition(f"{old.type} ")[0] + old.type
+            rest = "".join(f", !{key} {node}" for key, node in old.attachments.items())
         else:
-            start = f"phi {spelled_type(type_of(name))}"
-        rest = "".join(f", !{key} {node}" for key, node in old.attachments.items()) if name.source else ""
+            start, rest = f"phi {spelled_type(type_of(name))}", ""
         code = f"{start} {', '.join(f'[ {value}, {label} ]' for value, label in pairs)}{rest}"
         return self._statement(self.spelled(name), code, name, old.line)
 

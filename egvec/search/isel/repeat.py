@@ -15,7 +15,7 @@ from egvec.search.isel.values import Values, is_off_limits
 from egvec.search.isel.windows import cuts
 from egvec.target.legalize import legalize
 from egvec.target.model import Target
-from egvec.target.price import frequencies_of, price
+from egvec.target.price import frequencies_of, score_of
 
 _LARGE = 1 << 10  # Lanes of all ops. Past it an island is sliced even if no slice repeats.
 _THOROUGH, _OFTEN = 1 << 7, 8  # Once so many have been solved, a slice is low_effort unless it repeats that often.
@@ -131,7 +131,7 @@ class Repeater(Values):
 @lru_cache(maxsize=1 << 10)  # The kernels of a build or an autotuner differ in their islands, but share their slices.
 def _solve(problem: Problem, synthesis: Synthesis, target: Target, low_effort: bool) -> Solution:
     def score(terms: Sequence[Term]) -> float:
-        return target.score(price(terms, target, problem.frequencies))
+        return score_of(terms, target, problem.frequencies)
 
     graph = Graph()
     roots = synthesis(graph, problem, low_effort)

@@ -11,7 +11,7 @@ from egvec.ir.threads import combiner_of
 from egvec.ir.types import I32
 from egvec.target.legalize import legalize
 from egvec.target.model import Target
-from egvec.target.price import price
+from egvec.target.price import score_of
 
 Tree = Any  # A thread's number, or the set of the two trees that one step combines; None if unspecified.
 
@@ -185,4 +185,4 @@ class _Builder:
         return min(zip(alone, self.ways(reduction, value)), key=lambda pair: self._score(pair[0]))[1]
 
     def _score(self, term: Term) -> float:
-        return self.target.score(price(legalize([term], self.target), self.target))
+        return score_of(legalize([term], self.target), self.target)

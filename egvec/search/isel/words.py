@@ -13,7 +13,7 @@ from egvec.search.egraph.graph import Graph, Node
 from egvec.target.fusion import fused_price
 from egvec.target.legalize import legalize
 from egvec.target.model import Target, variants_of
-from egvec.target.price import price
+from egvec.target.price import score_of
 
 
 class Const(NamedTuple):
@@ -42,7 +42,7 @@ def _truth_table(pattern: Any) -> int | None:
 def _template_cost(template: Term, target: Target) -> float | None:
     if not all(target.allows(term.data) for term in walk([template]) if term.kind == "lanewise"):
         return None
-    return target.score(price(legalize([template], target), target))
+    return score_of(legalize([template], target), target)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from egvec.analysis.facts import Facts, facts_of
+from egvec.analysis.facts import Facts, TermFacts
 from egvec.analysis.ranges import Known
+from egvec.ir.arith import RING
 from egvec.ir.moves import as_lanewise
 from egvec.ir.ops import is_op, op_on
 from egvec.ir.terms import Term, lanewise, walk
@@ -13,7 +14,6 @@ from egvec.search.simplify.divide import without_division
 from egvec.search.simplify.expressions import CASTS, DIVISIONS, Expression, cast, is_simple, window_of
 from egvec.search.simplify.factor import factorings
 
-_RING = ("addi", "subi", "muli")
 _WINDOW, _DEPTH = 16, 6  # The ops that are looked at together, and how far down that goes past shuffles.
 
 
@@ -24,31 +24,16 @@ class Offer(NamedTuple):
     known: Known | None = None  # Of both.
 
 
-class _FactsOfTerms:
-    def __init__(self, inputs: Sequence[Facts]) -> None:
-        self._inputs, self._found = inputs, dict[Term, Facts]()
-
-    def of(self, root: Term) -> Facts:
-        found = self._found
-        for term in (term for term in walk([root], found.__contains__) if term not in found):
-            is_input = term.kind == "input"
-            found[term] = self._inputs[term.data] if is_input else facts_of(term, [found[arg] for arg in term.args])
-        return found[root]
-
-    def learn(self, term: Term, known: Known) -> None:
-        self._found[term] = self.of(term).merge(self.of(term)._replace(known=(known,)))
-
-
 def offers(roots: Sequence[Term], inputs: Sequence[Facts]) -> Iterator[Offer]:
-    terms, facts = walk(roots), _FactsOfTerms(inputs)
-    inner = {arg for term in terms if is_op(term, *_RING) for arg in term.args}
+    terms, facts = walk(roots), TermFacts(inputs)
+    inner = {arg for term in terms if is_op(term, *RING) for arg in term.args}
     for term in terms:
         facts.of(term)
         if term.kind != "lanewise" or not is_simple(term, term.lanes):
             continue
         if is_op(term, *DIVISIONS):
             yield from _of_division(term, facts.of(term.args[0]))
-        elif is_op(term, "select") or (is_op(term, *_RING) and term not in inner):
+        elif is_op(term, "select") or (is_op(term, *RING) and term not in inner):
             for offer in _of_polynomial(term, facts):
                 yield offer
                 if offer.known and offer.old is term:
@@ -62,7 +47,7 @@ def _of_division(term: Term, dividend: Facts) -> Iterator[Offer]:
         yield Offer("divide", term, Expression(lane, [term.args[0]]).on_all_lanes(lane, term.lanes))
 
 
-def _of_polynomial(term: Term, facts: _FactsOfTerms) -> Iterator[Offer]:
+def _of_polynomial(term: Term, facts: TermFacts) -> Iterator[Offer]:
     found, lanes = window_of(_past_moves(term, _DEPTH), _WINDOW), term.lanes
     known = tuple(facts.of(leaf).at(leaf.bits // lanes) for leaf in found.leaves)
     # Unlike a select, a product lets the poison of the other choice through.
@@ -72,18 +57,14 @@ def _of_polynomial(term: Term, facts: _FactsOfTerms) -> Iterator[Offer]:
         yield Offer("factor", term, found.on_all_lanes(lane, lanes), bounds)
     for lane, most in factored.sums.items():
         total = found.on_all_lanes(lane, lanes)
-        yield Offer(
-            "factor",
-            term if lane is found.lane else total,
-            _on_words(total, most, facts.of(term)),
-            Known.of_interval(lane.bits, 0, most),
-        )
+        old = term if lane is found.lane else total
+        yield Offer("factor", old, _on_words(total, most, facts.of(term)), Known.of_interval(lane.bits, 0, most))
 
 
 def _past_moves(term: Term, depth: int) -> Term:
     """With each op that stands before a shuffle put after it, so that `splat(255 - a)` is `255 - splat(a)`."""
     moved = as_lanewise(term) if depth and term.kind != "concat" else None
-    if moved and is_op(moved, *_RING, *CASTS, "xori") and is_simple(moved, moved.lanes):
+    if moved and is_op(moved, *RING, *CASTS, "xori") and is_simple(moved, moved.lanes):
         return lanewise(moved.data, *(_past_moves(arg, depth - 1) for arg in moved.args))
     return term
 

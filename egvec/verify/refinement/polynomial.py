@@ -17,7 +17,6 @@ from egvec.ir.wires import Wires, inverted
 Monomial = frozenset[int]  # Of wires. An inverted one stays so until the end, which keeps the bounds tight.
 Polynomial = dict[Monomial, int]
 
-RING = ("addi", "subi", "muli")
 _ONE: Monomial = frozenset()
 _MAX_PRODUCT, _MAX_DEGREE, _MAX_DEPTH = 1 << 16, 4, 6  # Past these, the bits of a result are taken as they are.
 _MAX_EXACT, _MAX_NUMBERS = 400, 10  # The monomials, and the numbers, of a polynomial whose extremes are worked out.

@@ -13,6 +13,7 @@ from operator import or_
 import numpy as np
 
 from egvec.ir import floats
+from egvec.ir.arith import RING
 from egvec.ir.circuit import Cell, Circuit, cell_for, cell_of, cells_of, filled, outputs_of, read, split
 from egvec.ir.numbers import Array, are_nan, compute
 from egvec.ir.ops import definition, op_on
@@ -21,7 +22,7 @@ from egvec.ir.types import Element, integer, ones
 from egvec.ir.wires import Wires, constant_wires, renumbered
 from egvec.verify.refinement.cuts import FreeCells, is_hard, rounds
 from egvec.verify.refinement.formula import Formula
-from egvec.verify.refinement.polynomial import RING, Polynomials
+from egvec.verify.refinement.polynomial import Polynomials
 from egvec.verify.refinement.query import CircuitQuery
 from egvec.verify.refinement.solver import WORK_LIMIT
 
