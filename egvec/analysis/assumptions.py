@@ -19,12 +19,14 @@ class Range(NamedTuple):
     low: int
     high: int
     step: int = 1
+    zeros: int = 0  # Other bits that are never set.
 
     def __str__(self) -> str:
-        return f"in {self.low}..{self.high}" + f" and a multiple of {self.step}" * (self.step > 1)
+        words = f"in {self.low}..{self.high}" + f" and a multiple of {self.step}" * (self.step > 1)
+        return words + f" with no bit of {self.zeros:#x}" * bool(self.zeros)
 
     def known(self, width: int) -> Known:
-        return Known.of_interval(width, self.low, self.high).meet(Known.of_bits(width, self.step - 1))
+        return Known.of_interval(width, self.low, self.high).meet(Known.of_bits(width, self.step - 1 | self.zeros))
 
     def fits(self, width: int) -> bool:
         half = 1 << width - 1

@@ -23,19 +23,20 @@ def _apply(name: str, x: Term, number: int, width: int) -> Term:
 
 def spelled(x: Term, claim: Range, width: int) -> Term:
     """With the bits that the range fixes written out, which is how routing comes to see them."""
-    low, high, step = claim
+    low, high, step, zeros = claim
+    allowed = -step & ~zeros
     if low < 0 <= high:
         spare = width - 1 - max(~low, high).bit_length()
         x = _apply("shrsi", _apply("shli", x, spare, width), spare, width) if spare else x
-        return _apply("andi", x, -step, width) if step > 1 else x
-    free = ones((low ^ high).bit_length()) & -step
+        return _apply("andi", x, allowed, width) if allowed != -1 else x
+    free = ones((low ^ high).bit_length()) & allowed
     set_bits = low & ~free & ones(width)
     x = x if free | set_bits == ones(width) else _apply("andi", x, free | set_bits, width)
     return _apply("ori", x, set_bits, width) if set_bits else x
 
 
 def clamped(x: Term, claim: Range, width: int) -> Term:
-    low, high, step = claim
+    low, high, step, _ = claim
     count = high + step - low
     # Where the range is just what its bits say, the mask is enough, and the proof is mere wiring.
     if count.bit_count() > 1 or low % count not in ((0,) if low >= 0 or high < 0 else (count // 2,)):

@@ -7,21 +7,23 @@ from typing import Literal
 
 from egvec.analysis.assumptions import Assumption
 from egvec.analysis.islands import Survey, survey
+from egvec.analysis.traffic import Traffic
 from egvec.driver.assuming import Assumed
 from egvec.driver.measuring import Count
 from egvec.driver.problem import Problem, Solution
-from egvec.driver.records import FunctionReport
+from egvec.driver.records import FunctionReport, LoopReport
 from egvec.driver.solve import is_proved
 from egvec.driver.workers.pool import Pool
 from egvec.frontend.function import Function
 from egvec.ir.kernel import Kernel, Name, Operation, Outcome
 from egvec.ir.program import Prover
-from egvec.passes.widen import WideLoad
 from egvec.search.rewrite.syntax import Rule
 from egvec.target.model import Target
 
 # What can be left out of a function's result: the work of a pass, or the new form of the island with that number.
-Change = Literal["repacking", "hoisting"] | int
+Change = Literal["unrolling", "widening", "repacking", "hoisting"] | int
+# These come before the search, in this order, and the islands are others without them.
+RESHAPINGS: tuple[Change, ...] = ("unrolling", "widening", "repacking")
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,10 @@ class Job:
     kernel: Kernel = field(init=False)
     survey: Survey = field(init=False)
     assumed: Assumed = field(init=False)
-    widened: list[WideLoad] = field(default_factory=list)
+    loops: list[LoopReport] = field(default_factory=list)  # Of the input, as is the next.
+    traffic: Traffic = field(init=False)
+    traffic_after: Traffic = field(init=False)
+    widening_is_proved: Callable[[], bool] = lambda: True  # It waits for a worker.
     problems: list[Problem] = field(default_factory=list)  # One for each island of the survey.
     solutions: list[Callable[[], Solution]] = field(default_factory=list)  # Each waits for a worker.
     changes: list[Change] = field(default_factory=list)  # Those that were made.
@@ -73,9 +78,13 @@ class Job:
     after: Counts = field(default_factory=dict)
 
     @property
+    def reshapings(self) -> list[Change]:
+        return [change for change in RESHAPINGS if change in self.changes]
+
+    @property
     def restructured(self) -> bool:
         """Whether the islands are other than the input's."""
-        return self.reordered or self.distributed or "repacking" in self.changes
+        return self.reordered or self.distributed or bool(self.reshapings)
 
     @property
     def changed(self) -> bool:
@@ -84,6 +93,13 @@ class Job:
     def take(self, outcome: Outcome) -> bool:
         self.report.notes += outcome.notes
         return outcome.changed
+
+    def reread(self) -> None:
+        """After a pass that leaves the kernel only fit to be written."""
+        self.function.write(self.kernel)
+        self.kernel = self.function.read(self.target.warp_size)
+        self.assumed = Assumed(self.function, self.kernel, self.options.assume)
+        self.resurvey()
 
     def resurvey(self) -> None:
         objection = self.target.misreads if self.target.has_doubts else None

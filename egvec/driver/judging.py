@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from egvec.driver import policy
 from egvec.driver.job import Job
+from egvec.target.model import Cost
 
 T = TypeVar("T")
 _MAX_TRIALS = 10
@@ -13,7 +14,7 @@ _MAX_TRIALS = 10
 
 def loses(job: Job) -> bool:
     """Being legal comes before being fast. A form that costs the same stays where it is of use to be plainer."""
-    if job.invalid or _repacks_in_vain(job):
+    if job.invalid or _reshapes_in_vain(job):
         return True
     if job.function.needs_gain:
         return bool(job.changes and job.before) and score(job) >= _stock_score(job)
@@ -25,7 +26,7 @@ def score(job: Job) -> float:
 
     RADV takes no loop and no memory at all, so for it the model speaks for the other changes.
     """
-    if job.invalid or _repacks_in_vain(job):
+    if job.invalid or _reshapes_in_vain(job):
         return math.inf
     if not (job.before and job.after):
         return 0
@@ -34,21 +35,29 @@ def score(job: Job) -> float:
         return math.inf if is_uncounted and job.target.backend.is_llvm else 0
     if _caller_that_loses(job):
         return math.inf
-    return policy.score(job.after[""](), job.before[""](), job.target, job.report.loops)
+    return policy.score(job.after[""](), job.before[""](), job.target, _work(job))
 
 
-def _repacks_in_vain(job: Job) -> bool:
-    """Repacking gains only if the search cancels its conversions. With no count, the model must show that."""
-    if job.before or job.reordered or job.distributed or "repacking" not in job.changes:
+def _work(job: Job) -> policy.Work:
+    share = job.traffic_after.bytes / job.traffic.bytes if job.traffic.bytes else 1
+    return policy.Work(job.loops, min(1, share))
+
+
+def _reshapes_in_vain(job: Job) -> bool:
+    """Reshaping is for the search to gain by. With no count, the model must show that it has."""
+    if job.reordered or job.distributed or not job.reshapings:
         return False
-    before, after = (job.target.score(cost) for cost in (job.report.weighted.before, job.report.weighted.after))
+    if job.before:
+        return job.changes == ["unrolling"]  # That much is the compiler's choice, and a count misses what is skipped.
+    costs = ((job.report.weighted.before, job.traffic), (job.report.weighted.after, job.traffic_after))
+    before, after = (job.target.score(cost + Cost(each.instructions, each.instructions)) for cost, each in costs)
     return after >= before if job.function.needs_gain else after > before
 
 
 def _stock_score(job: Job) -> float:
     if not job.before or (stock := job.before[""]()).failure:
         return 0
-    return policy.score(stock, stock, job.target, job.report.loops)
+    return policy.score(stock, stock, job.target, policy.Work(job.loops))
 
 
 def _caller_that_loses(job: Job) -> str:
@@ -58,12 +67,12 @@ def _caller_that_loses(job: Job) -> str:
 
 def fault(job: Job) -> str:
     """Why it loses, in words that follow "the whole function"."""
-    if _repacks_in_vain(job):
+    if _reshapes_in_vain(job):
         return "is predicted not to gain"
     before, after = job.before[""](), job.after[""]()
     if before.failure:
         return "could not be counted"
-    if why := policy.veto(after, before, job.target, job.report.loops):
+    if why := policy.veto(after, before, job.target, _work(job)):
         return f"{why} with all changes"
     if caller := _caller_that_loses(job):
         return f"costs its caller @{caller} more with all changes"

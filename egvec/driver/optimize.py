@@ -16,7 +16,7 @@ from typing import Any, Self
 
 from egvec.driver import judging
 from egvec.driver.assuming import check_assumptions
-from egvec.driver.job import Change, Job, Options, Services
+from egvec.driver.job import RESHAPINGS, Change, Job, Options, Services
 from egvec.driver.pipeline import PREPARE, REWRITE, Pass
 from egvec.driver.pricing import price_function
 from egvec.driver.records import FileReport, FunctionReport, record_counts
@@ -159,15 +159,15 @@ class Optimization:
         score = cache(lambda omitted: judging.score(self._without(omitted) if omitted else first))
 
         def best_omission(job: Job) -> frozenset[Change]:
-            changes = [change for change in job.changes if change != "repacking"]
+            changes = [change for change in job.changes if change not in RESHAPINGS]
             everything = job.omitted.union(changes)
             kept = judging.best_subset(changes, lambda kept: score(everything - kept))
             is_idle = self.function.needs_gain and job.before and score(everything - kept) >= score(everything)
             return everything if is_idle else everything - kept
 
         omissions = [best_omission(first)]
-        if "repacking" in first.changes:  # The islands are others without it.
-            omissions.insert(0, best_omission(self._without(frozenset(["repacking"]))))
+        for last in reversed(first.reshapings):  # Each is left out with all that follow it.
+            omissions.insert(0, best_omission(self._without(frozenset(RESHAPINGS[RESHAPINGS.index(last) :]))))
         job = self._without(min(omissions, key=score))
         if self._is_given_up:
             return
@@ -175,15 +175,15 @@ class Optimization:
             self._failed[REWRITE[-1]] = Crashed(job.invalid)
             self._restart(job.omitted)
         elif first.invalid:
-            job.report.errors.append(f"left out {_listed(job)}, as {first.invalid}")
+            job.report.errors.append(f"left out {_listed(job, first.changes)}, as {first.invalid}")
         else:
-            job.report.notes.append(f"left out {_listed(job)}, as the whole function {fault}")
+            job.report.notes.append(f"left out {_listed(job, first.changes)}, as the whole function {fault}")
 
 
-def _listed(job: Job) -> str:
+def _listed(job: Job, made: Sequence[Change]) -> str:
     lines = [island.line for number, island in enumerate(job.report.islands) if number in job.omitted]
     forms = [f"the new form at line {line}" if line else "a new form" for line in lines]
-    return ", ".join([*sorted(change for change in job.omitted if isinstance(change, str)), *forms])
+    return ", ".join([*sorted(change for change in job.omitted if change in made and isinstance(change, str)), *forms])
 
 
 def _record_counts(job: Job) -> None:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import ClassVar
 
 from egvec.analysis.islands import Island, survey
+from egvec.analysis.traffic import Traffic, traffic_of
 from egvec.driver.assuming import Assumed
 from egvec.driver.fast_math import rewrites_for
 from egvec.driver.job import Change, Counts, Job
@@ -12,7 +13,7 @@ from egvec.driver.measuring import count_later
 from egvec.driver.pricing import frequencies_of, island_report, record_after, report_on
 from egvec.driver.problem import Bound, Problem, Solution
 from egvec.driver.records import IslandReport, record_measured
-from egvec.driver.solve import solve
+from egvec.driver.solve import prove_widening, solve
 from egvec.driver.workers.sandbox import Crashed, Lost
 from egvec.frontend.dialects.forms import Form
 from egvec.frontend.function import Function, snippets
@@ -26,7 +27,10 @@ from egvec.ir.terms import walk
 from egvec.passes.carry import repack
 from egvec.passes.hoist import hoist
 from egvec.passes.splice import splice
-from egvec.passes.widen import remove_views, widen
+from egvec.passes.straighten import straighten
+from egvec.passes.widen import widen
+
+_UNPROVED = "the widening of its accesses could not be proved"
 
 
 class Pass:
@@ -44,10 +48,10 @@ class Read(Pass):
     def run(self, job: Job) -> None:
         job.kernel = job.function.read(job.target.warp_size)
         job.assumed = Assumed(job.function, job.kernel, job.options.assume)
-        assumed = {named.value for _, named in job.assumed.named}
-        job.widened = [] if job.assumed.has_orders else widen(job.kernel, apart=assumed)
+        job.traffic = job.traffic_after = _traffic(job)
         job.survey = survey(job.kernel, given=job.function.setting.poison)
         job.report = report_on(job.survey, job.target)
+        job.loops = job.report.loops
 
 
 class Restructure(Pass):
@@ -74,6 +78,31 @@ class CountBefore(Pass):
         is_measured = all(_is_measured(island, job) for island in islands) and not job.function.setting.on_host
         if islands and (job.services.count or (is_measured and not _is_whole(job))):
             job.before = _counts(job)
+
+
+class Straighten(Pass):
+    name = "unrolling"
+    optional = "unrolling"
+
+    def run(self, job: Job) -> None:
+        # Any other value would have a copy for each trip.
+        names_only_arguments = all(named.value in job.kernel.arguments for _, named in job.assumed.named)
+        if _may_reshape(job) and names_only_arguments and job.take(straighten(job.kernel)):
+            job.changes.append("unrolling")
+            job.reread()
+
+
+class Widen(Pass):
+    name = "widening"
+    optional = "widening"
+
+    def run(self, job: Job) -> None:
+        assumed, most_bytes = {named.value for _, named in job.assumed.named}, job.target.model.machine.access_bytes
+        if _may_reshape(job) and job.take(widen(job.kernel, most_bytes, apart=assumed)):
+            job.changes.append("widening")
+            before = job.kernel.source
+            job.reread()
+            job.widening_is_proved = prove_widening(job.services.pool, before, job.function, job.kernel.threads)
 
 
 class Repack(Pass):
@@ -145,7 +174,7 @@ class Search(Pass):
             rules=options.rules,
             compilers=compilers,
             is_whole=bool(compilers) and _is_whole(job),
-            cautious=options.cautious and "repacking" not in job.changes,  # Its conversions are there to be cancelled.
+            cautious=options.cautious and not job.reshapings,  # Their conversions are there to be cancelled.
             hints=options.hints,
             flags=tuple(sorted(options.fast_math - {"reassoc"})) if loosens else (),
             bounds=bounds,
@@ -223,15 +252,27 @@ class Write(Pass):
     def run(self, job: Job) -> None:
         if job.changed:
             record_after(job.report, survey(job.kernel), job.target)
-            remove_views(job.kernel, job.widened)
+            job.traffic_after = _traffic(job)
             job.function.write(job.kernel)
-            job.invalid = job.function.verifier_error()
+            job.invalid = job.function.verifier_error() or ("" if job.widening_is_proved() else _UNPROVED)
         if job.before and not job.invalid:
             job.after = _counts(job) if job.changes else job.before
 
 
-PREPARE = (Read(), Restructure(), CountBefore(), Repack(), Search())
+PREPARE = (Read(), Restructure(), CountBefore(), Straighten(), Widen(), Repack(), Search())
 REWRITE = (Splice(), Hoist(), Write())
+
+
+def _may_reshape(job: Job) -> bool:
+    """Only LLVM IR says enough of memory. A CPU's back end is not modelled."""
+    if job.function.language != "llvm" or job.assumed.has_orders or not job.survey.islands:
+        return False
+    return not job.function.setting.on_host
+
+
+def _traffic(job: Job) -> Traffic:
+    machine = job.target.model.machine
+    return traffic_of(job.kernel, machine.default_trips, machine.access_bytes)
 
 
 def _is_measured(island: Island, job: Job) -> bool:

@@ -7,18 +7,29 @@ two forms that take as long, the shorter wins. Loops count as often as they run.
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from egvec.driver.measuring import Count
 from egvec.driver.records import LoopReport
 from egvec.target.model import Cost, Target
 
 
-def score(new: Count, stock: Count, target: Target, loops: Sequence[LoopReport] = ()) -> float:
+class Work(NamedTuple):
+    """What the source says, which a count does not."""
+
+    loops: Sequence[LoopReport] = ()  # Of the input.
+    traffic: float = 1  # The share of the input's bytes that the new form still has to move.
+
+
+_UNKNOWN = Work()
+
+
+def score(new: Count, stock: Count, target: Target, work: Work = _UNKNOWN) -> float:
     """The least is the best, and the input's is `score(stock, stock)`. It is infinite if the form must not stay."""
-    return math.inf if veto(new, stock, target, loops) else target.score(cost_beside(new, stock, target, loops))
+    return math.inf if veto(new, stock, target, work) else target.score(cost_beside(new, stock, target, work))
 
 
-def veto(new: Count, stock: Count, target: Target, loops: Sequence[LoopReport] = ()) -> str:
+def veto(new: Count, stock: Count, target: Target, work: Work = _UNKNOWN) -> str:
     """Why the form must not stay, if it must not, in words that follow "it"."""
     if failure := stock.failure or new.failure:
         return f"could not be counted ({failure})"
@@ -26,23 +37,25 @@ def veto(new: Count, stock: Count, target: Target, loops: Sequence[LoopReport] =
         return "spills"
     weights = target.model.objective
     wants_shortest = weights.instructions > weights.cycles  # A user's model may.
-    is_slower = cost_beside(new, stock, target, loops).cycles > cost_beside(stock, stock, target, loops).cycles
+    is_slower = (
+        cost_beside(new, stock, target, work).cycles > cost_beside(stock, stock, target, Work(work.loops)).cycles
+    )
     return "is slower" if is_slower and not wants_shortest else ""
 
 
-def cost_beside(new: Count, stock: Count, target: Target, loops: Sequence[LoopReport] = ()) -> Cost:
+def cost_beside(new: Count, stock: Count, target: Target, work: Work = _UNKNOWN) -> Cost:
     """What the form costs for the work that the stock one does.
 
-    A back end may unroll the two differently. egvec changes no load or store, so a loop that moves half the memory
+    A back end may unroll the two differently. A loop that moves half of the memory that it has to
     must run twice as often. One that moves more gets no credit for it, as its loads may only be wider.
     """
 
     def traffic(count: Count) -> int:
-        return sum(size * runs for size, runs in zip(count.traffic_by_depth, _runs(loops, target)))
+        return sum(size * runs for size, runs in zip(count.traffic_by_depth, _runs(work.loops, target)))
 
-    cost = sum((each * runs for each, runs in zip(new.by_depth, _runs(loops, target))), Cost())
+    cost = sum((each * runs for each, runs in zip(new.by_depth, _runs(work.loops, target))), Cost())
     has_loops = any(stock.traffic_by_depth[1:]) or any(new.traffic_by_depth[1:])
-    return cost * max(1, traffic(stock) / traffic(new)) if has_loops and traffic(new) else cost
+    return cost * max(1, work.traffic * traffic(stock) / traffic(new)) if has_loops and traffic(new) else cost
 
 
 def _runs(loops: Sequence[LoopReport], target: Target) -> Iterator[int]:

@@ -6,7 +6,6 @@ from egvec.analysis.islands import Island, Survey, survey
 from egvec.analysis.trips import expected_trips, runs, trip_count
 from egvec.driver.records import FileReport, FunctionReport, IslandReport, LoopReport
 from egvec.frontend.function import File, Function
-from egvec.passes.widen import widen
 from egvec.target.model import Target
 from egvec.target.price import price_program
 
@@ -23,9 +22,7 @@ def frequencies_of(island: Island, target: Target) -> tuple[float, ...]:
 
 
 def surveyed(function: Function, threads: int) -> Survey:
-    """As the search would see it."""
-    widen(kernel := function.read(threads))
-    return survey(kernel)
+    return survey(function.read(threads))
 
 
 def report_on(found: Survey, target: Target) -> FunctionReport:
@@ -68,5 +65,5 @@ def record_after(report: FunctionReport, found: Survey, target: Target) -> None:
     if len(new.loops) == len(report.loops):
         for old, loop in zip(report.loops, new.loops):
             old.after = loop.after
-    else:  # Distribution has split or copied a loop.
+    else:  # A loop has been unrolled, split or copied.
         report.loops = []

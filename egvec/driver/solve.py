@@ -1,10 +1,14 @@
 """The tasks that workers run. A process that only hands them out needs neither egglog nor z3."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from egvec.driver.problem import Problem, Solution
 from egvec.driver.workers.cache import digest
 from egvec.driver.workers.pool import Pool
+from egvec.driver.workers.sandbox import Lost
+from egvec.frontend.function import Function
 from egvec.ir.encoding import Encoded, decode, encode
 from egvec.ir.program import Program
 
@@ -30,3 +34,27 @@ def proved_in(pool: Pool, before: Program, after: Program) -> bool:
 
 def _is_proved_encoded(before: Encoded, after: Encoded) -> bool:
     return is_proved(decode(before), decode(after))
+
+
+def prove_widening(pool: Pool, before: Any, function: Function, threads: int) -> Callable[[], bool]:
+    """Hands to a worker the proof that a function of LLVM IR, as it now stands, refines what it was."""
+    from egvec.frontend.llvm.function import LlvmFunction
+
+    assert isinstance(function, LlvmFunction)
+    module = function.alone()
+    task = partial(_is_widening, before, function.current, module, threads)
+    wait = pool.submit_once(digest("widening", str(before), str(module), threads), task, bool)
+
+    def is_proved() -> bool:
+        try:
+            return wait()
+        except Lost:
+            return False
+
+    return is_proved
+
+
+def _is_widening(*arguments: Any) -> bool:
+    from egvec.verify.llvm_functions import is_widening
+
+    return is_widening(*arguments)

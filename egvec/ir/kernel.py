@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from egvec.ir.loops import Loop, find_loops
 from egvec.ir.program import Value
@@ -32,6 +32,7 @@ class Name:
     number: int | None = None  # Of an integer constant, even one that is an index.
     is_defined: bool = False  # Whether LLVM's rules make it neither poison nor `undef`.
     maybe_poison: bool = False  # Set by `analysis.poison`.
+    pointee: Pointee | None = None
     replaced_by: Name | None = None  # For debug info, which is no user.
     owner: Operation | Block = field(init=False)
     users: dict[Operation, None] = field(default_factory=dict)  # An ordered set.
@@ -52,14 +53,33 @@ class Name:
             user.set_operands([new if name is self else name for name in user.operands])
 
 
-class Access(NamedTuple):
-    """A load or a store that is neither volatile nor atomic, at a constant offset from a pointer. Sizes are bytes."""
+class Pointee(NamedTuple):
+    """What a parameter, a global or an `alloca` points to.
 
-    base: Name
+    An object of its own is reached through no other of these. A parameter may point into a global.
+    """
+
+    kind: Literal["own", "global", "any"]
+    alignment: int = 1
+    contents: bytes = b""  # Of a constant.
+
+
+class Stride(NamedTuple):
+    """An op that adds to a pointer: a constant, and each index times its scale. Sizes are bytes."""
+
     offset: int
+    scales: tuple[int, ...]  # Of its last operands, which are the indices.
+    width: int  # Of the sum. A narrower index is extended by its sign.
+    symbol: Name | None = None  # The global that it starts from. Otherwise that is its first operand.
+
+
+class Access(NamedTuple):
+    """A load or a store that is neither volatile nor atomic. Its last operand is the pointer. Sizes are bytes."""
+
     size: int
     alignment: int
     is_store: bool
+    hints: str = ""  # For the caches, as its language writes them. Only accesses with the same ones are joined.
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -79,7 +99,10 @@ class Operation:
     is_literal: bool = False  # Such an op belongs to no island: each island that reads it knows its value.
     computes: bool = True  # False where it only moves or regroups bits.
     is_pinned: bool = False  # It may be replaced, but must not run any earlier: it stands for a load.
+    is_inert: bool = False  # Whether it is known to touch no memory, so that the next op is sure to run.
+    keeps_loop: bool = False  # Whether the loop that it stands in must not be unrolled, as when the user has said so.
     access: Access | None = None
+    stride: Stride | None = None
     block: Block = field(init=False)
 
     def __post_init__(self) -> None:
@@ -116,6 +139,11 @@ class Operation:
     def ancestors(self) -> list[Operation]:
         """The innermost first."""
         return [self.parent, *self.parent.ancestors] if self.parent else []
+
+    @property
+    def is_barrier(self) -> bool:
+        """Whether no access may be moved across it, whatever their addresses."""
+        return not (self.meaning is not None or self.is_inert or self.access)
 
     @property
     def is_last(self) -> bool:
@@ -179,6 +207,7 @@ class Kernel:
     source: Any = None
     attributes: dict[str, str] = field(default_factory=dict)
     trusts_inputs: bool = True  # Whether arguments and memory are taken to hold no poison. By LLVM's rules they may.
+    is_launched: bool = False  # Whether it is known to be a GPU's kernel, whose threads all have the same arguments.
     closed_by: str = ""  # The function's op, if egvec does not look into such ops.
     known: dict[Name, Range] = field(default_factory=dict)  # Outside these ranges the function is undefined.
     declared: dict[Name, Range] = field(default_factory=dict)  # These hold only if the user says so.
@@ -235,6 +264,18 @@ def erase(ops: Iterable[Operation]) -> None:
     detach(ops)
     for op in ops:
         op.set_operands([])
+
+
+def erase_unused(names: Iterable[Name]) -> None:
+    """The arithmetic and the addresses that made those values, as far as nothing else reads them."""
+    pending, unused = list(names), dict[Operation, None]()
+    while pending:
+        op = pending.pop().definer
+        if op and op not in unused and (op.meaning or op.stride) and not any(name.users for name in op.results):
+            pending += op.operands
+            op.set_operands([])
+            unused[op] = None
+    detach(unused)
 
 
 @dataclass

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 from egvec.graphs import reachable
@@ -72,6 +73,13 @@ def _edge(branch: Operation, target: Block) -> Edge:
     return Edge(branch, BRANCHES[branch.name] + sum(len(block.arguments) for block in earlier))
 
 
+def passed_on(branch: Operation) -> list[list[Name]]:
+    """What a branch gives to each of its successors. Those are its last operands."""
+    count = sum(len(target.arguments) for target in branch.successors)
+    operands = iter(branch.operands[len(branch.operands) - count :])
+    return [[next(operands) for _ in target.arguments] for target in branch.successors]
+
+
 def handed_on(op: Operation) -> Iterator[tuple[Name, Name]]:
     """Each operand that control flow passes on as it is, with a value that it becomes."""
     if op.name in BRANCHES:
@@ -110,13 +118,8 @@ def _natural_loops(region: list[Block]) -> dict[Block, list[Loop]]:
         return {block: [] for block in region}
     postorder = _postorder(region[0])
     position = {block: number for number, block in enumerate(region) if block in postorder}
-    backward: dict[Block, list[Block]] = {block: [] for block in position}
-    predecessors: dict[Block, list[Block]] = {block: [] for block in region}
-    for block in region:
-        for successor in block.successors:
-            predecessors[successor].append(block)
-            if block in position:
-                backward[successor].append(block)
+    predecessors = predecessors_in(region)
+    backward = {block: [each for each in predecessors[block] if each in position] for block in position}
     loops = []
     for head in position:
         cycles = (_reach(latch, backward, head) for latch in backward[head] if postorder[latch] <= postorder[head])
@@ -148,3 +151,31 @@ def _postorder(entry: Block) -> dict[Block, int]:
             seen.add(following)
             path.append((following, list(following.successors)))
     return numbers
+
+
+def predecessors_in(region: Sequence[Block]) -> dict[Block, list[Block]]:
+    """A block stands once for each of its edges."""
+    found: dict[Block, list[Block]] = {block: [] for block in region}
+    for block in region:
+        for successor in block.successors:
+            found[successor].append(block)
+    return found
+
+
+def immediate_dominators(region: Sequence[Block]) -> dict[Block, Block]:
+    """Of each block that can be reached, but the first. This is the iteration of Cooper, Harvey and Kennedy."""
+    order, predecessors = _postorder(region[0]), predecessors_in(region)
+    found = {region[0]: region[0]}
+
+    def common(a: Block, b: Block) -> Block:
+        while a is not b:
+            a, b = (found[a], b) if order[a] < order[b] else (a, found[b])
+        return a
+
+    previous = None
+    while found != previous:
+        previous = dict(found)
+        for block in list(reversed(order))[1:]:
+            found[block] = reduce(common, (each for each in predecessors[block] if each in found))
+    del found[region[0]]
+    return found

@@ -1,101 +1,204 @@
-"""Widens loads: narrow ones that lie side by side become one vector, so that the search sees them in words.
+"""Widens accesses: narrow ones that lie side by side become one, so that the search sees words.
 
-    %a = load i8 %p, align 4                %v = <%a, %b, %c, %d>
-    ... %d = load i8 %p + 3         ->      ... lane 3 of %v
+    %a = load i8, ptr %p, align 2           %v = load <4 x i8>, ptr %p, align 2
+    ...                               ->    %a = extractelement %v, 0
+    %d = load i8, ptr %p + 3                ...
 
-The back end will make such loads one. So the vector is only a view, and the loads stay as they are: afterwards it is
-put together only for the new forms that read it, and the back end cancels that.
+Loads rise to the first of their neighbours, and stores sink to the last, so that one island fits between them. Neither
+passes a barrier, or an access that may overlap it. No byte is touched that was not. The new access states the alignment
+that is known, and the back end splits it where the chip needs more.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from egvec.frontend.dialects.forms import new_name
-from egvec.frontend.dialects.write.writer import write_form
+from egvec.analysis.addresses import Address, Addresses, Base
+from egvec.frontend.dialects.forms import Form, new_name
+from egvec.frontend.dialects.write.builders import Operand
+from egvec.frontend.dialects.write.llvm import LlvmBuilder
 from egvec.ir.dataflow import type_of
-from egvec.ir.kernel import Access, Block, Kernel, Name, Operation, insert_before
-from egvec.ir.program import Value
-from egvec.ir.terms import concat, take, variable
-from egvec.ir.types import WORD, Type
-from egvec.passes.splice import erase_with_literals
+from egvec.ir.kernel import Access, Block, Kernel, Name, Operation, Outcome, Stride, erase_unused
+from egvec.ir.types import WORD, Element, Type
 
-_BARRIERS = ("store", "call", "fence", "atomicrmw", "cmpxchg")  # A back end joins no loads across these.
 _WORD_BYTES = WORD // 8
 
 
-class WideLoad(NamedTuple):
-    view: Operation
-    loads: list[Operation]  # In the order of their addresses.
-    lanes: dict[Operation, Name]  # The ops that take a lane of the view, each with the value that it stands for.
+class Member(NamedTuple):
+    op: Operation
+    access: Access
+    offset: int
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.access.size
+
+    @property
+    def value(self) -> Name:
+        return self.op.operands[0] if self.access.is_store else self.op.results[0]
 
 
-def widen(kernel: Kernel, apart: Collection[Name] = ()) -> list[WideLoad]:
-    """The values in `apart` are left as they are."""
-    found = []
-    for block in list(kernel.loops):
-        added: dict[Operation, list[Operation]] = defaultdict(list)  # By the load that they follow.
-        position = {op: number for number, op in enumerate(block.ops)}
-        for loads in _runs_in(block, apart):
-            found.append(wide := _widened(loads, added, kernel))
-            added[min(loads, key=position.__getitem__)].insert(0, wide.view)
-        if added:
-            block.set_ops([each for op in block.ops for each in (op, *added.get(op, ()))])
-    return found
+@dataclass
+class Group:
+    """Accesses of one kind from one base, which may all be made at one point."""
+
+    base: Base
+    element: Element
+    members: list[Member] = field(default_factory=list)  # In the order of the code.
+    # Of loads: the bytes from that base which have been stored to since the first. Of stores: their own.
+    written: set[int] = field(default_factory=set)
+
+    @property
+    def anchor(self) -> Member:
+        return self.members[-self.members[0].access.is_store]
 
 
-def _widened(loads: list[Operation], added: dict[Operation, list[Operation]], kernel: Kernel) -> WideLoad:
-    lane = type_of(loads[0].results[0])
-    type = Type(lane.element, (len(loads),))
-    wide = WideLoad(Operation("", [], [new_name(type)], line=loads[0].line, is_literal=True), loads, {})
-    for number, load in enumerate(loads):
-        [loaded] = load.results
-        if readers := [user for user in loaded.users if user.meaning]:
-            form = write_form([type], [Value(take(variable(0, type.bits), [number], lane.bits), lane)], kernel.dialect)
-            ops, [name] = form.applied(wide.view.results, kernel.threads, load)
-            ops[-1].is_pinned, wide.lanes[ops[-1]] = True, loaded
-            loaded.replace_with(name, readers)
-            added[load] += ops
-    return wide
+def widen(kernel: Kernel, most_bytes: int, apart: Collection[Name] = ()) -> Outcome:
+    """The loads of the values in `apart` are left as they are. The kernel is then only fit to be written."""
+    addresses, changed = Addresses(kernel), False
+    for is_store in (False, True):
+        for block in kernel.loops:
+            edit = _Edit(kernel, addresses)
+            for group in _groups(block, is_store, addresses, apart):
+                for start, size, members in _chunks(group, most_bytes):
+                    edit.consider(group, start, size, members)
+            changed |= edit.apply(block)
+    return Outcome(changed)
 
 
-def remove_views(kernel: Kernel, widened: Sequence[WideLoad]) -> None:
-    """Takes the views away again."""
-    leaving = []
-    for view, loads, lanes in widened:
-        [vector] = view.results
-        for op, loaded in lanes.items():
-            op.results[0].replace_with(loaded)
-        for user in [user for user in vector.users if user not in lanes]:
-            # A form does not depend on a lane that is loaded after it, so any value will do for that.
-            later = user.block.ops[user.block.ops.index(user) :]
-            names = [load.results[0] for load in loads if load not in later]
-            parts = [load.results[0] if load not in later else names[0] for load in loads]
-            whole = concat(*(variable(names.index(name), type_of(name).bits) for name in parts))
-            form = write_form(list(map(type_of, names)), [Value(whole, type_of(vector))], kernel.dialect)
-            ops, [built] = form.applied(names, kernel.threads, user.origin)
-            insert_before(user, ops)
-            vector.replace_with(built, [user])
-        leaving += [view, *lanes]
-    erase_with_literals(leaving)
-
-
-def _runs_in(block: Block, apart: Collection[Name]) -> Iterator[list[Operation]]:
-    """The loads that fill whole words, from an aligned one."""
-    groups: dict[tuple[int, Name, Type], dict[int, tuple[Access, Operation]]] = defaultdict(dict)
-    barriers = 0
+def _groups(block: Block, is_store: bool, addresses: Addresses, apart: Collection[Name]) -> list[Group]:
+    groups, growing = [], dict[tuple[Base, Element, str], Group]()
     for op in block.ops:
-        barriers += op.name in _BARRIERS
-        if (access := op.access) and not access.is_store and access.size < _WORD_BYTES and op.results[0] not in apart:
-            type = type_of(op.results[0])
-            if type.shape is None and _WORD_BYTES % access.size == 0:
-                groups[barriers, access.base, type].setdefault(access.offset, (access, op))
-    for left in groups.values():
-        for start in sorted(left):
-            if start in left and (first := left[start][0]).alignment >= _WORD_BYTES:
-                run, at = list[Operation](), start
-                while all(offset in left for offset in range(at, at + _WORD_BYTES, first.size)):
-                    run += [left.pop(offset)[1] for offset in range(at, at + _WORD_BYTES, first.size)]
-                    at += _WORD_BYTES
-                if run:
-                    yield run
+        if op.is_barrier:
+            growing = {}
+        if not (access := op.access):
+            continue
+        base, offset = addresses.of(op.operands[-1])
+        member, touched = Member(op, access, offset), range(offset, offset + access.size)
+        if is_store or access.is_store:
+            for key, group in list(growing.items()):
+                if group.base == base and not is_store:
+                    group.written.update(touched)
+                elif (
+                    not group.written.isdisjoint(touched)
+                    if group.base == base
+                    else addresses.may_overlap(group.base, base)
+                ):
+                    del growing[key]
+        if access.is_store == is_store and _is_joinable(member, apart):
+            element = type_of(member.value).element
+            key = base, element, access.hints
+            if key not in growing or not growing[key].written.isdisjoint(touched):
+                groups.append(Group(base, element))
+                growing[key] = groups[-1]
+            growing[key].members.append(member)
+            growing[key].written.update(touched if is_store else ())
+    return groups
+
+
+def _is_joinable(member: Member, apart: Collection[Name]) -> bool:
+    """What is known of a loaded value would be lost in a vector."""
+    if member.access.is_store:
+        return len(member.op.operands) == 2 and member.value.type is not None
+    return not member.value.is_defined and member.value not in apart
+
+
+def _chunks(group: Group, most_bytes: int) -> Iterator[tuple[int, int, list[Member]]]:
+    """Each with its offset, its size and the accesses that fill it. Sizes are powers of two, the largest first."""
+    size = group.element.width // 8
+    starting = defaultdict(list)
+    for member in group.members:
+        starting[member.offset].append(member)
+    offsets, reached = sorted(starting), None
+    for first, start in enumerate(offsets):
+        if reached is not None and start < reached:
+            continue
+        members, end, best = list[Member](), start, None
+        for offset in offsets[first : first + most_bytes]:
+            if offset > end or (offset - start) % size:
+                break
+            members += starting[offset]
+            end = max(end, *(member.end for member in starting[offset]))
+            if end - start <= most_bytes and (end - start).bit_count() == 1:
+                best = start, end - start, list(members)
+        if best:
+            reached = start + best[1]
+            yield best
+
+
+class _Edit:
+    """The changes to one block."""
+
+    def __init__(self, kernel: Kernel, addresses: Addresses) -> None:
+        self.kernel, self.addresses = kernel, addresses
+        self.before: dict[Operation, list[Operation]] = defaultdict(list)
+        self.instead: dict[Operation, list[Operation]] = {}
+
+    def consider(self, group: Group, start: int, size: int, members: Sequence[Member]) -> None:
+        """Whole words that are as aligned as they say are left to the back end, which joins those itself."""
+        anchor = group.anchor
+        stated = max(member.access.alignment for member in members if member.offset == start)
+        is_narrow = len(members) > 1 and min(member.access.size for member in members) < _WORD_BYTES
+        if size < _WORD_BYTES or (stated >= size and not is_narrow):
+            return
+        alignment = self.addresses.alignment(Address(group.base, start), anchor.op, size)
+        if alignment <= stated and not is_narrow:
+            return
+        type = Type(group.element, (8 * size // group.element.width,))
+        access = anchor.access._replace(size=size, alignment=alignment)
+        ops, pointer = self._pointer(anchor, start)
+        make = self._store if access.is_store else self._load
+        self.before[anchor.op] += [*ops, *make(pointer, access, type, start, members)]
+
+    def _pointer(self, anchor: Member, offset: int) -> tuple[list[Operation], Name]:
+        """From that of the anchor, which is at hand there."""
+        pointer = anchor.op.operands[-1]
+        if offset == anchor.offset:
+            return [], pointer
+        stride, moved = Stride(offset - anchor.offset, (), 64), Name(pointer.spelled_type, None)
+        return [
+            Operation(
+                "getelementptr", [pointer], [moved], line=anchor.op.line, origin=anchor.op, stride=stride, is_inert=True
+            )
+        ], moved
+
+    def _load(
+        self, pointer: Name, access: Access, type: Type, start: int, members: Sequence[Member]
+    ) -> list[Operation]:
+        first, vector = members[0].op, new_name(type)
+        for member in members:
+            out, wanted = LlvmBuilder(1, ()), type_of(member.value)
+            whole, lane = Operand(0, type), 8 * (member.offset - start) // type.element.width
+            part = (
+                out.shuffle(whole, whole, range(lane, lane + wanted.lanes))
+                if wanted.shape
+                else out.extract(whole, [lane], wanted)
+            )
+            ops, _ = Form((type,), tuple(out.lines), (part.number,)).applied([vector], self.kernel.threads, member.op)
+            ops[-1].set_results([member.value])  # It keeps its name.
+            self.instead[member.op] = ops
+        return [Operation("load", [pointer], [vector], line=first.line, origin=first, access=access)]
+
+    def _store(
+        self, pointer: Name, access: Access, type: Type, start: int, members: Sequence[Member]
+    ) -> list[Operation]:
+        out, lanes, last = LlvmBuilder(len(members), ()), [], members[-1].op
+        types = tuple(type_of(member.value) for member in members)
+        for value in map(Operand, range(len(members)), types):
+            numbers = range(value.type.lanes)
+            lanes += [out.extract(value, [n], Type(type.element)) for n in numbers] if value.type.shape else [value]
+        whole = out.from_elements(lanes, type)
+        form = Form(types, tuple(out.lines), (whole.number,))
+        ops, [vector] = form.applied([member.value for member in members], self.kernel.threads, last)
+        self.instead |= {member.op: [] for member in members}
+        return [*ops, Operation("store", [vector, pointer], [], line=last.line, origin=last, access=access)]
+
+    def apply(self, block: Block) -> bool:
+        if self.instead:
+            block.set_ops([new for op in block.ops for new in (*self.before.get(op, ()), *self.instead.get(op, [op]))])
+            pointers = [op.operands[-1] for op in self.instead]
+            for op in self.instead:
+                op.set_operands([])
+            erase_unused(pointers)
+        return bool(self.instead)

@@ -98,7 +98,7 @@ class Target:
     def digest(self) -> str:
         """Of all that the choice of an island's form depends on. Models that differ only in the rest share results."""
         rest: Any = dict.fromkeys(("name", "description", "aliases", "sources"), True)
-        rest |= {"machine": {"registers", "default_trips", "source"}}
+        rest |= {"machine": {"registers", "default_trips", "access_bytes", "source"}}
         return hashlib.sha256(f"{self.portable} {self.model.model_dump_json(exclude=rest)}".encode()).hexdigest()
 
     @cached_property

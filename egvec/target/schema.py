@@ -44,6 +44,7 @@ class Machine(_Table):
     warp_size: Literal[1, 2, 4, 8, 16, 32, 64]
     registers: Positive = 256  # Vector registers that a thread has before it spills.
     default_trips: Positive = 16  # How often a loop is taken to run where that is unknown.
+    access_bytes: Literal[4, 8, 16, 32, 64] = 16  # The most that one load or store moves for a thread.
     backend: str | None = None
     chip: Annotated[str, Field(pattern=r"^\w[\w-]*$")] | None = None
     source: str

@@ -29,6 +29,7 @@ _TABLE = """
 _OPCODES = {int(entry[:3], 16): entry[4:] for entry in _TABLE.split()}
 # A modifier that changes the rate or the pipe is part of the name.
 _OWN_RATE = ("IMAD.WIDE", "IMAD.HI", "HFMA2.MMA", "HADD2.F32")
+_TABLE_BANK = 3  # Of constant memory: the one that holds a module's own constants.
 _ACCESS_BYTES = (1, 1, 2, 2, 4, 8, 16, 16)  # By the size field of a load or a store.
 _OLDEST = 75  # That ptxas 13 compiles for. It takes the PTX of older chips.
 _BYTES = 16
@@ -77,7 +78,8 @@ def _read_line(line: str) -> Iterator[MachineInstruction]:
         guard, opcode, modifiers, operands = found.groups()
         bits = re.search(r"\.[US]?(8|16|64|128)\b", modifiers)
         size = int(bits[1]) // 8 if bits else 4
-        traffic = size if opcode in ("LDG", "STG") else 0
+        is_lookup = opcode == "LDC" and f"c[{_TABLE_BANK:#x}]" in operands
+        traffic = size if opcode in ("LDG", "STG") or is_lookup else 0
         opcode = next((name for name in _OWN_RATE if (opcode + modifiers).startswith(name)), opcode)
         yield _instruction(opcode, conditional=bool(guard) or "," in operands)._replace(traffic=traffic)
 
@@ -114,7 +116,7 @@ def _decode_word(word: int, index: int, chip: str) -> MachineInstruction:
 
     opcode, guarded = _OPCODES[field(0, 9)], field(12, 4) != _ALWAYS
     opcode += ".F32" * (opcode == "HADD2" and field(78, 1))
-    if opcode in ("LDG", "STG"):
+    if opcode in ("LDG", "STG") or (opcode == "LDC" and field(54, 5) == _TABLE_BANK):
         return _instruction(opcode, guarded)._replace(traffic=_ACCESS_BYTES[field(73, 3)])
     if opcode not in ("BRA", "CALL"):  # A long loop is left by a call that never returns.
         return _instruction(opcode, guarded)

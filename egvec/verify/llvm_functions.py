@@ -1,20 +1,24 @@
 """The verdict on one pair of functions of LLVM IR."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 from egvec.analysis.islands import survey
 from egvec.frontend.llvm import module as llvm
+from egvec.frontend.llvm.editor import edited
 from egvec.frontend.llvm.parsing import as_printed
 from egvec.frontend.llvm.promises import ALWAYS_TRUE
 from egvec.frontend.llvm.proving import ProofReader, machine_of, on_lines_of, symbols_of
-from egvec.frontend.llvm.reader import cannot_read
+from egvec.frontend.llvm.reader import KernelReader, cannot_read
 from egvec.frontend.llvm.setting import setting_of
-from egvec.frontend.llvm.tables import lookups_in
 from egvec.ir.kernel import Kernel
+from egvec.ir.ops import Objection
+from egvec.passes.straighten import straighten
 from egvec.verify.lockstep.proof import attempted
+from egvec.verify.lockstep.with_accesses import AccessLockstep
 from egvec.verify.lockstep.with_undef import LlvmLockstep, gained, promises_of
 from egvec.verify.options import VerifyOptions, changed_setting, objection_under
 from egvec.verify.outline import implied_warp_size
@@ -63,12 +67,11 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, option
     if problem := before.problem or after.problem:
         return unchanged if before.text == after.text and same_machine else unknown(f"it has changed, and {problem}")
     old, new = (setting_of(each.function, each.module) for each in pair)
-    # Loads from tables are lookups only if none is left, as one that a pass has added may be out of range.
-    loads_tables, objection = not lookups_in(after.function, after.module), objection_under(old.flushed)
+    objection = objection_under(old.flushed)
 
     @cache
     def read(threads: int) -> list[Kernel]:
-        return [ProofReader(each.function, each.module, loads_tables).read(threads, objection) for each in pair]
+        return [ProofReader(each.function, each.module).read(threads, objection) for each in pair]
 
     kernels = read(options.target.warp_size if options.target else implied_warp_size(*read(32)))
     if _shape(kernels[0]) == _shape(kernels[1]) and same_machine and old == new:
@@ -85,9 +88,37 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, option
     for kernel in kernels:
         survey(kernel)  # It marks what may be poison.
     attempt, are_alike = attempted(LlvmLockstep(), kernels, options.fast_math, start)
+    if not are_alike:
+        for reshaped, notes in _reshapings(before, kernels, objection):
+            lockstep = AccessLockstep(reshaped, kernels[1])
+            other, fits = attempted(
+                lockstep, [reshaped, kernels[1]], options.fast_math, replace(start, notes=start.notes + notes)
+            )
+            if fits:
+                attempt = other
+                break
     if attempt.result != "proved" and (found := refute(kernels, options.fast_math, threads, 64, are_alike)):
         return attempt.refuted_by(found)
     return attempt
+
+
+def _reshapings(
+    before: PrintedFunction, kernels: list[Kernel], objection: Objection | None
+) -> Iterator[tuple[Kernel, list[str]]]:
+    """The old function as it is, and then made straight as `opt` would. Each with what the user should know."""
+    yield kernels[0], []
+    old, threads = KernelReader(before.function, before.module).read(kernels[0].threads), kernels[0].threads
+    if straighten(old).changed:
+        straight = ProofReader(edited(old)[0], before.module).read(threads, objection)
+        survey(straight)
+        yield straight, ["with the old function's short loops unrolled, and its short branches made selects"]
+
+
+def is_widening(before: llvm.Function, after: llvm.Function, module: llvm.Module, threads: int) -> bool:
+    """Whether the second function is proved to refine the first, whose accesses it may have joined."""
+    old, new = (ProofReader(function, module).read(threads) for function in (before, after))
+    survey(old), survey(new)
+    return attempted(AccessLockstep(old, new), [old, new], frozenset(), Judgement("", "unknown"))[0].result == "proved"
 
 
 def _shape(kernel: Kernel) -> list[Hashable]:

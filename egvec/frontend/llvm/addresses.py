@@ -4,67 +4,62 @@ import re
 from typing import NamedTuple
 
 from egvec.frontend.llvm.constants import plain_type
-from egvec.frontend.llvm.module import NAME, Statement, split_list
+from egvec.frontend.llvm.layout import index_width, layout_of
+from egvec.frontend.llvm.module import NAME, Module, Statement, split_list
 from egvec.frontend.llvm.promises import Interval
 
 _ADDRESS_BITS = 64  # Where an address has fewer, the flags say still more.
+_BASE = re.compile(
+    rf"ptr(?: addrspace\((?P<space>\d+)\))? (?:(?P<local>%{NAME})|"
+    rf"(?P<cast>addrspacecast \(ptr addrspace\(\d+\) )?@(?P<symbol>{NAME})(?(cast) to ptr\)))"
+)
 
 
 class Variable(NamedTuple):
     """An index that is not a constant."""
 
-    scale: int  # In bytes, or 0 where that depends on the data layout.
+    name: str
+    width: int
+    scale: int  # In bytes.
     ranges: list[list[Interval]]  # Outside them the address is poison.
 
 
 class Step(NamedTuple):
-    base: str
-    offset: int | None  # In bytes. None where it is negative, or depends on the data layout.
+    base: str  # A value with its %, or the name of a global.
+    offset: int  # In bytes.
     variables: list[Variable]
+    width: int
+    may_wrap: bool
+    goes_back: bool  # Whether a constant index is negative.
+
+    @property
+    def is_global(self) -> bool:
+        return not self.base.startswith("%")
 
 
-def step_of(statement: Statement, layout: str) -> Step | None:
-    """None unless it is from a pointer in a register, by scalar indices, in a usual layout."""
+def step_of(statement: Statement, module: Module) -> Step | None:
+    """None unless it is from a value or a global, by scalar indices, through types whose layout is known."""
     flags, rest = re.findall(r"getelementptr ((?:(?:inbounds|nusw|nuw) )*)(.*)", statement.code)[0]
-    type, pointer, *indices = split_list(rest)
-    if not (base := re.fullmatch(rf"ptr(?: addrspace\((\d+)\))? (%{NAME})", pointer)):
+    pointee, pointer, *indices = split_list(rest)
+    if not (base := _BASE.fullmatch(pointer)):
         return None
-    if not _is_usual(layout, base[1] or "0"):
+    if not 32 <= (width := index_width(module, base["space"] or "0")) <= _ADDRESS_BITS:
         return None
-    offset: int | None = 0
-    variables = []
+    parts, variables, outer = [], [], layout_of(f"[0 x {pointee}]", module)
     for text in indices:
-        if not (index := re.fullmatch(rf"(i\d+) (?:(%{NAME})|(-?\d+))", text)) or not plain_type(index[1]):
+        index = re.fullmatch(rf"(i\d+) (?:(%{NAME})|(-?\d+))", text)
+        if not (outer and index and (type := plain_type(index[1]))) or not (outer.parts or outer.element):
             return None
-        scale, constant = _size(type), int(index[3] or 0)
+        half = 1 << type.bits - 1
+        constant = (int(index[3] or 0) + half) % (2 * half) - half
+        start, part = outer.parts[constant] if outer.parts else (0, outer.element)
+        inner = layout_of(part, module)
+        assert inner
         if index[2]:
-            variables.append(Variable(scale, _ranges(flags.split(), scale, int(index[1][1:]))))
-        elif offset is not None and constant:
-            offset = offset + constant * scale if constant * scale > 0 else None
-        array = re.fullmatch(r"\[\d+ x (.*)\]", type)
-        type = array[1] if array else ""
-    return Step(base[2], offset, variables)
-
-
-def _is_usual(layout: str, space: str) -> bool:
-    """Whether offsets have 32 to 64 bits, and no number whose size is a power of two is padded."""
-    for kind, *numbers in (
-        re.split(r"(?<=^[a-z])|:", each) for each in layout.split("-") if re.match(r"[pifv]\d*:", each)
-    ):
-        if kind == "p" and (numbers[0] or "0") == space:
-            if not 32 <= int(numbers[4] if numbers[4:] else numbers[1]) <= _ADDRESS_BITS:
-                return False
-        elif kind != "p" and int(numbers[0]).bit_count() == 1 and int(numbers[1]) > int(numbers[0]) >= 8:
-            return False
-    return True
-
-
-def _size(type: str) -> int:
-    """Of a number whose size is a power of two, or of an array of those. Else 0."""
-    if array := re.fullmatch(r"\[(\d+) x (.*)\]", type):
-        return int(array[1]) * _size(array[2])
-    plain = plain_type(type)
-    return plain.bits // 8 if plain and plain.bits.bit_count() == 1 else 0
+            variables.append(Variable(index[2], type.bits, inner.size, _ranges(flags.split(), inner.size, type.bits)))
+        parts.append(start if outer.parts else constant * inner.size)
+        outer = inner
+    return Step(base["local"] or base["symbol"], sum(parts), variables, width, not flags, min(parts, default=0) < 0)
 
 
 def _ranges(flags: list[str], scale: int, width: int) -> list[list[Interval]]:

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from egvec.frontend.llvm.constants import spelled_constant, spelled_type
 from egvec.frontend.llvm.instructions import as_instruction, without_promises
+from egvec.frontend.llvm.memory import as_memory_instruction
 from egvec.frontend.llvm.module import Function, Statement, renamed
 from egvec.frontend.llvm.reader import incoming
 from egvec.ir.dataflow import type_of
 from egvec.ir.kernel import Block, Kernel, Name, Operation
+from egvec.ir.loops import passed_on
 
 
 def edited(kernel: Kernel) -> tuple[Function, tuple[str, ...]]:
@@ -26,15 +28,23 @@ class _Editor:
         self.is_repacked = any(name.source is None for block in kernel.body for name in block.arguments)
         self.spellings: dict[Name, str] = {}
         self.edges: dict[Block, list[tuple[Block, list[Name]]]] = defaultdict(list)  # Into a block, with their values.
+        self.spans = self._spans()
+        self.kept = {position for span in self.spans.values() for position in span}
         for block in kernel.body:
-            end = block.ops[-1]
-            passed = end.operands[len(end.operands) - sum(len(each.arguments) for each in end.successors) :]
-            for successor in end.successors:
-                self.edges[successor].append((block, passed[: len(successor.arguments)]))
-                passed = passed[len(successor.arguments) :]
-            for op in block.ops:  # Numbered values must stay in the order of their numbers.
-                if op.source and op.source.block is not block and op.results[0].source[1:].isdigit():
-                    self.spellings[op.results[0]] = next(self.fresh)
+            for successor, passed in zip(block.successors, passed_on(block.ops[-1])):
+                self.edges[successor].append((block, passed))
+            moved = (name for op in block.ops if op.source and op.source.block is not block for name in op.results)
+            # Numbered values must stay in the order of their numbers.
+            self.spellings |= {name: next(self.fresh) for name in moved if name.source and name.source[1:].isdigit()}
+
+    def _spans(self) -> dict[Block, range]:
+        """Where each block that is left stands in the old body."""
+        old = self.function.body
+        starts = {each.name: position for position, each in enumerate(old) if each.opcode == "label"}
+        first = self.kernel.body[0].source
+        starts = {first: 0} | {label: position for label, position in starts.items() if label != first}
+        ends = dict(zip(starts, [*list(starts.values())[1:], len(old)]))
+        return {block: range(starts[block.source], ends[block.source]) for block in self.kernel.body}
 
     def spelled(self, name: Name) -> str:
         if name not in self.spellings:
@@ -49,11 +59,22 @@ class _Editor:
         gone = {each.name: "poison" for each in old if each.name and each.opcode != "label"}
         names = gone | self._replacements() | present
         body = []
-        for position, statement in enumerate(old):
-            if statement.opcode in ("", "label"):
-                body.append(replace(statement, source=renamed(statement.source, names)))
-            body += written.get(position, ())
+        for block, span in self.spans.items():
+            for position in span:
+                if old[position].opcode == "label":
+                    body.append(self._label(block, old[position]))
+                elif not old[position].opcode:
+                    body.append(replace(old[position], source=renamed(old[position].source, names)))
+                body += written.get(position, ())
         return body
+
+    def _label(self, block: Block, old: Statement) -> Statement:
+        """With its comment on its predecessors up to date."""
+        start, _, listed = old.source.rstrip().partition("; preds = ")
+        now = dict.fromkeys(source.source for source, _ in self.edges[block])
+        if not listed or set(listed.split(", ")) == now.keys():
+            return old
+        return replace(old, source=f"{start}; preds = {', '.join(now)}\n")
 
     def _replacements(self) -> dict[str, str]:
         found, present = {}, set(self.kernel.names)
@@ -81,31 +102,39 @@ class _Editor:
                 waiting += self._old(op, written) if op.source else [self._new(op)]
                 if op.source and op.source.block is block:
                     written[op.source.position], waiting = waiting, []
+            written[max(position for position in self.spans[block] if old[position].opcode)] += waiting
         return written
 
     def _old(self, op: Operation, written: dict[int, list[Statement]]) -> list[Statement]:
         position, block, operands, address = op.source
-        pairs = [*zip(operands, op.operands), *zip(op.results, op.results)]
+        statements, pairs = [self.function.body[position]], list(zip(operands, op.operands))
         if op.successors:  # What a branch passes on is written in the phis.
             pairs = pairs[: op.name != "llvm.br"]
-        names, statements = {old.source: self.spelled(new) for old, new in pairs}, [self.function.body[position]]
+        names = {old.source: self.spelled(new) for old, new in pairs}
+        names.update((statements[0].name, self.spelled(name)) for name in op.results)
         # The loop passes have reasoned about the op, which is more defined than an instruction that makes promises.
         if op.meaning and (self.is_repacked or block is not op.block):
             statements = [without_promises(statements[0])]
-        if address is not None and list(operands) == op.operands and names[operands[1].source] == operands[1].source:
-            written[address] = [self.function.body[address]]
-        elif address is not None:  # Its new index may be made after the address was.
-            statements.insert(0, self.function.body[address])
-            names[statements[0].name] = next(self.fresh)
+        if address is not None:
+            if block is op.block and address in self.kept and names[operands[1].source] == operands[1].source:
+                written[address] = [self.function.body[address]]
+            else:  # Its new index may be made after the address was.
+                statements.insert(0, self.function.body[address])
+                names[statements[0].name] = next(self.fresh)
         if all(old == new for old, new in names.items()):
             return statements
         return [replace(each, source=renamed(each.source, names), name=names.get(each.name, "")) for each in statements]
 
     def _new(self, op: Operation) -> Statement:
-        name, (code, declaration) = self.spelled(op.results[0]), as_instruction(op, self.spelled)
-        self.declarations[declaration], origin = None, op.origin
-        place = self.function.body[origin.source.position].attachments.get("dbg") if origin else None
-        return self._statement(name, code + (f", !dbg {place}" if place else ""), op.results[0], op.line)
+        if op.successors:
+            code = f"br label {op.successors[0].source}"
+        elif op.access or op.stride:
+            code = as_memory_instruction(op, self.spelled)
+        else:
+            code, declaration = as_instruction(op, self.spelled)
+            self.declarations[declaration] = None
+        place = self.function.body[op.origin.source.position].attachments.get("dbg") if op.origin else None
+        return self._statement(code + (f", !dbg {place}" if place else ""), op.results, op.line)
 
     def _phi(self, block: Block, number: int, old: Statement) -> Statement:
         name = block.arguments[number]
@@ -119,8 +148,13 @@ class _Editor:
         else:
             start, rest = f"phi {spelled_type(type_of(name))}", ""
         code = f"{start} {', '.join(f'[ {value}, {label} ]' for value, label in pairs)}{rest}"
-        return self._statement(self.spelled(name), code, name, old.line)
+        return self._statement(code, [name], old.line)
 
-    def _statement(self, name: str, code: str, result: Name, line: int | None) -> Statement:
-        type = spelled_type(result.type) if result.type else result.spelled_type
-        return Statement(f"  {name} = {code}\n", line or self.function.line, code.split()[0], name, type)
+    def _statement(self, code: str, results: list[Name], line: int | None) -> Statement:
+        line, opcode = line or self.function.line, code.split()[0]
+        if not results:
+            return Statement(f"  {code}\n", line, opcode)
+        name, type = self.spelled(results[0]), results[0].type
+        return Statement(
+            f"  {name} = {code}\n", line, opcode, name, spelled_type(type) if type else results[0].spelled_type
+        )

@@ -83,7 +83,8 @@ class LlvmFunction(Function):
         ]
 
     def write(self, kernel: Kernel) -> None:
-        self.current, self.declarations = edited(kernel)
+        self.current, declarations = edited(kernel)
+        self.declarations += declarations
 
     def alone(self, caller: llvm.Function | None = None) -> llvm.Module:
         """A module with only what it needs, or what that caller does, so that no time grows with the file."""

@@ -196,6 +196,12 @@ class Module:
         return dict(re.findall(rf"(?m)^[ \t]*@({NAME})\s*=\s*(.*)", self.outside))
 
     @cached_property
+    def declared(self) -> dict[str, str]:
+        """What follows the name of each function that is only declared, with its attributes written out."""
+        found = re.findall(rf"(?m)^[ \t]*declare [^@]*@({NAME})(.*)", self.outside)
+        return {name: self.with_attributes(without_comments(rest)) for name, rest in found}
+
+    @cached_property
     def named_by_globals(self) -> set[str]:
         """But for the lists that only keep a symbol from being dropped."""
         return symbols_in("\n".join(text for name, text in self.globals.items() if not name.startswith("llvm.")))

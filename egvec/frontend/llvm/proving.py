@@ -12,11 +12,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from egvec.analysis.assumptions import Range
 from egvec.frontend.dialects.forms import new_name
 from egvec.frontend.dialects.llvm_names import flag_attributes
 from egvec.frontend.llvm import promises
-from egvec.frontend.llvm.addresses import step_of
-from egvec.frontend.llvm.constants import plain_type
+from egvec.frontend.llvm.constants import plain_type, spelled_constant
 from egvec.frontend.llvm.instructions import AsOp, shuffle_mask
 from egvec.frontend.llvm.known import assumption_in, limits_of_values
 from egvec.frontend.llvm.module import NAME, Function, Module, Statement, renamed, without_comments
@@ -24,6 +24,7 @@ from egvec.frontend.llvm.promises import LIMITS, Interval, Limits, Promise
 from egvec.frontend.llvm.reader import KernelReader
 from egvec.ir.dataflow import type_of
 from egvec.ir.kernel import Kernel, Name, Operation
+from egvec.ir.terms import splat
 from egvec.ir.types import I1, Type
 
 
@@ -64,8 +65,8 @@ def _like(name: Name) -> Name:
 
 
 class ProofReader(KernelReader):
-    def __init__(self, function: Function, module: Module, loads_tables: bool) -> None:
-        super().__init__(function, module, loads_tables)
+    def __init__(self, function: Function, module: Module) -> None:
+        super().__init__(function, module)
         self.limits = limits_of_values(function, module)
         self.flags = {each.name: flags for each in function.body if each.opcode == "phi" and (flags := _flags(each))}
         # What a definition gives is one value, and what its users see is another, as it may have become poison.
@@ -123,7 +124,8 @@ class ProofReader(KernelReader):
             return self._check("llvm.assumed", self._within(self.operand("i1", condition), [[(1, 0)]]))
         super().instruction(statement)
         if self.position in self.lookups:
-            self._limit(statement.name, "llvm.implied")
+            self._check("llvm.defined", self.defined(statement.name))  # Out of range, the load is undefined.
+            self._limit(statement.name, "llvm.defined")
 
     def modelled(self, op: AsOp, statement: Statement) -> None:
         if self._unmodelled_promises(statement):
@@ -157,7 +159,22 @@ class ProofReader(KernelReader):
         for index in self.indices.get(pointer[1], ()) if pointer and statement.opcode in ("load", "store") else ():
             self._check("llvm.implied", index)
         super().opaque(statement)
+        if bounds := self.entries.get(statement.name):
+            self._is_an_entry(self.defined(statement.name), bounds)
         self._limit(statement.name, "llvm.implied")
+
+    def _is_an_entry(self, loaded: Name, bounds: Range) -> None:
+        """A load from a constant gives nothing else, in any run that is defined."""
+        type, loaded.is_defined = type_of(loaded), True
+        size = 1 << type.element.width
+        if bounds.high - bounds.low + 1 < size:
+            self._check("llvm.implied", self._within(loaded, [[(bounds.low % size, (bounds.high + 1) % size)]]))
+        if bounds.zeros:
+            mask = self.operand(
+                loaded.spelled_type, spelled_constant(splat(bounds.zeros, type.element.width, type.lanes), type)
+            )
+            [never_set] = self.emit("llvm.and", [loaded, mask], [_like(loaded)]).results
+            self._check("llvm.implied", self._within(never_set, [[(0, 1)]]))
 
     def emit_own(self, name: str, operands: Sequence[Name], statement: Statement, **attributes: str) -> Operation:
         operands, promised = list(operands), promises.in_metadata(statement, self.module)
@@ -168,13 +185,13 @@ class ProofReader(KernelReader):
             operands = [self._within(operands[0], self.returned.ranges)]
             if self.returned.is_defined:
                 self._check("llvm.implied", operands[0])
-        elif name == "getelementptr" and (step := step_of(statement, self.module.layout)):
+        elif name == "getelementptr" and (step := self.steps.get(statement.name)) and not step.is_global:
             variables = iter(operands[1:])
             limited = [self._within(next(variables), each.ranges) for each in step.variables]
             bounded = [index for index, each in zip(limited, step.variables) if each.ranges]
             self.indices[statement.name] = self.indices.get(step.base, []) + bounded
             operands[1:] = limited
-            if step.offset is not None:
+            if not step.goes_back:
                 attributes["step"] = " ".join(map(str, [step.offset, *(each.scale for each in step.variables)]))
         attributes |= {"promises": _listed(promised)} if promised else {}
         return super().emit_own(name, operands, statement, **attributes)

@@ -5,24 +5,25 @@ opcode. Promises are left out, as they can only make a function less defined; `p
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from egvec.analysis.assumptions import Range
 from egvec.frontend.dialects.meanings import Meanings
-from egvec.frontend.llvm.constants import PLAIN_TYPE, constant_lanes, plain_type
+from egvec.frontend.llvm import memory
+from egvec.frontend.llvm.addresses import step_of
+from egvec.frontend.llvm.constants import PLAIN_TYPE, constant_lanes, plain_type, spelled_constant, spelled_type
 from egvec.frontend.llvm.instructions import FLAGS, AsOp, Typed, as_op
 from egvec.frontend.llvm.known import known_values
-from egvec.frontend.llvm.module import NAME, Function, Module, Statement, after_type, split_list
-from egvec.frontend.llvm.tables import Lookup, lookups_in
-from egvec.ir.kernel import Access, Block, Kernel, Name, Operation
+from egvec.frontend.llvm.module import NAME, Function, Module, Statement, after_type, locals_in, split_list
+from egvec.frontend.llvm.tables import range_of_entries, small_table
+from egvec.ir.kernel import Block, Kernel, Name, Operation, Stride
 from egvec.ir.ops import Objection
 from egvec.ir.terms import concat, const, poison
 
 _CONSTANT = r"[-+\w.]+|splat \([^()]*\)|<[^<>%@]*>"
 _OPERAND = re.compile(rf'%{NAME}|"[^"]*"|(?<=[ (])(?P<type>{PLAIN_TYPE}) (?P<constant>{_CONSTANT})(?=[,)]|$)')
-_POINTER = rf"ptr(?: addrspace\(\d+\))? (%{NAME})"
-_ACCESS = re.compile(rf"(load|store) ({PLAIN_TYPE})(?: .*)?, {_POINTER}, align (\d+)")
-_STEP = re.compile(rf"getelementptr (?:\w+ )*?({PLAIN_TYPE}), {_POINTER}, i\d+ (-?\d+)")
 _UNREADABLE = {"invoke": "an", "callbr": "a", "catchswitch": "a", "indirectbr": "an"}
 
 
@@ -30,9 +31,17 @@ class Instruction(NamedTuple):
     """The source of an op."""
 
     position: int  # In the function's body.
-    block: Block
+    block: Block | None  # None for a copy.
     operands: tuple[Name, ...]  # As they were read.
     address: int | None = None  # Of a lookup, the position of its `getelementptr`.
+
+
+class Lookup(NamedTuple):
+    """A load from a small constant array."""
+
+    address: int  # The position of its `getelementptr`, which nothing else uses.
+    table: Typed  # As a constant vector.
+    entry: str  # The index.
 
 
 def cannot_read(function: Function, module: Module) -> str:
@@ -51,21 +60,22 @@ def incoming(phi: Statement) -> list[tuple[str, str]]:
 
 
 class KernelReader:
-    def __init__(self, function: Function, module: Module, loads_tables: bool = True) -> None:
+    def __init__(self, function: Function, module: Module) -> None:
         self.function, self.module = function, module
         types = {each.name: each.type for each in function.parameters}
         types |= {each.name: each.type for each in function.body if each.name and each.opcode != "label"}
         self.names = {name: Name(type, plain_type(type), name, name) for name, type in types.items()}
-        self.lookups = lookups_in(function, module) if loads_tables else {}
+        self.symbols: dict[str, Name] = {}  # The globals from which addresses start.
+        self.steps = {each.name: step_of(each, module) for each in function.body if each.opcode == "getelementptr"}
+        self.lookups, self.entries = self._loads_from_tables()
         self.position, self.line = 0, function.line
         self.constants: dict[Typed, Name] = {}
         self.literals: list[Operation] = []  # They go to the top of the function.
-        self.offsets: dict[str, tuple[str, int]] = {}  # Of each pointer that is at a constant offset from another.
         self.blocks, self.phis = self._blocks()
         self.block = next(iter(self.blocks.values()))
 
     def _blocks(self) -> tuple[dict[str, Block], dict[Block, list[tuple[Statement, dict[str, str]]]]]:
-        """By their labels. The first may have none, and then only a phi tells what it is called."""
+        """By their labels. The first may have none, and is then called by the next number."""
         begun = [each for each in self.function.body if each.opcode]
         first = begun.pop(0).name if begun[0].opcode == "label" else ""
         phis: dict[str, list[tuple[Statement, dict[str, str]]]] = {first: []}
@@ -74,15 +84,49 @@ class KernelReader:
                 phis[statement.name] = []
             elif statement.opcode == "phi":
                 phis[next(reversed(phis))].append((statement, {label: value for value, label in incoming(statement)}))
-        named = (label for own in phis.values() for _, values in own for label in values if label not in phis)
-        blocks = {label: Block([], source=label or next(named, ""), is_entry=label == first) for label in phis}
+        numbers = [int(each.name[1:]) + 1 for each in self.function.parameters if each.name[1:].isdigit()]
+        unnamed = f"%{max(numbers, default=0)}"
+        blocks = {label: Block([], source=label or unnamed, is_entry=label == first) for label in phis}
         return blocks, {blocks[label]: own for label, own in phis.items()}
+
+    def _symbol(self, name: str) -> Name:
+        if name not in self.symbols:
+            pointee = memory.global_pointee(name, self.function, self.module)
+            self.symbols[name] = Name("ptr", None, text=f"@{name}", pointee=pointee)
+        return self.symbols[name]
+
+    def _loads_from_tables(self) -> tuple[dict[int, Lookup], dict[str, Range]]:
+        """The lookups, by their positions; and what the other loads from constants may give, by their names."""
+        body, lookups, entries = self.function.body, dict[int, Lookup](), dict[str, Range]()
+        if not any(step and step.is_global for step in self.steps.values()):
+            return lookups, entries
+        positions = {each.name: position for position, each in enumerate(body)}
+        uses = Counter(name for each in body if each.opcode for name in locals_in(each.code))
+        for position, load in enumerate(body):
+            if not (load.opcode == "load" and (access := memory.access_of(load))):
+                continue
+            step = first = self.steps.get(pointer := memory.pointer_of(load))
+            for _ in self.steps:  # In code that cannot be reached, an address may start from itself.
+                if not first or first.is_global:
+                    break
+                first = self.steps.get(first.base)
+            pointee = self._symbol(first.base).pointee if first and first.is_global else None
+            if not (step and pointee and pointee.contents and (type := plain_type(load.type))):
+                continue
+            if step is first and uses[pointer] == 1 and (table := small_table(pointee, step, access, type)):
+                constant = spelled_type(table.type), spelled_constant(*table)
+                lookups[position] = Lookup(positions[pointer], constant, step.variables[0].name)
+            elif "range" not in load.attachments and (bounds := range_of_entries(pointee, access, type)):
+                entries[load.name] = bounds
+        return lookups, entries
 
     def read(self, threads: int, objection: Objection | None = None) -> Kernel:
         function, entry = self.function, self.block
         for block, phis in self.phis.items():
             block.set_arguments([self.defined(phi.name) for phi, _ in phis])
         entry.set_arguments([self.defined(each.name) for each in function.parameters])
+        for name, parameter in zip(entry.arguments, function.parameters):
+            name.pointee = memory.parameter_pointee(parameter) if parameter.type.startswith("ptr") else None
         self.begin()
         addresses = {lookup.address for lookup in self.lookups.values()}
         for self.position, statement in enumerate(function.body):
@@ -95,6 +139,7 @@ class KernelReader:
         entry.insert(0, self.literals)
         body = list(self.blocks.values())
         kernel = Kernel(function.name.strip('"'), body, threads, "llvm", function.line, function, trusts_inputs=False)
+        kernel.is_launched = function.is_kernel
         Meanings(threads, objection).give(kernel.ops)
         self.finish(kernel)
         return kernel
@@ -110,6 +155,8 @@ class KernelReader:
             self.names[name].is_defined |= is_defined
             if bounds:
                 kernel.known[self.names[name]] = bounds
+        for name, bounds in self.entries.items():
+            self.names[name].is_defined, kernel.known[self.names[name]] = True, bounds
 
     def defined(self, name: str) -> Name:
         """The value as its definition gives it."""
@@ -123,6 +170,7 @@ class KernelReader:
         """The op that stands for the statement."""
         op = self.emit(name, operands, [self.defined(statement.name)] if statement.name else [], **attributes)
         op.source = Instruction(self.position, self.block, tuple(operands))
+        op.is_inert, op.keeps_loop = memory.is_inert(statement, self.module), memory.keeps_loop(statement, self.module)
         return op
 
     def operand(self, type: str, text: str) -> Name:
@@ -132,7 +180,8 @@ class KernelReader:
         lanes = [None] * plain.lanes if plain and text == "poison" else plain and constant_lanes(text, plain)
         if not (plain and lanes):  # Each use of `undef` may see another value.
             is_undef = plain and text == "undef"
-            self.emit("llvm.mlir.undef", [], [name]) if is_undef else self.emit("constant", [], [name], text=text)
+            op = self.emit("llvm.mlir.undef", [], [name]) if is_undef else self.emit("constant", [], [name], text=text)
+            op.is_inert = True
             return name
         width = plain.element.width
         term = concat(*(poison(width) if lane is None else const(lane, width) for lane in lanes))
@@ -155,7 +204,7 @@ class KernelReader:
         own.results[0].is_defined |= op.name == "llvm.freeze"
 
     def _lookup(self, lookup: Lookup, load: Statement) -> None:
-        op = self.emit_own("llvm.extractelement", [self.operand(*lookup.table), self.operand(*lookup.entry)], load)
+        op = self.emit_own("llvm.extractelement", [self.operand(*lookup.table), self.names[lookup.entry]], load)
         op.source, op.is_pinned = op.source._replace(address=lookup.address), True
 
     def opaque(self, statement: Statement) -> None:
@@ -164,12 +213,15 @@ class KernelReader:
         operands += [name for target in targets for name in self._passed_to(target)]
         op = self.emit_own(statement.opcode, operands, statement, text=text)
         op.successors = [self.blocks[target] for target in targets]
-        if (step := _STEP.fullmatch(statement.code)) and (size := _bytes(step[1])) and size.bit_count() == 1:
-            base, offset = self.offsets.get(step[2], (step[2], 0))
-            self.offsets[statement.name] = base, offset + int(step[3]) * size
-        elif (found := _ACCESS.fullmatch(statement.code)) and (size := _bytes(found[2])):
-            base, offset = self.offsets.get(found[3], (found[3], 0))
-            op.access = Access(self.names[base], offset, size, int(found[4]), found[1] == "store")
+        op.access = memory.access_of(statement)
+        if step := self.steps.get(statement.name):
+            scales, symbol = (
+                (each.scale for each in step.variables),
+                self._symbol(step.base) if step.is_global else None,
+            )
+            op.stride = Stride(step.offset, tuple(scales), step.width, symbol)
+        elif statement.opcode == "alloca":
+            op.results[0].pointee = memory.alloca_pointee(statement)
 
     def with_holes(self, statement: Statement) -> tuple[str, list[Typed], list[str]]:
         """Its code with a % for each operand and each block that it may go to; and those."""
@@ -205,9 +257,3 @@ class KernelReader:
 
     def _passed_to(self, target: str) -> list[Name]:
         return [self.operand(phi.type, values[self.block.source]) for phi, values in self.phis[self.blocks[target]]]
-
-
-def _bytes(type: str) -> int:
-    """Or 0, where its lanes are not whole bytes."""
-    plain = plain_type(type)
-    return plain.bits // 8 if plain and not plain.element.width % 8 else 0

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice, repeat
 
+from egvec.analysis.addresses import Addresses
 from egvec.analysis.assumptions import Range
 from egvec.frontend.dialects.parsed import NotModelled
 from egvec.frontend.dialects.read.llvm import poison_outside
@@ -74,6 +75,7 @@ class _Walker:
         self.function: Function = kernel.source
         self.types, self.is_reference, self.assembly = module.types, is_reference, assembly
         self.numbers = {name: number for number, name in enumerate(kernel.arguments)}
+        self.addresses = Addresses(kernel)
         self.terms: dict[Name, Term] = {}
         self.fields: dict[Name, dict[Path, Value]] = {}  # Of each struct that is being filled.
         self.inputs, self.results, self.stored = list[Type](), list[Value](), list[Value]()
@@ -146,9 +148,10 @@ class _Walker:
         yield from ((number, *path) for number, part in enumerate(parts) for path in self._paths(part))
 
     def _access(self, access: Access, op: Operation, statement: Statement) -> None:
-        if access.base not in self.numbers:
+        (root, indices), offset = self.addresses.of(op.operands[-1])
+        if indices or not isinstance(root, Name) or root not in self.numbers:
             raise LeftOut(f"the {statement.opcode} at line {statement.line} is at no constant offset from a parameter")
-        place = Footprint(self.numbers[access.base], access.offset, access.size, access.alignment)
+        place = Footprint(self.numbers[root], offset, access.size, access.alignment)
         if not access.is_store:
             if any(self._may_overlap(place, store) for store in self.stores):
                 raise LeftOut(f"the load at line {statement.line} may read what the function has stored")

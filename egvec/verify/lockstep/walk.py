@@ -17,7 +17,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
 from egvec.ir.kernel import Block, Name, Operation
-from egvec.ir.loops import BRANCHES
+from egvec.ir.loops import BRANCHES, passed_on
 from egvec.ir.ops import crosses_threads
 from egvec.ir.program import Value
 from egvec.ir.terms import Term, substitute
@@ -289,12 +289,6 @@ def _why_not(node: Operation) -> str:
         return f", as {node.why_opaque}"
     odd = (name for name in node.operands + node.results if not name.type and name.spelled_type != "index")
     return next((f" on {name.spelled_type}" for name in odd if not shaped_type(name.spelled_type, 64)), "")
-
-
-def passed_on(branch: Operation) -> list[list[Name]]:
-    """What a branch gives to each of its successors."""
-    operands = iter(branch.operands[BRANCHES[branch.name] :])
-    return [[next(operands) for _ in target.arguments] for target in branch.successors]
 
 
 def _exchanges(block: Block) -> list[Operation]:

@@ -16,12 +16,11 @@ from typing import Any
 from egvec.frontend.mlir.tree import integers, is_shared_memory
 from egvec.ir import scalars
 from egvec.ir.kernel import Block, Kernel, Name, Operation
-from egvec.ir.loops import BRANCHES
+from egvec.ir.loops import BRANCHES, passed_on
 from egvec.ir.ops import may_be_poison, op_on
 from egvec.ir.program import Value
 from egvec.ir.terms import Term, concat, const, lanewise, poison
 from egvec.ir.types import I1, Type
-from egvec.verify.lockstep.walk import passed_on
 from egvec.verify.outline import binding_sizes, is_external
 from egvec.verify.refuting.pointers import Pointers
 from egvec.verify.symbolic.executor import Executor, trap_unless

@@ -1,0 +1,26 @@
+"""What a kernel's loads and stores come to, with each as often as its loops run."""
+
+from typing import NamedTuple
+
+from egvec.analysis.trips import runs
+from egvec.ir.dataflow import type_of
+from egvec.ir.kernel import Kernel
+
+
+class Traffic(NamedTuple):
+    bytes: int
+    instructions: int  # An estimate: an access takes one for each piece that is as large as it is aligned.
+
+
+def traffic_of(kernel: Kernel, default_trips: int, most_bytes: int) -> Traffic:
+    """A lookup that stands for a load moves bytes too. Its island has its price."""
+    moved = instructions = 0
+    for block, loops in kernel.loops.items():
+        times = runs(loops, default_trips)
+        for op in block.ops:
+            if op.access:
+                moved += times * op.access.size
+                instructions += times * -(-op.access.size // min(op.access.alignment, most_bytes))
+            elif op.is_pinned and op.meaning and kernel.dialect == "llvm":
+                moved += times * type_of(op.results[0]).bits // 8
+    return Traffic(moved, instructions)
