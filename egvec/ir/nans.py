@@ -73,7 +73,13 @@ def with_signalling_results(term: Term) -> Term:
     element, lanes = term.data.result, term.lanes
     tests = [_is_signalling(arg, own) for arg, own in zip(term.args, term.data.operands) if own.is_float]
     passes = lanewise(Op("other", (element,), I1, ("llvm.signalling", "")), term)
-    passes = lanewise(op_on("andi", I1), passes, reduce(partial(lanewise, op_on("ori", I1)), tests))
+    # The result is a NaN there anyway. To say so spares the prover a look into the op.
+    conditions = [
+        passes,
+        lanewise(op_on("cmpf", element, "uno"), term, term),
+        reduce(partial(lanewise, op_on("ori", I1)), tests),
+    ]
+    passes = reduce(partial(lanewise, op_on("andi", I1)), conditions)
     least = splat(infinity(element) + 1, element.width, lanes)
     return lanewise(Op("select", (I1, element, element), element), passes, least, term)
 

@@ -78,13 +78,14 @@ def _groups(block: Block, is_store: bool, addresses: Addresses, apart: Collectio
         member, touched = Member(op, access, offset), range(offset, offset + access.size)
         if is_store or access.is_store:
             for key, group in list(growing.items()):
-                if group.base == base and not is_store:
+                if group.base != base:
+                    is_closed = addresses.may_overlap(group.base, base)
+                elif is_store:
+                    is_closed = not group.written.isdisjoint(touched)
+                else:
+                    is_closed = False
                     group.written.update(touched)
-                elif (
-                    not group.written.isdisjoint(touched)
-                    if group.base == base
-                    else addresses.may_overlap(group.base, base)
-                ):
+                if is_closed:
                     del growing[key]
         if access.is_store == is_store and _is_joinable(member, apart):
             element = type_of(member.value).element
@@ -137,62 +138,60 @@ class _Edit:
 
     def consider(self, group: Group, start: int, size: int, members: Sequence[Member]) -> None:
         """Whole words that are as aligned as they say are left to the back end, which joins those itself."""
-        anchor = group.anchor
+        sizes = [member.access.size for member in members]
+        is_needed = sum(sizes) > size or min(sizes) < _WORD_BYTES <= size  # Some overlap, or are narrow.
         stated = max(member.access.alignment for member in members if member.offset == start)
-        is_narrow = len(members) > 1 and min(member.access.size for member in members) < _WORD_BYTES
-        if size < _WORD_BYTES or (stated >= size and not is_narrow):
+        if not is_needed and (size < _WORD_BYTES or stated >= size):
             return
-        alignment = self.addresses.alignment(Address(group.base, start), anchor.op, size)
-        if alignment <= stated and not is_narrow:
-            return
-        type = Type(group.element, (8 * size // group.element.width,))
-        access = anchor.access._replace(size=size, alignment=alignment)
-        ops, pointer = self._pointer(anchor, start)
-        make = self._store if access.is_store else self._load
-        self.before[anchor.op] += [*ops, *make(pointer, access, type, start, members)]
+        alignment = self.addresses.alignment(Address(group.base, start), group.anchor.op, size)
+        if is_needed or alignment > stated:
+            type = Type(group.element, (8 * size // group.element.width,))
+            if type.lanes == 1 and not any(type_of(member.value).shape for member in members):
+                type = Type(group.element)
+            access = group.anchor.access._replace(size=size, alignment=alignment)
+            if access.is_store:
+                self.before[group.anchor.op] += self._store(access, type, members)
+            else:
+                self.before[group.anchor.op] += self._load(access, type, members, group.anchor)
 
-    def _pointer(self, anchor: Member, offset: int) -> tuple[list[Operation], Name]:
-        """From that of the anchor, which is at hand there."""
-        pointer = anchor.op.operands[-1]
-        if offset == anchor.offset:
-            return [], pointer
-        stride, moved = Stride(offset - anchor.offset, (), 64), Name(pointer.spelled_type, None)
-        return [
-            Operation(
-                "getelementptr", [pointer], [moved], line=anchor.op.line, origin=anchor.op, stride=stride, is_inert=True
-            )
-        ], moved
-
-    def _load(
-        self, pointer: Name, access: Access, type: Type, start: int, members: Sequence[Member]
-    ) -> list[Operation]:
-        first, vector = members[0].op, new_name(type)
+    def _load(self, access: Access, type: Type, members: Sequence[Member], anchor: Member) -> list[Operation]:
+        """Its pointer is made from that of the anchor, which is at hand there."""
+        first, pointer, vector, ops = members[0], anchor.op.operands[-1], new_name(type), []
+        if distance := first.offset - anchor.offset:
+            ops.append(_new("getelementptr", [pointer], [pointer := Name(pointer.spelled_type, None)], first.op))
+            ops[0].stride, ops[0].is_inert = Stride(distance, (), 64), True
+        ops.append(_new("load", [pointer], [vector], first.op, access))
         for member in members:
-            out, wanted = LlvmBuilder(1, ()), type_of(member.value)
-            whole, lane = Operand(0, type), 8 * (member.offset - start) // type.element.width
-            part = (
-                out.shuffle(whole, whole, range(lane, lane + wanted.lanes))
-                if wanted.shape
-                else out.extract(whole, [lane], wanted)
+            self.instead[member.op] = self._lanes(
+                vector, 8 * (member.offset - first.offset) // type.element.width, member
             )
-            ops, _ = Form((type,), tuple(out.lines), (part.number,)).applied([vector], self.kernel.threads, member.op)
-            ops[-1].set_results([member.value])  # It keeps its name.
-            self.instead[member.op] = ops
-        return [Operation("load", [pointer], [vector], line=first.line, origin=first, access=access)]
+        return ops
 
-    def _store(
-        self, pointer: Name, access: Access, type: Type, start: int, members: Sequence[Member]
-    ) -> list[Operation]:
-        out, lanes, last = LlvmBuilder(len(members), ()), [], members[-1].op
-        types = tuple(type_of(member.value) for member in members)
-        for value in map(Operand, range(len(members)), types):
+    def _lanes(self, vector: Name, first: int, member: Member) -> list[Operation]:
+        """The ops that take the place of a load. The last has its result, which so keeps its name."""
+        out, whole, wanted = LlvmBuilder(1), Operand(0, type_of(vector)), type_of(member.value)
+        if wanted == whole.type:
+            member.value.replace_with(vector)
+            return []
+        if wanted.shape:
+            part = out.shuffle(whole, out.emit("llvm.mlir.poison", [], whole.type), range(first, first + wanted.lanes))
+        else:
+            part = out.extract(whole, [first], wanted)
+        ops, _ = Form((whole.type,), tuple(out.lines), (part.number,)).applied([vector], self.kernel.threads, member.op)
+        ops[-1].set_results([member.value])
+        return ops
+
+    def _store(self, access: Access, type: Type, members: Sequence[Member]) -> list[Operation]:
+        out, first, lanes = LlvmBuilder(len(members)), members[0].op, []
+        values = [Operand(number, type_of(member.value)) for number, member in enumerate(members)]
+        for value in values:
             numbers = range(value.type.lanes)
             lanes += [out.extract(value, [n], Type(type.element)) for n in numbers] if value.type.shape else [value]
-        whole = out.from_elements(lanes, type)
-        form = Form(types, tuple(out.lines), (whole.number,))
-        ops, [vector] = form.applied([member.value for member in members], self.kernel.threads, last)
+        whole = values[0] if len(values) == 1 else out.from_elements(lanes, type)
+        form = Form(tuple(value.type for value in values), tuple(out.lines), (whole.number,))
+        ops, [vector] = form.applied([member.value for member in members], self.kernel.threads, first)
         self.instead |= {member.op: [] for member in members}
-        return [*ops, Operation("store", [vector, pointer], [], line=last.line, origin=last, access=access)]
+        return [*ops, _new("store", [vector, first.operands[-1]], [], first, access)]
 
     def apply(self, block: Block) -> bool:
         if self.instead:
@@ -202,3 +201,9 @@ class _Edit:
                 op.set_operands([])
             erase_unused(pointers)
         return bool(self.instead)
+
+
+def _new(
+    name: str, operands: list[Name], results: list[Name], origin: Operation, access: Access | None = None
+) -> Operation:
+    return Operation(name, operands, results, line=origin.line, origin=origin, access=access)

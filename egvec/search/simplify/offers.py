@@ -1,4 +1,4 @@
-"""What factoring and division offer the e-graph, for all the expressions of an island."""
+"""What factoring, division and narrowing to halves offer the e-graph, for all the expressions of an island."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from egvec.ir.types import I32, WORD
 from egvec.search.simplify.divide import without_division
 from egvec.search.simplify.expressions import CASTS, DIVISIONS, Expression, cast, is_simple, window_of
 from egvec.search.simplify.factor import factorings
+from egvec.search.simplify.halves import in_halves
 
 _WINDOW, _DEPTH = 16, 6  # The ops that are looked at together, and how far down that goes past shuffles.
 
@@ -29,6 +30,8 @@ def offers(roots: Sequence[Term], inputs: Sequence[Facts]) -> Iterator[Offer]:
     inner = {arg for term in terms if is_op(term, *RING) for arg in term.args}
     for term in terms:
         facts.of(term)
+        if is_op(term, "truncf") and (narrow := in_halves(term, facts)):
+            yield Offer("halves", term, narrow)
         if term.kind != "lanewise" or not is_simple(term, term.lanes):
             continue
         if is_op(term, *DIVISIONS):

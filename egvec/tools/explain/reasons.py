@@ -21,6 +21,7 @@ from egvec.tools.explain.replay import RepeatedSearch
 
 SEARCHES = {
     "simplify": "Puts one op for a roundabout spelling of it, where samples agree and a proof confirms that.",
+    "halves": "Does in 16 bits the float arithmetic that is done in f32 on 16-bit values, and rounded back.",
     "factor": "Puts a sum of products in the polynomial normal form, which gives its factorings and its bounds.",
     "divide": "Divides by a constant with the smallest reciprocal that serves the range of the dividend.",
     "roll up": "Joins like ops on like operands into one op on a vector, and makes a sum of a reduction or of adds.",

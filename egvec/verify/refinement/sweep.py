@@ -18,7 +18,7 @@ from egvec.ir.circuit import Cell, Circuit, cell_for, cell_of, cells_of, filled,
 from egvec.ir.numbers import Array, are_nan, compute
 from egvec.ir.ops import definition, op_on
 from egvec.ir.terms import Op
-from egvec.ir.types import Element, integer, ones
+from egvec.ir.types import BF16, F16, F32, Element, integer, ones
 from egvec.ir.wires import Wires, constant_wires, renumbered
 from egvec.verify.refinement.cuts import FreeCells, is_hard, rounds
 from egvec.verify.refinement.formula import Formula
@@ -290,6 +290,8 @@ class Sweep(Circuit):
     def _same_work(self, a: Wires, b: Wires) -> bool:
         """Whether both are one op on equal operands, in any order or grouping that the op allows."""
         first, second = self._source.get(a), self._source.get(b)
+        if first and second and first.op != second.op and first.role == second.role == "value":
+            return self._is_narrowed(first, second) or self._is_narrowed(second, first)
         if not first or not second or (first.op, first.role) != (second.op, second.role) or not first.op:
             return False
         op, row = first.op, definition(first.op)
@@ -304,6 +306,22 @@ class Sweep(Circuit):
         order = lambda wires: self._signature(wires, elements[0])  # noqa: E731
         pairs = zip(sorted(left, key=order), sorted(right, key=order))
         return all(left[x] == right[y] and self.equal(x, y, elements[0]) for x, y in pairs)
+
+    def _is_narrowed(self, narrow: Cell, rounding: Cell) -> bool:
+        """Whether one is an op on 16-bit floats, and the other is that op in f32 on the same numbers, rounded.
+
+        An f32 has over twice the bits, so rounding twice gives the same number. That theorem is trusted, as it is
+        beyond z3 for products.
+        """
+        assert narrow.op
+        half, wide = narrow.op.result, self._source.get(rounding.operands[0])
+        if half not in (F16, BF16) or narrow.op.name not in ("addf", "subf", "mulf"):
+            return False
+        if rounding.op != Op("truncf", (F32,), half) or not wide or wide.op != op_on(narrow.op.name, F32):
+            return False
+        widened = [self.apply(Op("extf", (half,), F32), operand) for operand in narrow.operands]
+        orders = [widened] if narrow.op.name == "subf" else [widened, widened[::-1]]
+        return any(all(self.equal(x, y, F32) for x, y in zip(wide.operands, order)) for order in orders)
 
     def _addends(self, op: Op, cell: Cell) -> Counter[Wires]:
         """The operands of a whole tree of one associative op."""
