@@ -35,10 +35,10 @@ def score(job: Job) -> float:
         return math.inf if is_uncounted and job.target.backend.is_llvm else 0
     if _caller_that_loses(job):
         return math.inf
-    return policy.score(job.after[""](), job.before[""](), job.target, _work(job))
+    return policy.score(job.after[""](), job.before[""](), job.target, work_of(job))
 
 
-def _work(job: Job) -> policy.Work:
+def work_of(job: Job) -> policy.Work:
     share = job.traffic_after.bytes / job.traffic.bytes if job.traffic.bytes else 1
     return policy.Work(job.loops, min(1, share))
 
@@ -48,7 +48,8 @@ def _reshapes_in_vain(job: Job) -> bool:
     if job.reordered or job.distributed or not job.reshapings:
         return False
     if job.before:
-        return job.changes == ["unrolling"]  # That much is the compiler's choice, and a count misses what is skipped.
+        # To unroll is otherwise the compiler's choice, and a count does not show what a branch skips.
+        return "unrolling" in job.changes and not any(isinstance(change, int) for change in job.changes)
     costs = ((job.report.weighted.before, job.traffic), (job.report.weighted.after, job.traffic_after))
     before, after = (job.target.score(cost + Cost(each.instructions, each.instructions)) for cost, each in costs)
     return after >= before if job.function.needs_gain else after > before
@@ -68,11 +69,11 @@ def _caller_that_loses(job: Job) -> str:
 def fault(job: Job) -> str:
     """Why it loses, in words that follow "the whole function"."""
     if _reshapes_in_vain(job):
-        return "is predicted not to gain"
+        return "does not gain" if job.before else "is predicted not to gain"
     before, after = job.before[""](), job.after[""]()
     if before.failure:
         return "could not be counted"
-    if why := policy.veto(after, before, job.target, _work(job)):
+    if why := policy.veto(after, before, job.target, work_of(job)):
         return f"{why} with all changes"
     if caller := _caller_that_loses(job):
         return f"costs its caller @{caller} more with all changes"

@@ -14,7 +14,7 @@ from functools import cache, partial
 from itertools import chain, zip_longest
 from typing import Any, Self
 
-from egvec.driver import judging
+from egvec.driver import judging, policy
 from egvec.driver.assuming import check_assumptions
 from egvec.driver.job import RESHAPINGS, Change, Job, Options, Services
 from egvec.driver.pipeline import PREPARE, REWRITE, Pass
@@ -192,6 +192,10 @@ def _record_counts(job: Job) -> None:
         before, after = job.before[""](), job.after[""]()
         if not (before.failure or after.failure):
             record_counts(report, before, after)
+            if "unrolling" in job.changes:
+                old = policy.cost_beside(before, before, job.target, policy.Work(job.loops))
+                new = policy.cost_beside(after, before, job.target, judging.work_of(job))
+                report.measured_weighted = {"before": round(old.instructions), "after": round(new.instructions)}
         elif before.failure and job.function.needs_gain:
             report.notes.append(f"the whole function could not be counted: {before.failure}")
         elif job.changes:

@@ -65,6 +65,8 @@ class FunctionReport(Costs):
     skipped: str = ""  # Why there was nothing to search.
     lost: list[str] = field(default_factory=list)  # The passes that a limit stopped.
     measured_cycles: dict[str, float] | None = None  # Of the measured instructions, at the model's issue rates.
+    # Where loops were unrolled or branches made selects: the instructions, each as often as its loops run.
+    measured_weighted: dict[str, int] | None = None
 
     @property
     def is_complete(self) -> bool:

@@ -56,7 +56,9 @@ def summary(function: FunctionReport, optimized: bool) -> str:
         return _costs(function, compare=False)
     if not function.is_complete and not any(island.stop for island in function.islands):
         return _VERDICTS[function.verdict]
-    if function.measured:
+    if weighted := function.measured_weighted:
+        figures = f"{weighted['before']} -> {weighted['after']} instructions, measured and weighted by trip counts"
+    elif function.measured:
         figures = (
             f"{function.measured['before']} -> {function.measured['after']} instructions, measured{_trade(function)}"
         )

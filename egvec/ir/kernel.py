@@ -103,6 +103,7 @@ class Operation:
     keeps_loop: bool = False  # Whether the loop that it stands in must not be unrolled, as when the user has said so.
     access: Access | None = None
     stride: Stride | None = None
+    cases: tuple[int, ...] = ()  # Of a switch on its first operand: one for each successor but the first.
     block: Block = field(init=False)
 
     def __post_init__(self) -> None:
@@ -144,6 +145,13 @@ class Operation:
     def is_barrier(self) -> bool:
         """Whether no access may be moved across it, whatever their addresses."""
         return not (self.meaning is not None or self.is_inert or self.access)
+
+    @property
+    def ways(self) -> dict[int | None, int]:
+        """Of a branch on its first operand: the successor for each value, and under None for any other."""
+        if self.name == "llvm.cond_br":
+            return {1: 0, None: 1}
+        return {case: number for number, case in enumerate(self.cases, 1)} | {None: 0} if self.cases else {}
 
     @property
     def is_last(self) -> bool:

@@ -6,78 +6,93 @@ Only arithmetic that cannot trap is made to run on both ways. The threads of a w
 value, so that the warp ran both arms anyway. Other conditions are left alone. This pass is trusted.
 """
 
-from egvec.frontend.dialects.meanings import Meanings
+from egvec.frontend.dialects.write.writer import write_form
 from egvec.graphs import reachable
+from egvec.ir.dataflow import type_of
 from egvec.ir.kernel import Block, Kernel, Name, Operation, erase
 from egvec.ir.loops import passed_on, predecessors_in
-from egvec.ir.ops import is_speculatable
+from egvec.ir.ops import is_speculatable, op_on
+from egvec.ir.program import Value
+from egvec.ir.terms import const, lanewise, take, variable
 
 MAX_ARM = 16  # Ops of its own in a block that is made to run always.
-MAX_OPS = 96  # With those of the branches under it.
+MAX_OPS = 128  # In all arms, with the branches under them.
 
 
-def flatten(kernel: Kernel) -> bool:
-    """Whether any branch has become selects."""
-    predecessors, changed = predecessors_in(kernel.body), False
+def flatten(kernel: Kernel) -> list[int]:
+    """Gives the lines of the branches that have become selects."""
+    predecessors, lines = predecessors_in(kernel.body), []
     pending = [block for block in kernel.body if block in kernel.loops]
     while pending:
         head = pending.pop()
         if head in predecessors and (gone := _flattened(head, predecessors, kernel)) is not None:
+            lines.append(head.ops[-1].line or 0)
             join = head.successors[0]
             predecessors[join] = [*(each for each in predecessors[join] if each is not head and each not in gone), head]
-            for block in gone:
-                del predecessors[block]
+            for block in gone:  # The default of a switch, which nothing reaches, may serve others too.
+                predecessors[block] = [each for each in predecessors[block] if each is not head]
+                if not predecessors[block]:
+                    del predecessors[block]
             while join_next(head, predecessors):
                 pass
             pending += [*predecessors[head], head]
-            changed = True
     kernel.body = [block for block in kernel.body if block in predecessors]
-    return changed
+    return lines
 
 
 def _flattened(head: Block, predecessors: dict[Block, list[Block]], kernel: Kernel) -> list[Block] | None:
-    """The arms, which are now part of the head. None if it stays as it is."""
+    """The blocks that the head no longer leads to. None if it stays as it is."""
     branch = head.ops[-1]
-    if branch.name != "llvm.cond_br" or branch.keeps_loop:
+    targets = list(zip(branch.successors, passed_on(branch)))
+    ways = {case: targets[number] for case, number in branch.ways.items()}
+    if branch.cases and [op.name for op in ways[None][0].ops] == ["unreachable"] and not ways[None][0].arguments:
+        gone, ways[None] = [ways[None][0]], ways.pop(branch.cases[-1])
+    else:
+        gone = []
+    arms = list(dict.fromkeys(block for block, _ in ways.values() if _is_short_arm(block, head, predecessors)))
+    ways = {
+        case: (way[0].successors[0], passed_on(way[0].ops[-1])[0]) if way[0] in arms else way
+        for case, way in ways.items()
+    }
+    if len(joins := {block for block, _ in ways.values()}) != 1 or branch.keeps_loop:
         return None
-    arms = [block if _is_short_arm(block, predecessors) else None for block in branch.successors]
-    if arms[0] and arms[0].successors == branch.successors[1:]:
-        arms[1] = None
-    elif arms[1] and arms[1].successors == branch.successors[:1]:
-        arms[0] = None
-    joins = [arm.successors[0] if arm else block for arm, block in zip(arms, branch.successors)]
-    ways = [passed_on(arm.ops[-1])[0] if arm else values for arm, values in zip(arms, passed_on(branch))]
-    is_loop = kernel.loops[joins[0]] and kernel.loops[joins[0]][-1].first is joins[0]
-    if joins[0] is not joins[1] or is_loop or not all(a.type or a is b for a, b in zip(*ways)):
+    join, columns = joins.pop(), list(zip(*(values for _, values in ways.values())))
+    is_header = kernel.loops[join] and kernel.loops[join][-1].first is join
+    if is_header or not all(column[0].type or len(set(column)) == 1 for column in columns):
         return None
-    if not _depends_on_data(condition := branch.operands[0], kernel):
+    if sum(len(arm.ops) for arm in arms) > MAX_OPS or not _depends_on_data(branch.operands[0], kernel):
         return None
-    selects = {(a, b): Name(a.spelled_type, a.type) for a, b in zip(*ways) if a is not b}
-    ops = [
-        Operation("llvm.select", [condition, *pair], [name], line=branch.line, origin=branch)
-        for pair, name in selects.items()
-    ]
-    passed = [selects.get(pair, pair[0]) for pair in zip(*ways)]
-    end = Operation("llvm.br", passed, [], successors=joins[:1], line=branch.line, origin=branch)
-    gone = [arm for arm in arms if arm]
-    erase([branch, *(arm.ops[-1] for arm in gone)])
-    head.set_ops([*head.ops, *(op for arm in gone for op in arm.ops), *ops, end])
-    Meanings(kernel.threads).give(ops)
-    return gone
+    chosen = [_selected(branch, dict(zip(ways, column)), kernel) for column in columns]
+    end = Operation("llvm.br", [name for _, name in chosen], [], successors=[join], line=branch.line, origin=branch)
+    erase([branch, *(arm.ops[-1] for arm in arms)])
+    head.set_ops([*head.ops, *(op for arm in arms for op in arm.ops), *(op for ops, _ in chosen for op in ops), end])
+    return arms + gone
 
 
-def _is_short_arm(block: Block, predecessors: dict[Block, list[Block]]) -> bool:
+def _selected(branch: Operation, choices: dict[int | None, Name], kernel: Kernel) -> tuple[list[Operation], Name]:
+    """The ops that pick a value as the branch picks a way, and their result."""
+    if len(set(choices.values())) == 1:
+        return [], choices[None]
+    names = list(dict.fromkeys([branch.operands[0], *choices.values()]))
+    terms = {name: variable(number, type_of(name).bits) for number, name in enumerate(names)}
+    key, type, result = terms[names[0]], type_of(choices[None]), terms[choices[None]]
+    for case, name in choices.items():
+        if case is not None and name is not choices[None]:
+            equals = op_on("cmpi", type_of(names[0]).element, "eq")
+            test = lanewise(equals, key, const(case, key.bits)) if branch.cases else key
+            result = lanewise(op_on("select", type.element), take(test, [0] * type.lanes, 1), terms[name], result)
+    ops, [name] = write_form(list(map(type_of, names)), [Value(result, type)], kernel.dialect).applied(
+        names, kernel.threads, branch
+    )
+    return ops, name
+
+
+def _is_short_arm(block: Block, head: Block, predecessors: dict[Block, list[Block]]) -> bool:
     *body, end = block.ops
-    own = sum(bool(op.source and op.source.block is block) for op in body)
-    if (
-        len(predecessors[block]) != 1
-        or block.arguments
-        or end.name != "llvm.br"
-        or own > MAX_ARM
-        or len(body) > MAX_OPS
-    ):
+    if set(predecessors[block]) != {head} or block.arguments or end.name != "llvm.br":
         return False
-    return all(op.meaning and not op.is_pinned and all(map(is_speculatable, op.terms)) for op in body)
+    is_arithmetic = all(op.meaning and not op.is_pinned and all(map(is_speculatable, op.terms)) for op in body)
+    return is_arithmetic and sum(bool(op.source and op.source.block is block) for op in body) <= MAX_ARM
 
 
 def _depends_on_data(condition: Name, kernel: Kernel) -> bool:

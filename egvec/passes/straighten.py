@@ -10,7 +10,8 @@ def straighten(kernel: Kernel) -> Outcome:
     """The kernel is then only fit to be written. A function with blocks that cannot be reached stays as it is."""
     if len(kernel.loops) != len(kernel.body):
         return Outcome()
-    outcome = Outcome(flatten(kernel))
+    lines = sorted(flatten(kernel))
+    outcome = Outcome(bool(lines), [f"made selects of {_branches(lines)} (a trusted step)"] if lines else [])
     tried = set()  # The first blocks of the loops that stay.
     while True:
         kernel.loops = find_loops(kernel.body)
@@ -25,4 +26,8 @@ def straighten(kernel: Kernel) -> Outcome:
             join_next(predecessors[loop.first][0], predecessors)
             kernel.body = [block for block in kernel.body if block in predecessors]
             outcome.changed = True
-            outcome.notes.append(f"unrolled the loop at line {line}")
+            outcome.notes.append(f"unrolled the loop at line {line} (a trusted step)")
+
+
+def _branches(lines: list[int]) -> str:
+    return f"the branch at line {lines[0]}" if len(lines) == 1 else f"{len(lines)} branches from line {lines[0]} on"

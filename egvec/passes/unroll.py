@@ -40,8 +40,9 @@ def unroll(kernel: Kernel, loop: Loop) -> bool:
     for old, new in run.values.items():
         old.replace_with(new, list(old.users))  # Debug records would give it the last trip's value.
     entry, at = entries[0], entries[0].successors.index(loop.first)
-    passed = [values * (number != at) for number, values in enumerate(passed_on(entry))]
-    entry.set_operands([*entry.operands[: entry.name == "llvm.cond_br"], *(name for each in passed for name in each)])
+    passed = passed_on(entry)
+    own = entry.operands[: len(entry.operands) - sum(map(len, passed))]
+    entry.set_operands([*own, *(name for number, each in enumerate(passed) if number != at for name in each)])
     loop.first.set_arguments([])
     loop.first.set_ops([*run.block.ops, end])
     kernel.body = [block for block in kernel.body if block is loop.first or block not in loop.body]
@@ -50,8 +51,8 @@ def unroll(kernel: Kernel, loop: Loop) -> bool:
 
 
 def _can_be_copied(op: Operation) -> bool:
-    is_known = not op.is_barrier or op.name in ("llvm.br", "llvm.cond_br")
-    return is_known and not op.keeps_loop
+    is_known = not op.is_barrier or op.name == "llvm.br" or op.ways
+    return bool(is_known) and not op.keeps_loop
 
 
 def _is_narrow(op: Operation) -> bool:
@@ -81,10 +82,11 @@ class _Run:
             *body, end = block.ops
             for op in body:
                 self.values.update(zip(op.results, self._step(op, self._now(op.operands))))
-            way = self._now(end.operands)[0].number if end.name == "llvm.cond_br" else 1
-            if way is None:
+            key = self._now(end.operands)[0].number if end.ways else 0
+            if key is None:
                 return None
-            block, arguments = end.successors[1 - way], self._now(passed_on(end)[1 - way])
+            way = end.ways.get(key, end.ways[None]) if end.ways else 0
+            block, arguments = end.successors[way], self._now(passed_on(end)[way])
         return Operation("llvm.br", arguments, [], successors=[block], line=end.line, origin=end)
 
     def _now(self, names: list[Name]) -> list[Name]:

@@ -109,7 +109,7 @@ class _Editor:
         position, block, operands, address = op.source
         statements, pairs = [self.function.body[position]], list(zip(operands, op.operands))
         if op.successors:  # What a branch passes on is written in the phis.
-            pairs = pairs[: op.name != "llvm.br"]
+            pairs = pairs[: len(op.operands) - sum(map(len, passed_on(op)))]
         names = {old.source: self.spelled(new) for old, new in pairs}
         names.update((statements[0].name, self.spelled(name)) for name in op.results)
         # The loop passes have reasoned about the op, which is more defined than an instruction that makes promises.

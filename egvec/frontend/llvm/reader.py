@@ -221,6 +221,9 @@ class KernelReader:
                 self._symbol(step.base) if step.is_global else None,
             )
             op.stride = Stride(step.offset, tuple(scales), step.width, symbol)
+        elif statement.opcode == "switch" and typed and (type := operands[0].type):
+            op.cases = tuple(int(case) % (1 << type.bits) for case in re.findall(r"i\d+ (-?\d+), label", text))
+            op.cases = op.cases if len(op.cases) == len(targets) - 1 else ()
         elif statement.opcode == "alloca":
             op.results[0].pointee = memory.alloca_pointee(statement)
 

@@ -10,6 +10,7 @@ from itertools import islice
 
 import numpy as np
 
+from egvec.analysis.running_sums import with_plain_sums
 from egvec.ir.arith import BITWISE, SHIFTS
 from egvec.ir.numbers import Array, compute
 from egvec.ir.ops import makes_poison, may_be_poison, op_on
@@ -52,7 +53,7 @@ def simplified(roots: Sequence[Term], maybe_poison: Collection[int], prove: Prov
         new = _simpler(found.lane, frozenset(n for n, leaf in enumerate(found.leaves) if leaf in tainted), prove)
         return found.on_all_lanes(new, term.lanes) if new else term
 
-    return tuple(transform(roots, simplify))
+    return tuple(transform(with_plain_sums(roots, maybe_poison), simplify))
 
 
 @lru_cache(maxsize=1 << 12)

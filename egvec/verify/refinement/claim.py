@@ -11,6 +11,7 @@ from typing import Literal
 
 import numpy as np
 
+from egvec.analysis.running_sums import with_plain_sums
 from egvec.ir.arith import POISON_FLAGS
 from egvec.ir.circuit import split
 from egvec.ir.evaluate import Samples, random_inputs, run
@@ -41,6 +42,15 @@ class Verdict:
 
 def refines(before: Program, after: Program, threads: int = 32) -> Verdict:
     """`threads` is the size of the warp, all of which the claim covers."""
+    plain = with_plain_sums(before.roots, before.maybe_poison)
+    if plain != before.roots and with_plain_sums(after.roots, before.maybe_poison) == after.roots:
+        verdict = _refines_with_nans(before.with_roots(plain), after, threads)
+        if verdict.result == "proved":
+            return verdict
+    return _refines_with_nans(before, after, threads)
+
+
+def _refines_with_nans(before: Program, after: Program, threads: int) -> Verdict:
     changed = ((old, new) for old, new in zip(before.outputs, after.roots) if old.term is not new)
     parts = [part for old, new in changed for part in exact_parts(old, new, only_inputs=not before.exact_nans)]
     if not parts:
