@@ -44,10 +44,10 @@ class Kernel(NamedTuple):
 
 
 def random_kernel(seed):
-    return _Generator(random.Random(seed)).kernel()
+    return Generator(random.Random(seed)).kernel()
 
 
-class _Generator:
+class Generator:
     def __init__(self, rng):
         self.rng, self.helpers = rng, {}
         self.is_restrict = self.chance(0.3)
@@ -190,12 +190,14 @@ KERNEL {bounds}void run(u8 *{restrict}a, u8 *{restrict}b, u8 *{restrict}out, int
         options += [each for each in rare if self.chance(0.15)]
         return Kernel(self.helpers, text, tuple(options), [self.launch() for _ in range(24)])
 
-    def launch(self):
+    def memory(self, size):
         edges = self.one_of(0, 0.5, 0.9)
-        memory = bytes(
-            self.one_of(0, 0, 1, 127, 128, 255) if self.chance(edges) else byte
-            for byte in self.rng.randbytes(3 * _BUFFER)
+        return bytes(
+            self.one_of(0, 0, 1, 127, 128, 255) if self.chance(edges) else byte for byte in self.rng.randbytes(size)
         )
+
+    def launch(self):
+        memory = self.memory(3 * _BUFFER)
         is_apart = self.is_restrict or self.chance(0.3)
         starts = [number * _BUFFER if is_apart else self.one_of(0, 0, 16, 32) for number in range(3)]
         return Launch(memory, *starts, self.rng.randint(1, ROUNDS), THREADS)

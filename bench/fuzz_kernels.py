@@ -1,7 +1,8 @@
-"""Takes seeded random C++ kernels through clang, `opt` and the header. The seeds take the chips in turn.
+"""Takes seeded random C++ kernels through clang, `opt` and the header. The seeds take the chips in turn,
+and after two kernels with helper functions come two that walk over structs.
 
-The result, and the kernel built with the header, must leave the same memory on the CPU as the input does. Through
-`llc -O3` alone, the result must take no more cycles.
+The result, and the kernel built with the header, must leave the same memory on the CPU as the input does. The result
+may touch no other byte, nor be less aligned than it says. Through `llc -O3` alone, it must take no more cycles.
 """
 
 import os
@@ -16,19 +17,23 @@ from pathlib import Path
 
 import click
 import cpu
+from block_kernels import random_block_kernel
 from cpp_kernels import FLUSH, random_kernel
-from gpu_on_cpu import PRELUDE, run, to_llvm
+from gpu_on_cpu import PRELUDE, observe, to_llvm
 
 from egvec import api
 from egvec.driver.measuring import count_of_kernel
-from egvec.driver.policy import cost_beside
+from egvec.driver.policy import Work, cost_beside
+from egvec.driver.pricing import price_function
+from egvec.frontend.llvm.function import LlvmFile
+from egvec.target.traffic import traffic_of
 from egvec.toolchain import amdgpu, sass, tools
 from egvec.toolchain.records import MachineCode
 from egvec.tools.cpp.checking import required_clang
 
 CHIPS = ("gfx1100", "sm_80")
-FAULTS = ("wrong", "wrong header", "slower", "crashed", "could not run")
-TOTALS = ("changed", "in header", "refused", *FAULTS)
+FAULTS = ("wrong", "overstepped", "refuted", "wrong header", "slower", "crashed", "could not run")
+TOTALS = ("changed", "unrolled", "widened", "not verified", "in header", "refused", *FAULTS)
 _REFUSALS = "deleted function|ambiguous|no viable|no matching|cannot convert|invalid operands"
 
 
@@ -45,19 +50,22 @@ def machine_code(llvm, chip):
 
 
 def is_slower(file, chip):
-    target, loops = api.load_target(chip), {each.name: each.loops for each in file.report.functions}
+    target, texts = api.load_target(chip), (file.before, file.mlir)
     old, new = (
-        {name: count_of_kernel(code, target) for name, code in machine_code(llvm, chip).items()}
-        for llvm in (file.before, file.mlir)
+        {name: count_of_kernel(code, target) for name, code in machine_code(llvm, chip).items()} for llvm in texts
     )
-    before, after = (
-        sum(cost_beside(counts[name], old[name], target, loops[name]).cycles for name in old) for counts in (old, new)
-    )
+    sources, results = ({each.name: each for each in LlvmFile("", llvm.encode()).functions} for llvm in texts)
+    before = after = 0
+    for name in old:
+        loops = price_function(sources[name], target).loops
+        moved, left = (traffic_of(each[name].read(target.warp_size), target).bytes for each in (sources, results))
+        before += cost_beside(old[name], old[name], target, Work(loops)).cycles
+        after += cost_beside(new[name], old[name], target, Work(loops, min(1, left / moved) if moved else 1)).cycles
     return after > before
 
 
-def memory_after(llvm, kernel, options):
-    return run(llvm, [launch._replace(flushes=FLUSH in options) for launch in kernel.launches])
+def observed(llvm, kernel, options):
+    return observe(llvm, [launch._replace(flushes=FLUSH in options) for launch in kernel.launches])
 
 
 def check_header(result, kernel, chip, save):
@@ -81,13 +89,13 @@ def check_header(result, kernel, chip, save):
             yield "refused"
             return
         own = to_llvm(kernel.source(), chip, options) if options != kernel.options else result.files[0].before
-        if memory_after(rebuilt, kernel, options) != memory_after(own, kernel, options):
+        if observed(rebuilt, kernel, options).memory != observed(own, kernel, options).memory:
             yield "wrong header"
     yield "in header"
 
 
 def _findings(seed, chip, save):
-    kernel = random_kernel(seed)
+    kernel = (random_block_kernel if seed // len(CHIPS) % 2 else random_kernel)(seed)
     save("cpp", f"// {' '.join(kernel.options)}\n{PRELUDE}{kernel.source()}")
     save("src.ll", llvm := to_llvm(kernel.source(), chip, kernel.options))
     result = api.optimize(llvm, resources=api.Resources(jobs=0, cache=False))
@@ -97,11 +105,15 @@ def _findings(seed, chip, save):
         yield "crashed"
     if file.mlir != file.before:
         yield "changed"
-        if memory_after(file.mlir, kernel, kernel.options) != memory_after(llvm, kernel, kernel.options):
-            yield "wrong"
+        old, new = (observed(each, kernel, kernel.options) for each in (llvm, file.mlir))
+        yield from ["wrong"] * (new.memory != old.memory) + ["overstepped"] * new.oversteps(old)
+        yield from ["unrolled"] * any(each.measured_weighted for each in result.functions)
+        yield from ["widened"] * bool(re.search(r"%egvec\.\d+ = load|store <.* %egvec", file.mlir))
+        yield from {"proved": [], "refuted": ["refuted"]}.get(api.verify(llvm, file.mlir).result, ["not verified"])
         if is_slower(file, chip):
             yield "slower"
-    yield from check_header(result, kernel, chip, save)
+    if kernel.helpers:
+        yield from check_header(result, kernel, chip, save)
 
 
 def fuzz(seed, keep=None):
@@ -139,7 +151,7 @@ def main(first, count, jobs, keep):
     with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
         for done, (seed, found) in enumerate(zip(seeds, pool.map(partial(fuzz, keep=keep), seeds)), 1):
             totals.update(found)
-            if faults := [word for word in FAULTS if word in found]:
+            if faults := [word for word in (*FAULTS, "not verified") if word in found]:
                 click.echo(f"seed {seed}: {', '.join(faults)}")
             if done % 10 == 0 or done == count:
                 figures = ", ".join(f"{totals[word]} {word}" for word in TOTALS)

@@ -1,6 +1,6 @@
 """Compiles C++ for a GPU, and runs its LLVM IR on the CPU, with `gpu_runtime.cpp` for the GPU's instructions.
 
-The code has one kernel, of three pointers and an int, whose threads exchange nothing.
+The code has one kernel, of three pointers and an int, and runs as one group of at most a warp.
 """
 
 import re
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cpu
+import numpy as np
 
 from egvec import api
 from egvec.frontend.llvm.constants import PLAIN_TYPE, plain_type
@@ -31,6 +32,10 @@ _INSTRUCTION = re.compile(
     rf"(?m)^ *(?P<result>%{NAME}) = (?:tail )?call .*?(?P<type>{PLAIN_TYPE}) "
     r'(?:@llvm\.(?P<intrinsic>(?:amdgcn|nvvm)\.[\w.]+)|asm "(?P<assembly>[^"]*)", "[^"]*")(?P<rest>\(.*)'
 )
+_ACCESS = re.compile(
+    rf"(?m)^ *(?:%{NAME} = )?(load|store) (?:volatile )?({PLAIN_TYPE}).*, (ptr %{NAME}), align (\d+).*"
+)
+_MISALIGNED = 4
 _ONLY_FOR_GPUS = (
     r"(?m)^target .*|^@llvm\.(compiler\.)?used .*|^declare .*@llvm\.(amdgcn|nvvm)\..*"
     r'|,? addrspace\(\d+\)|"target-(cpu|features)"="[^"]*"|\b(amdgpu|ptx)_kernel '
@@ -55,12 +60,30 @@ def to_llvm(source, chip, options=("-O3",)):
     return tools.execute("clang", [*command, "-S", "-emit-llvm", "-", "-o", "-"], text=PRELUDE + source).output.decode()
 
 
+class Observed(NamedTuple):
+    """Of all launches, one after another."""
+
+    memory: bytes
+    touched: np.ndarray  # For each byte, 1 if it was loaded and 2 if it was stored.
+
+    def oversteps(self, other):
+        """Whether it has touched a byte that the other has not, or made an access less aligned than that says."""
+        return bool((self.touched & ~other.touched).any() or (self.touched & _MISALIGNED).any())
+
+
 def run(llvm, launches):
-    """The memory after each launch, one after another."""
+    return observe(llvm, launches).memory
+
+
+def observe(llvm, launches):
     inputs = b"".join(struct.pack("<7I", *each[1:], len(each.memory)) + each.memory for each in launches)
     with tempfile.TemporaryDirectory() as folder:
         (runtime := Path(folder, "runtime.o")).write_bytes(_runtime())
-        return cpu.execute(_for_cpu(llvm), Path(folder), f"--extra-object={runtime}", inputs=inputs)
+        output = cpu.execute(_for_cpu(llvm), Path(folder), f"--extra-object={runtime}", inputs=inputs)
+    parts = np.split(
+        np.frombuffer(output, np.uint8), np.repeat([len(each.memory) for each in launches], 2).cumsum()[:-1]
+    )
+    return Observed(np.concatenate(parts[::2]).tobytes(), np.concatenate(parts[1::2]))
 
 
 @cache
@@ -73,7 +96,14 @@ def _for_cpu(llvm):
     [kernel] = re.findall(rf"(?m)^define .*_kernel .*?(@{NAME})\(", llvm)
     text = re.sub(_ONLY_FOR_GPUS, "", _INSTRUCTION.sub(_as_call, llvm)).replace("addrspacecast", "bitcast")
     declarations = [f"declare i32 {name}(...)" for name in sorted(set(re.findall(r"@gpu_\w+", text)))]
-    return "\n".join([text.replace(f"{kernel}(", "@kernel("), *declarations, ""])
+    text = _ACCESS.sub(_with_touch, text).replace(f"{kernel}(", "@kernel(")
+    return "\n".join([text, *declarations, "declare void @touch(ptr, i32, i32, i32)", ""])
+
+
+def _with_touch(access):
+    kind, type, pointer, alignment = access.groups()
+    size = -(-plain_type(type).bits // 8)
+    return f"  call void @touch({pointer}, i32 {size}, i32 {alignment}, i32 {1 + (kind == 'store')})\n{access[0]}"
 
 
 def _as_call(found):

@@ -8,20 +8,46 @@ typedef float f32;
 extern "C" long read(int, void *, unsigned long), write(int, const void *, unsigned long);
 extern "C" void kernel(u8 *a, u8 *b, u8 *out, int n);
 
-static struct { u32 a, b, out, n, threads, flushes, size; } launch;
-alignas(256) static u8 memory[1 << 16];
-static u32 thread;
+extern "C" u8 *mmap(void *, unsigned long, int, int, int, long);
+extern "C" int mprotect(void *, unsigned long, int);
 
-// Standard input has launches, each followed by its memory. The threads run one after another.
+enum { MOST_BYTES = 1 << 16, WARP = 32, MOST_EXCHANGES = 64, MISALIGNED = 4 };
+static struct { u32 a, b, out, n, threads, flushes, size; } launch;
+static u8 first[MOST_BYTES], touched[MOST_BYTES], *memory;
+static u32 thread, exchanges, sent[MOST_EXCHANGES][WARP];
+static bool is_settled;
+
+// Standard input has launches, each followed by its memory, which is put just before an unmapped page.
+// The threads run one after another, again and again, until what they send one another no longer changes.
 int main() {
-  while (read(0, &launch, sizeof launch) > 0 && read(0, memory, launch.size) > 0) {
+  u8 *const end = mmap(0, 2 * MOST_BYTES, 3, 0x22, -1, 0) + MOST_BYTES;
+  mprotect(end, MOST_BYTES, 0);
+  while (read(0, &launch, sizeof launch) > 0 && read(0, first, launch.size) > 0) {
 #ifdef __x86_64__
     __builtin_ia32_ldmxcsr(launch.flushes ? 0x9fc0 : 0x1f80);
 #endif
-    for (thread = 0; thread < launch.threads; ++thread)
-      kernel(memory + launch.a, memory + launch.b, memory + launch.out, launch.n);
+    do {
+      __builtin_memcpy(memory = end - launch.size, first, launch.size);
+      __builtin_memset(touched, 0, launch.size);
+      for (is_settled = true, thread = 0; exchanges = 0, thread < launch.threads; ++thread)
+        kernel(memory + launch.a, memory + launch.b, memory + launch.out, launch.n);
+    } while (!is_settled);
     write(1, memory, launch.size);
+    write(1, touched, launch.size);
   }
+}
+
+// Called before each access, with 1 for a load and 2 for a store.
+extern "C" void touch(u8 *pointer, u32 size, u32 alignment, u32 kind) {
+  if ((unsigned long)pointer % alignment) touched[0] |= MISALIGNED;
+  for (u8 *at = pointer; at < pointer + size; ++at)
+    if (memory <= at && at < memory + launch.size) touched[at - memory] |= kind;
+}
+static u32 exchanged(u32 value, u32 source) {
+  u32 *const values = sent[exchanges++];
+  is_settled &= values[thread] == value;
+  values[thread] = value;
+  return values[source % WARP];
 }
 
 static int field(u32 word, int at, int width, bool is_signed = false) {
@@ -76,6 +102,8 @@ static u32 half_toward_zero(u32 a) {
 #define EACH(...) [=](int at) -> u32 { return __VA_ARGS__; }
 
 DEFINE(amdgcn_workitem_id_x, thread)
+DEFINE(amdgcn_workgroup_id_x, 0)
+DEFINE(amdgcn_ds_bpermute, exchanged(b, a / 4))
 DEFINE(amdgcn_perm, packed(4, [=](int at) -> u32 {
          const int choice = field(c, at, 8);
          if (choice < 8) return pair(a, b) >> 8 * choice;
@@ -102,6 +130,8 @@ DEFINE(amdgcn_cvt_off_f32_i4, bits(field(a, 0, 4, true) / 16.f))
 DEFINE(amdgcn_cvt_pkrtz, half_toward_zero(a) | half_toward_zero(b) << 16)
 
 DEFINE(nvvm_read_ptx_sreg_tid_x, thread)
+DEFINE(nvvm_read_ptx_sreg_ctaid_x, 0)
+DEFINE(nvvm_shfl_sync_bfly_f32, exchanged(b, thread ^ c))
 DEFINE(prmt_b32, packed(4, [=](int at) -> u32 {
          const u8 byte = pair(b, a) >> 8 * (field(c, at, 4) & 7);
          return field(c, at, 4) & 8 ? -(byte >> 7) : byte;

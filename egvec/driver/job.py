@@ -7,7 +7,6 @@ from typing import Literal
 
 from egvec.analysis.assumptions import Assumption
 from egvec.analysis.islands import Survey, survey
-from egvec.analysis.traffic import Traffic
 from egvec.driver.assuming import Assumed
 from egvec.driver.measuring import Count
 from egvec.driver.problem import Problem, Solution
@@ -19,6 +18,7 @@ from egvec.ir.kernel import Kernel, Name, Operation, Outcome
 from egvec.ir.program import Prover
 from egvec.search.rewrite.syntax import Rule
 from egvec.target.model import Target
+from egvec.target.traffic import Traffic
 
 # What can be left out of a function's result: the work of a pass, or the new form of the island with that number.
 Change = Literal["unrolling", "widening", "repacking", "hoisting"] | int

@@ -5,7 +5,6 @@ from functools import partial
 from typing import ClassVar
 
 from egvec.analysis.islands import Island, survey
-from egvec.analysis.traffic import Traffic, traffic_of
 from egvec.driver.assuming import Assumed
 from egvec.driver.fast_math import rewrites_for
 from egvec.driver.job import Change, Counts, Job
@@ -29,6 +28,7 @@ from egvec.passes.hoist import hoist
 from egvec.passes.splice import splice
 from egvec.passes.straighten import straighten
 from egvec.passes.widen import widen
+from egvec.target.traffic import traffic_of
 
 _UNPROVED = "the widening of its accesses could not be proved"
 
@@ -48,7 +48,7 @@ class Read(Pass):
     def run(self, job: Job) -> None:
         job.kernel = job.function.read(job.target.warp_size)
         job.assumed = Assumed(job.function, job.kernel, job.options.assume)
-        job.traffic = job.traffic_after = _traffic(job)
+        job.traffic = job.traffic_after = traffic_of(job.kernel, job.target)
         job.survey = survey(job.kernel, given=job.function.setting.poison)
         job.report = report_on(job.survey, job.target)
         job.loops = job.report.loops
@@ -252,7 +252,7 @@ class Write(Pass):
     def run(self, job: Job) -> None:
         if job.changed:
             record_after(job.report, survey(job.kernel), job.target)
-            job.traffic_after = _traffic(job)
+            job.traffic_after = traffic_of(job.kernel, job.target)
             job.function.write(job.kernel)
             job.invalid = job.function.verifier_error() or ("" if job.widening_is_proved() else _UNPROVED)
         if job.before and not job.invalid:
@@ -268,11 +268,6 @@ def _may_reshape(job: Job) -> bool:
     if job.function.language != "llvm" or job.assumed.has_orders or not job.survey.islands:
         return False
     return not job.function.setting.on_host
-
-
-def _traffic(job: Job) -> Traffic:
-    machine = job.target.model.machine
-    return traffic_of(job.kernel, machine.default_trips, machine.access_bytes)
 
 
 def _is_measured(island: Island, job: Job) -> bool:

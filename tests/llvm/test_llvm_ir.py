@@ -50,7 +50,7 @@ def test_only_the_changed_instructions_change():
     [function] = result.functions
     assert result.target == "gfx1100" and 2 * function.measured["after"] < function.measured["before"]
     gone = set(source.splitlines()) - set(result.mlir.splitlines())
-    assert all(re.match(r" *(%(low|wide|up|sum)|#dbg_value|ret )", line) for line in gone)
+    assert all(re.match(r" *(%(at|byte|low|wide|up|sum)|#dbg_value|ret )", line) for line in gone)
     assert result.mlir.count("#dbg_value(i8 poison") == 8
     assert all(line.endswith("!dbg !4") for line in result.mlir.splitlines() if line.startswith("  %egvec"))
     assert api.verify(source, result.mlir).result == "proved"

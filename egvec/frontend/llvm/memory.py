@@ -10,7 +10,7 @@ from egvec.ir.dataflow import type_of
 from egvec.ir.kernel import Access, Name, Operation, Pointee
 
 CACHE_HINTS = ("invariant.load", "nontemporal", "amdgpu.noclobber")
-_ACCESS = re.compile(rf"(load|store) ({PLAIN_TYPE})(?: .*)?, ptr(?: addrspace\(\d+\))? (%{NAME}), align (\d+)")
+_ACCESS = re.compile(rf"(load|store) ({PLAIN_TYPE})(?: .*)?, ptr(?: addrspace\(\d+\))? (%{NAME})(?:, align (\d+))?")
 _TOUCHING = ("load", "store", "call", "fence", "atomicrmw", "cmpxchg", "va_arg", "alloca")
 _ENDING = ("br", "ret", "switch", "unreachable", "resume")
 _ONLY_STATING = ("llvm.assume", "llvm.experimental.noalias.scope.decl")
@@ -28,7 +28,7 @@ def access_of(statement: Statement) -> Access | None:
     if not (found and (type := plain_type(found[2]))) or type.element.width % 8:
         return None
     hints = "".join(f", !{kind} {node}" for kind, node in statement.attachments.items() if kind in CACHE_HINTS)
-    return Access(type.bits // 8, int(found[4]), found[1] == "store", hints)
+    return Access(type.bits // 8, int(found[4] or 1), found[1] == "store", hints)
 
 
 def as_memory_instruction(op: Operation, spelled: Callable[[Name], str]) -> str:

@@ -193,6 +193,8 @@ class ProofReader(KernelReader):
             operands[1:] = limited
             if not step.goes_back:
                 attributes["step"] = " ".join(map(str, [step.offset, *(each.scale for each in step.variables)]))
+        elif name == "getelementptr" and re.search(rf", ptr[^,]* %{NAME}, i\d+ %{NAME}$", statement.code):
+            attributes["step"] = "0 0"  # Its scale is not known, so only an index of 0 can be followed.
         attributes |= {"promises": _listed(promised)} if promised else {}
         return super().emit_own(name, operands, statement, **attributes)
 

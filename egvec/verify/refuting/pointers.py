@@ -81,6 +81,8 @@ class Pointers:
         offset, *scales = map(int, node.attributes["step"].split())
         for index, scale in zip(indices, scales):
             number = self.concrete(scalars.widened(index, 64, signed=True))
+            if number and not scale:
+                raise Undecided
             offset += number * scale
         if pointer.offset + offset > _LARGEST_OFFSET:
             raise Undecided
