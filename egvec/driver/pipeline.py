@@ -190,7 +190,9 @@ class Splice(Pass):
 
     def run(self, job: Job) -> None:
         forms = self._proved_forms(job)
-        splice(job.kernel, [(job.survey.islands[number], forms[number]) for number in sorted(forms)])
+        splice(
+            job.kernel, [(job.survey.islands[number], forms[number]) for number in sorted(forms)], job.survey.left_out
+        )
         job.changes += forms
 
     def _proved_forms(self, job: Job) -> dict[int, Form]:

@@ -1,16 +1,16 @@
 """Puts proved forms in the place of their islands."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from graphlib import TopologicalSorter
 
 from egvec.analysis.islands import Island
 from egvec.frontend.dialects.forms import Form
-from egvec.ir.kernel import Kernel, Name, Operation, erase
+from egvec.ir.kernel import Kernel, Name, Operation, detach, erase
 
 
-def splice(kernel: Kernel, changes: Sequence[tuple[Island, Form]]) -> None:
-    """All at once, as one island may read another's results."""
+def splice(kernel: Kernel, changes: Sequence[tuple[Island, Form]], left_out: Collection[Operation] = ()) -> None:
+    """All at once, as one island may read another's results. The ops that are `left_out` keep their operands."""
     added: dict[Operation, list[Operation]] = defaultdict(list)  # By the op that they go before.
     replacements: dict[Name, Name] = {}
     for island, form in _in_order(changes):
@@ -26,6 +26,22 @@ def splice(kernel: Kernel, changes: Sequence[tuple[Island, Form]]) -> None:
             new = replacements[new]
         old.replace_with(new)
     erase_with_literals([op for island, _ in changes for op in island.ops])
+    for freeze in (op for ops in added.values() for op in ops if op.name == "llvm.freeze" and op.operands):
+        _share(freeze, left_out)
+
+
+def _share(freeze: Operation, left_out: Collection[Operation]) -> None:
+    """Has all arithmetic on a value read one frozen copy. Two could differ, and `verify` could not relate them."""
+    [value], [frozen] = freeze.operands, freeze.results
+    others = [op for op in value.users if op.name == "llvm.freeze" and op is not freeze and op.source is None]
+    arithmetic = [op for op in value.users if op.meaning and op not in left_out and not op.is_pinned]
+    if (others or arithmetic) and not (value.definer and value.definer.is_last):
+        detach([freeze])
+        value.block.insert(value.block.ops.index(value.definer) + 1 if value.definer else 0, [freeze])
+        value.replace_with(frozen, arithmetic)
+        for other in others:
+            other.results[0].replace_with(frozen)
+        erase(others)
 
 
 def _in_order(changes: Sequence[tuple[Island, Form]]) -> list[tuple[Island, Form]]:

@@ -94,8 +94,9 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, option
             other, fits = attempted(
                 lockstep, [reshaped, kernels[1]], options.fast_math, replace(start, notes=start.notes + notes)
             )
-            if fits:
+            if fits or (not notes and re.match("`(load|store|getelementptr)`", attempt.reason)):
                 attempt = other
+            if fits:
                 break
     if attempt.result != "proved" and (found := refute(kernels, options.fast_math, threads, 64, are_alike)):
         return attempt.refuted_by(found)

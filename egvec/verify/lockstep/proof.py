@@ -68,11 +68,10 @@ def _prove(lockstep: Lockstep, flags: frozenset[str], threads: int, judgement: J
             continue
         detail = _in_places(verdict.detail.partition(" for the inputs")[0], values)
         judgement.suspect = verdict.result != "unknown"
-        judgement.reason = (
-            f"{detail}; but a flag or an unspecified value may allow that, or no run may lead to it"
-            if judgement.suspect
-            else f"could not prove: {detail}"
-        )
+        # Its values are of unknowns that need not arise together, so they would show a fault that may not be there.
+        detail = re.sub(r"in (lane .*), 0x\w+ became 0x\w+", r"\1 may differ", detail)
+        doubt = ", though no run was found in which that happens"
+        judgement.reason = detail + doubt if judgement.suspect else f"could not prove: {detail}"
         return
 
 

@@ -16,6 +16,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from egvec.analysis.addresses import Address, Addresses, Base
+from egvec.graphs import reachable
 from egvec.ir.dataflow import type_of
 from egvec.ir.kernel import Block, Kernel, Name, Operation
 from egvec.ir.program import Value
@@ -60,6 +61,16 @@ class _Side:
                 self._by_base[start.base] |= bit
                 self._by_byte.update({byte: self._by_byte[byte] | bit for byte in touched})
         return cells
+
+    @property
+    def bases(self) -> set[Name]:
+        """The pointers that its own are made from. None of them is poison."""
+
+        def base(name: Name) -> list[Name]:
+            op = name.definer
+            return op.operands[:1] if op and op.stride and not op.stride.symbol else []
+
+        return reachable((op.operands[-1] for op in self.accesses), base)
 
     def lanes(self, are_stored: bool) -> dict[Cell, list[tuple[Operation, int]]]:
         found = defaultdict(list)
@@ -132,7 +143,8 @@ class AccessLockstep(LlvmLockstep):
             wraps = step.stride.offset < 0 and "nuw" in step.attributes.get("promises", "")
             if is_plain and not wraps and self._token(step.operands[0]) in pointers:
                 return
-        raise Undecided(f"{op} takes {pointer.text}, which may be poison where the old addresses are not")
+        if self._token(pointer) not in map(self._token, self._old.bases):
+            raise Undecided(f"{op} takes {pointer.text}, which may be poison where the old addresses are not")
 
     def _check_promises(self, op: Operation, address: Address, partners: list[list[tuple[Operation, int]]]) -> None:
         assert op.access

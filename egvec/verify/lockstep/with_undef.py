@@ -27,9 +27,15 @@ class UndefReads(NamedTuple):
 
     once: int = 0
     again: int = 0
+    frozen: frozenset[tuple[Name, int]] = (
+        frozenset()
+    )  # Those under each freeze, which reads them once for all its users.
 
     def plus(self, other: UndefReads) -> UndefReads:
-        return UndefReads(self.once | other.once, self.again | other.again | (self.once & other.once))
+        frozen, seen, again = self.frozen | other.frozen, self.once | other.once, self.once & other.once
+        for _, lanes in frozen:
+            seen, again = seen | lanes, again | seen & lanes
+        return UndefReads(self.once | other.once, self.again | other.again | again, frozen)
 
 
 def promises_of(attributes: dict[str, str]) -> set[str]:
@@ -53,6 +59,7 @@ class LlvmLockstep(Lockstep):
         self._owners: list[str] = []  # The name for each bit.
         self._doubts: dict[Term, str] = {}  # The message for each new trap that `undef` may set off.
         self._compared: set[tuple[Name, Name]] = set()
+        self._old_terms: set[Term] = set()
         self._has_extrema = False
         self._observed: set[Operation] = set()
 
@@ -97,6 +104,7 @@ class LlvmLockstep(Lockstep):
                 self._terms[name] = with_signalling_nans(term)
             elif node in self._observed and makes_nans(term):
                 self._terms[name] = with_signalling_results(term)
+            self._old_terms.update(source for source, _, _ in pieces(self._terms[name]) if is_old)
             self._makers[name], self._looks[name] = node, self._looks_of_op(node)
         if not is_old and node.name == "llvm.implied":
             return []
@@ -106,11 +114,23 @@ class LlvmLockstep(Lockstep):
                 self._doubts[trap] = f"{self._owner(doubt)} may be undef, and {node} may then be undefined"
         return traps
 
+    def _freeze(self, node: Operation, old: Block, frozen: Counter[Term]) -> None:
+        """The old function cannot be taken to freeze what it does not compute. But a value refines itself frozen."""
+        [operand], [result] = node.operands, node.results
+        computed = {source for source, _, _ in pieces(self._term(operand)) if source.args}
+        if node.block is old or computed <= self._old_terms:
+            return super()._freeze(node, old, frozen)
+        looks = self._looks_of(operand)
+        self._terms[result] = self._terms[operand]
+        self._looks[result] = UndefReads(
+            0, looks.again, looks.frozen | ({(result, looks.once)} if looks.once else set())
+        )
+
     def _looks_of_op(self, node: Operation) -> UndefReads:
         total = UndefReads()
         for name in node.operands:
             total = total.plus(self._looks_of(name))
-        if node.name in ("llvm.extractelement", "llvm.shufflevector") and not total.again:
+        if node.name in ("llvm.extractelement", "llvm.shufflevector") and not (total.again or total.frozen):
             return self._looks_at(self._terms[node.results[0]]) or total
         return total
 
