@@ -22,6 +22,7 @@ lint: $(VENV)/has-lint
 bench: $(VENV)/has-nvidia
 	$(VENV)/bin/python bench/rates.py
 	$(VENV)/bin/python bench/run.py $(FLAGS)
+	$(VENV)/bin/python bench/whole.py $(FLAGS)
 	$(VENV)/bin/python bench/iree_builds.py --backend gfx1100 --backend gfx942 --backend sm_80 $(FLAGS)
 
 $(VENV)/bin/pip:

@@ -1,6 +1,6 @@
 """Compiles C++ for a GPU, and runs its LLVM IR on the CPU, with `gpu_runtime.cpp` for the GPU's instructions.
 
-The code has one kernel, of three pointers and an int, and runs as one group of at most a warp.
+The code has one kernel, of two or three pointers and an int, and runs as one group of at most a warp.
 """
 
 import re
@@ -93,10 +93,11 @@ def _runtime():
 
 
 def _for_cpu(llvm):
-    [kernel] = re.findall(rf"(?m)^define .*_kernel .*?(@{NAME})\(", llvm)
+    [(kernel, parameters)] = re.findall(rf"(?m)^define .*_kernel .*?(@{NAME})(\(.*)", llvm)
+    unused = "ptr %egvec.unused, " * (len(split_list(bracketed(parameters, 0))) == 3)
     text = re.sub(_ONLY_FOR_GPUS, "", _INSTRUCTION.sub(_as_call, llvm)).replace("addrspacecast", "bitcast")
     declarations = [f"declare i32 {name}(...)" for name in sorted(set(re.findall(r"@gpu_\w+", text)))]
-    text = _ACCESS.sub(_with_touch, text).replace(f"{kernel}(", "@kernel(")
+    text = _ACCESS.sub(_with_touch, text).replace(f"{kernel}(", f"@kernel({unused}")
     return "\n".join([text, *declarations, "declare void @touch(ptr, i32, i32, i32)", ""])
 
 

@@ -3,6 +3,7 @@
 from egvec.ir.kernel import Block, Kernel, Outcome
 from egvec.ir.loops import Loop, find_loops, predecessors_in
 from egvec.passes.flatten import flatten, join_next
+from egvec.passes.promote import promote
 from egvec.passes.unroll import unroll
 
 
@@ -26,6 +27,8 @@ def straighten(kernel: Kernel) -> Outcome:
         kernel.body = [block for block in kernel.body if block in predecessors]
         outcome.changed, pending = True, _innermost(kernel)
         outcome.notes.append(f"unrolled the loop at line {line} (a trusted step)")
+    if outcome.changed:
+        promote(kernel)
     return outcome
 
 

@@ -94,7 +94,7 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, option
             other, fits = attempted(
                 lockstep, [reshaped, kernels[1]], options.fast_math, replace(start, notes=start.notes + notes)
             )
-            if fits or (not notes and re.match("`(load|store|getelementptr)`", attempt.reason)):
+            if fits or (not notes and re.match("`?(load|store|getelementptr)\\b", attempt.reason)):
                 attempt = other
             if fits:
                 break
