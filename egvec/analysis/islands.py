@@ -12,7 +12,7 @@ from egvec.graphs import reachable
 from egvec.ir.dataflow import inputs_of, program_of
 from egvec.ir.kernel import Block, Kernel, Name, Operation
 from egvec.ir.loops import Loop
-from egvec.ir.ops import Objection, crosses_threads, is_speculatable, objection_to
+from egvec.ir.ops import Objection, crosses_threads, is_op, is_speculatable, objection_to
 from egvec.ir.program import Program
 
 # Regions to stay out of. A linalg body is yet to be vectorized, and the other two change what their one op means.
@@ -115,6 +115,9 @@ def _modelled_in(block: Block, found: Survey) -> set[Operation]:
 def _objection_to(op: Operation, found: Survey) -> str:
     if found.kernel.dialect == "llvm" and any(map(crosses_threads, op.terms)):
         return "some threads may be inactive"
+    # As a plain op it would lose its rounding modifier, and a back end that is told to fuse all would fuse it.
+    if op.name == "llvm.inline_asm" and any(is_op(term, "fence") for term in op.terms):
+        return "it states its rounding"
     return objection_to((op.meaning or {}).values(), found.objection) if found.objection else ""
 
 

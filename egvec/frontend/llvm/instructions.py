@@ -26,7 +26,7 @@ _PROMISING_METADATA = ("range", "noundef", "nofpclass")
 _PLAIN = re.compile(rf"\w+ {FLAGS}(.*)")
 _PURE_CALL = re.compile(
     rf"(?:tail )?call {FLAGS}(?:{_LIMIT})*{PLAIN_TYPE} "
-    r'(?:@(llvm\.[\w.]+)|asm ("[^"\\]*"), ("[^"\\]*"))\((.*)\)(?: #\d+)?'
+    r'(?:@(llvm\.[\w.]+)|asm (?:sideeffect )?("[^"]*"), ("[^"\\]*"))\((.*)\)(?: #\d+)?'
 )
 _TYPED = re.compile(rf"({PLAIN_TYPE}) (.*)")
 
@@ -64,6 +64,12 @@ def as_op(statement: Statement) -> AsOp | None:
     else:
         return None
     return AsOp(name, typed, attributes | flag_attributes(flags.split()) if flags else attributes)
+
+
+def arguments_of(call: Statement) -> list[str]:
+    """Of one that `as_op` reads, with their attributes."""
+    found = _PURE_CALL.fullmatch(call.code)
+    return split_list(found[5]) if found else []
 
 
 def without_promises(statement: Statement) -> Statement:

@@ -17,7 +17,7 @@ from egvec.frontend.dialects.llvm_names import flag_attributes
 from egvec.frontend.llvm import promises
 from egvec.frontend.llvm.addresses import step_of
 from egvec.frontend.llvm.constants import plain_type
-from egvec.frontend.llvm.instructions import AsOp, shuffle_mask
+from egvec.frontend.llvm.instructions import AsOp, arguments_of, shuffle_mask
 from egvec.frontend.llvm.known import assumption_in, limits_of_values
 from egvec.frontend.llvm.module import NAME, Function, Module, Statement, renamed, without_comments
 from egvec.frontend.llvm.promises import LIMITS, Interval, Limits, Promise
@@ -139,11 +139,17 @@ class ProofReader(KernelReader):
     def _unmodelled_promises(self, statement: Statement) -> list[str]:
         found = [each.word for each in promises.in_metadata(statement, self.module) if not LIMITS.match(each.word)]
         if statement.opcode == "call":
-            arguments, _, group = statement.code.partition(f" {statement.type} ")[2].rpartition(")")
+            group = statement.code.rpartition(")")[2]
             words = (each[0] for each in re.finditer(r"[^\s(]+(\(.*?\))?", self.module.with_attributes(group)))
             found += [word for word in words if word != "convergent" and not promises.ALWAYS_TRUE.fullmatch(word)]
-            found += LIMITS.findall(arguments.rpartition('"')[2])
         return found
+
+    def _as_passed(self, value: Name, argument: str) -> Name:
+        limits = promises.limits_in(promises.without_promises(argument)[1], type_of(value).element)
+        value = self._within(value, limits.ranges)
+        if limits.is_defined:
+            self._check("llvm.defined", value)
+        return value
 
     def _reversed(self, value: Name) -> Name:
         """On a big-endian machine, lane 0 is in the highest bits."""
@@ -164,7 +170,9 @@ class ProofReader(KernelReader):
         if "text" in attributes or statement.opcode == "call":
             text, promised = promises.of_instruction(self.with_holes(statement)[0], statement, self.module)
             attributes |= {"text": text} if "text" in attributes else {}
-        if name == "llvm.return" and operands:
+        if name in ("llvm.call_intrinsic", "llvm.inline_asm"):
+            operands = list(map(self._as_passed, operands, arguments_of(statement)))
+        elif name == "llvm.return" and operands:
             operands = [self._within(operands[0], self.returned.ranges)]
             if self.returned.is_defined:
                 self._check("llvm.implied", operands[0])

@@ -1,6 +1,5 @@
-"""Reads a call of an intrinsic, or inline assembly, as the machine instruction whose row spells it so."""
+"""Reads a call of an intrinsic as the machine instruction whose row spells it so."""
 
-import re
 from typing import Any
 
 from egvec.frontend.dialects.parsed import NotModelled, Parsed
@@ -11,36 +10,26 @@ from egvec.ir.ops import OPS, op_on
 from egvec.ir.terms import Term, lanewise
 from egvec.ir.types import I32, Type
 
-
-def _normalized(text: str) -> str:
-    """Assembly may be spaced otherwise, and have its numbers in hex."""
-    return re.sub(r"\b0x[\da-fA-F]+", lambda number: str(int(number[0], 16)), re.sub(r",\s*", ", ", text))
-
-
 # Each row, with the parameters that its name gives.
-_SPELLED: dict[tuple[str, str], tuple[Definition, Intrinsic, tuple[Any, ...]]] = {
-    (row.intrinsic.kind, _normalized(row.intrinsic.name.format(*params))): (row, row.intrinsic, params)
+_SPELLED: dict[str, tuple[Definition, Intrinsic, tuple[Any, ...]]] = {
+    row.intrinsic.name.format(*params): (row, row.intrinsic, params)
     for row in OPS.values()
-    if row.intrinsic
+    if row.intrinsic and row.intrinsic.kind == "call"
     for _, params in row.variants or [("", ())]
 }
 
 
 def is_instruction(intrinsic: str) -> bool:
-    return ("call", intrinsic) in _SPELLED
+    return intrinsic in _SPELLED
 
 
 def read_instruction(op: Parsed, name: str) -> Term:
-    is_assembly = op.name == "llvm.inline_asm"
-    unknown = NotModelled("" if is_assembly else name)
-    kind = "assembly" if is_assembly else "call"
+    unknown = NotModelled(name)
     # LLVM adds the type to an overloaded name where it is left out.
-    if not (found := _SPELLED.get((kind, _normalized(name))) or _SPELLED.get((kind, f"{name}.i32"))):
+    if not (found := _SPELLED.get(name) or _SPELLED.get(f"{name}.i32")):
         raise unknown
     row, intrinsic, params = found
     if len(op.operands) != len(intrinsic.arguments) or op.results != [intrinsic.type_of(-1)]:
-        raise unknown
-    if is_assembly and op.take("constraints").strip('"') != intrinsic.constraints:
         raise unknown
 
     # An argument that is an int is the number of one of the row's operands.

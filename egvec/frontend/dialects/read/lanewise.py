@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from egvec.frontend.dialects import names
 from egvec.frontend.dialects.parsed import NotModelled, Parsed
+from egvec.frontend.dialects.read.assembly import read_assembly
 from egvec.frontend.dialects.read.intrinsics import read_instruction
 from egvec.ir import floats
 from egvec.ir.arith import FENCE_INTRINSIC, FIRST_RESULTS, FLOAT_PREDICATES, INTEGER_PREDICATES
@@ -94,8 +95,7 @@ def read_lanewise(op: Parsed) -> Sequence[Term | None]:
     if op.name == "llvm.call_intrinsic":
         return _call(op)
     if op.name == "llvm.inline_asm":
-        op.take("tail_call_kind")
-        return [read_instruction(op, op.take("asm_string").strip('"'))]
+        return read_assembly(op)
     if dialect in ("arith", "math") and op.name != "math.ipowi":  # That one can divide by zero.
         return read_uninterpreted(op)
     raise NotModelled

@@ -1,0 +1,1 @@
+"""PTX: its syntax, and what its arithmetic means as terms. Nothing here knows where the text comes from."""
