@@ -50,6 +50,8 @@ def as_op(statement: Statement) -> AsOp | None:
             return None  # An argument has another attribute.
         name = "llvm.call_intrinsic" if call[2] else "llvm.inline_asm"
         attributes = {"intrin": f'"{call[2]}"'} if call[2] else {"asm_string": call[3], "constraints": call[4]}
+        if call[3] and statement.code[: call.start(3)].endswith(" sideeffect "):
+            attributes["has_side_effects"] = "unit"
     elif (name in COUNTERPARTS or opcode in _MOVES) and (found := _PLAIN.fullmatch(statement.code)):
         flags, rest = found[1], found[2].removesuffix(f" to {statement.type}")
         if opcode in _PREDICATES:
@@ -113,10 +115,8 @@ def as_instruction(op: Operation, spelled: Callable[[Name], str]) -> tuple[str, 
     typed = [f"{type} {spelled(name)}" for type, name in zip(types, op.operands)]
     flags = "".join(f"{flag} " for flag in _flags_of(op))
     if opcode == "inline_asm":
-        return (
-            f"call {result} asm {op.attributes['asm_string']}, {op.attributes['constraints']}({', '.join(typed)})",
-            "",
-        )
+        assembly = "sideeffect " * ("has_side_effects" in op.attributes) + op.attributes["asm_string"]
+        return f"call {result} asm {assembly}, {op.attributes['constraints']}({', '.join(typed)})", ""
     if opcode.startswith(("intr.", "call_intrinsic")):
         if op.name in POISON_SWITCHES:
             types, typed = [*types, "i1"], [*typed, f"i1 {op.attributes[POISON_SWITCHES[op.name]]}"]

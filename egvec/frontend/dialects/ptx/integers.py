@@ -76,23 +76,23 @@ def _funnel_shift(operands: Operands, way: str, mode: str) -> Term:
     return select(compare("eq", right, WORD), high, apply("funnel", high, low, right))
 
 
-def _low_ones(count: Term, bits: int) -> Term:
-    return apply("xori", shifted("shli", const(-1, bits), count), -1)
+def _low_ones(count: Term) -> Term:
+    return apply("xori", shifted("shli", const(-1, WORD), count), -1)
 
 
-def _extract_field(operands: Operands, sign: str, size: str) -> Term:
-    x, *field = operands.read(int(size), WORD, WORD)
+def _extract_field(operands: Operands, sign: str) -> Term:
+    x, *field = operands.read(WORD, WORD, WORD)
     start, length = (apply("andi", each, 0xFF) for each in field)
     if sign == "u":
-        return apply("andi", shifted("shrui", x, start), _low_ones(length, x.bits))
-    spare = apply("subi", x.bits, apply("minui", length, x.bits))
+        return apply("andi", shifted("shrui", x, start), _low_ones(length))
+    spare = apply("subi", WORD, apply("minui", length, WORD))
     return shifted("shrsi", shifted("shli", shifted("shrsi", x, start), spare), spare)
 
 
-def _insert_field(operands: Operands, size: str) -> Term:
-    x, base, *field = operands.read(int(size), int(size), WORD, WORD)
+def _insert_field(operands: Operands) -> Term:
+    x, base, *field = operands.read(WORD, WORD, WORD, WORD)
     start, length = (apply("andi", each, 0xFF) for each in field)
-    mask = shifted("shli", _low_ones(length, x.bits), start)
+    mask = shifted("shli", _low_ones(length), start)
     return apply("ori", apply("andi", shifted("shli", x, start), mask), apply("andi", base, apply("xori", mask, -1)))
 
 
@@ -140,8 +140,8 @@ TABLE: Table = {
     rf"sh(l)\.(b){_SIZE}": _shift,
     rf"sh(r)\.([bsu]){_SIZE}": _shift,
     r"shf\.([lr])\.(wrap|clamp)\.b32": _funnel_shift,
-    r"bfe\.([su])(32|64)": _extract_field,
-    r"bfi\.b(32|64)": _insert_field,
+    r"bfe\.([su])32": _extract_field,  # On 64 bits, ptxas reads more of the position than the manual says.
+    r"bfi\.b32": _insert_field,
     r"lop3\.b32": _ternary_logic,
     r"(prmt)\.b32": _on_words,
     r"(dp4a)\.([su])32\.([su])32": _on_words,

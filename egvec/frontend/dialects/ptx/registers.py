@@ -38,9 +38,8 @@ class Operands:
         """All the sources. Each has that many bits, or is that float."""
         if len(types) != len(self.sources):
             raise NotModelled
-        return [
-            self._value(x, integer(type) if isinstance(type, int) else type) for x, type in zip(self.sources, types)
-        ]
+        elements = (integer(type) if isinstance(type, int) else type for type in types)
+        return list(map(self._value, self.sources, elements))
 
     def read_low(self, type: Element) -> Term:
         """The one source of a conversion, whose integer may be at the bottom of a wider register."""
@@ -83,8 +82,9 @@ class Operands:
             parts = self._parts(operand, type.width)
             return concat(*(self._value(part, integer(type.width // len(parts))) for part in parts))
         if isinstance(operand, Immediate):
-            # ptxas would convert the number of any other float, and not take its bits.
-            if (type.is_float or operand.float_bits or type.width == 1) and operand.float_bits != type.width:
+            # ptxas would convert any other number, and not take its bits.
+            is_float = operand.float_bits and type.name in (f"f{operand.float_bits}", f"i{operand.float_bits}")
+            if not is_float and (operand.float_bits or type.is_float or type.width == 1):
                 raise NotModelled
             return const(operand.value, type.width)
         term = self._contents(operand).term
