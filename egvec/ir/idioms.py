@@ -1,16 +1,17 @@
 """Ops for the search. Rules lift many spellings to one of these, and lower it again for each target.
 
 So n spellings and m targets take n + m rules. The names are those of LLVM's selection DAG. The saturating
-ones are also ops of the `llvm` dialect, which are written as they are where the target has a price for them.
+ones are also intrinsics of LLVM, which are written as they are where the target has a price for them.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
 
+from egvec.ir import floats
 from egvec.ir.bits import Bits
 from egvec.ir.definition import Definition as Row
 from egvec.ir.terms import Op, Term, lanewise, take
-from egvec.ir.types import ones
+from egvec.ir.types import BF16, F16, F32, I8, I16, I32, Element, ones
 
 
 def _pairsum(op: Op, x: Term) -> Term:
@@ -32,6 +33,19 @@ def _saturating(stem: str, value: Callable[[Bits, Bits], Bits]) -> Row:
     return replace(_idiom(f"{stem}sat", value, stem.endswith("add")), mlir=f"llvm.intr.{stem}.sat")
 
 
+def _cast_row(sign: str) -> Row:
+    """A float that does not fit gives the nearest integer that does, and a NaN gives 0."""
+
+    def value(op: Op, x: Bits) -> Bits:
+        element, width = op.operands[0], op.result.width
+        number, fits = floats.to_integer(x, element, sign == "s", width)
+        most = number.like(ones(width - (sign == "s")))
+        end = floats.sign(x, element).select(~most, most)
+        return fits.select(number, floats.is_nan(x, element).select(0, end))
+
+    return Row(f"fpto{sign}isat", "A>b", value, mlir=f"llvm.fpto{sign}i.sat", is_idiom=True)
+
+
 ROWS = [
     # Adds each two neighbouring lanes. A sum of 16 lanes is four of these, so a rule on pairs serves every length.
     Row("pairsum", "d>a", expand=_pairsum, is_idiom=True),
@@ -45,5 +59,15 @@ ROWS = [
     _saturating("usub", lambda a, b: a.ult(b).select(0, a - b)),
     _saturating("sadd", lambda a, b: _clamped(a + b, ~(a ^ b) & (a ^ (a + b)), a)),
     _saturating("ssub", lambda a, b: _clamped(a - b, (a ^ b) & (a ^ (a - b)), a)),
+    _cast_row("s"),
+    _cast_row("u"),
 ]
-SATURATING = tuple(row.name for row in ROWS if row.mlir)
+SATURATING = tuple(row.name for row in ROWS if row.mlir and not row.on_floats)
+SATURATING_CASTS = tuple(row.name for row in ROWS if row.on_floats)
+
+
+def saturating_cast(x: Term, element: Element, sign: str, result: Element) -> Term | None:
+    """None at the types from which no rule lowers it, where the idiom would keep its whole island as it is."""
+    if element not in (F16, BF16, F32) or result not in (I8, I16, I32):
+        return None
+    return lanewise(Op(f"fpto{sign}isat", (element,), result), x)

@@ -38,7 +38,9 @@ class Intrinsic:
     kind: Literal["call", "assembly", "op"] = "call"
     attributes: Callable[..., dict[str, str]] | None = None  # Of an MLIR op, from the parameters.
     types: str = ""  # Of the op's operands and then its result, as in "f32 f32 vector<2xf16>". By default all are i32.
-    chips: str = ".*"  # Those that have it, where LLVM would also write it for others.
+    chips: tuple[str, ...] = ()  # Those that it is for, where LLVM would also write it for others.
+    varies: bool = False  # Whether it has another meaning on others.
+    register: str = "r"  # The constraint for a word in assembly.
 
     def type_of(self, number: int) -> Type:
         """Of that operand, or with -1 of the result."""
@@ -49,4 +51,4 @@ class Intrinsic:
     @property
     def constraints(self) -> str:
         """Of assembly: the result and each argument is a register."""
-        return "=r" + ",r" * len(self.arguments)
+        return "=" + ",".join(self.register * (1 + len(self.arguments)))

@@ -11,7 +11,7 @@ from egvec.ir.bits import Bits
 from egvec.ir.definition import Definition
 from egvec.ir.intrinsic import Intrinsic
 from egvec.ir.ops import op_on
-from egvec.ir.terms import Op, Term, concat, lanewise, take
+from egvec.ir.terms import Op, Term, concat, const, lanewise, take
 from egvec.ir.types import F32, I32, WORD, Element, integer, ones, parse_element
 
 if TYPE_CHECKING:
@@ -117,17 +117,18 @@ def ternary_logic(name: str, intrinsic: Intrinsic) -> Definition:
     return Definition(name, "www>w", value, intrinsic=intrinsic, variants=variants, example=(0xEA,))
 
 
-def pair_widened(name: str, intrinsic: Intrinsic, small: str, wide: Element) -> Definition:
-    """Converts two neighbouring small floats. Where its operand holds more, its parameter says which two."""
+def widened(name: str, intrinsic: Intrinsic, small: str, wide: Element) -> Definition:
+    """Fills a word from neighbouring small floats. Where its operand holds more, its parameter says from which."""
     element, bits = parse_element(small), intrinsic.type_of(0).bits
     assert element
-    pairs = bits // (2 * element.width)
+    size = WORD // wide.width * element.width
+    groups = bits // size
 
     def expand(op: Op, source: Term) -> Term:
-        pair = take(source, range(sum(op.params), source.bits // (2 * element.width), pairs), 2 * element.width)
-        return lanewise(Op("extf", (element,), wide), pair)
+        group = take(source, range(sum(op.params), source.bits // size, groups), size)
+        return lanewise(Op("extf", (element,), wide), group)
 
-    variants = tuple((str(pair), (pair,)) for pair in range(pairs)) if pairs > 1 else ()
+    variants = tuple((str(group), (group,)) for group in range(groups)) if groups > 1 else ()
     return Definition(name, "w>w" if bits == WORD else "h>w", expand=expand, intrinsic=intrinsic, variants=variants)
 
 
@@ -165,6 +166,16 @@ def dot_product(name: str, intrinsic: Intrinsic, width: int, signs: Mapping[str,
     variants = tuple(signs.items()) if len(signs) > 1 else ()
     row = Definition(name, "www>w", expand=expand, intrinsic=intrinsic, accumulates=True, variants=variants)
     return replace(row, byte_signs=tuple(signs.items())) if width == 8 else row
+
+
+def saturating(dot: Definition, intrinsic: Intrinsic, sign: str) -> Definition:
+    """The dot product whose addition to the last operand saturates. Its own sum must be too small to overflow."""
+
+    def expand(op: Op, a: Term, b: Term, total: Term) -> Term:
+        assert dot.expand
+        return lanewise(op_on(f"{sign}addsat"), dot.expand(op, a, b, const(0, total.bits)), total)
+
+    return Definition(f"{dot.name}_sat", dot.typing, expand=expand, intrinsic=intrinsic, variants=dot.variants)
 
 
 def sum_of_distances(name: str, intrinsic: Intrinsic) -> Definition:

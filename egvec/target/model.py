@@ -129,7 +129,7 @@ class Target:
         """Whether the op can stand in a result. An idiom can where it is an op of LLVM that the model has priced."""
         if not (row := definition(op)).is_idiom:
             return True
-        is_priced = f"{op.name}-{op.result}" in self.model.ops
+        is_priced = "-".join(map(str, (op.name, *type_key(op)))) in self.model.ops
         return is_priced and bool(row.mlir) and self.backend.is_llvm and not self.portable
 
     def short_product(self, a: Wires, b: Wires) -> str | None:

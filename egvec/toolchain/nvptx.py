@@ -12,6 +12,7 @@ from egvec.toolchain.records import MachineCode, Subject
 CHIPS = BACKENDS["nvptx"].chip_names
 WARP = 32
 ABI = KernelAbi("nvptx64-nvidia-cuda", "ptx_kernel", "llvm.nvvm.read.ptx.sreg.tid.x")
+_LEAST_PTX = {"sm_89": "+ptx81"}  # Where the version that LLVM takes by itself lacks some of the chip's instructions.
 
 
 def versions() -> str:
@@ -36,7 +37,9 @@ def compile_kernels(functions: Sequence[Subject], chip: str) -> list[MachineCode
 def _ptx(function: Subject, name: str, chip: str) -> str | ToolError:
     # LLVM takes the version of PTX only from its options, and not from the function.
     version = re.search(r'"target-features"\s*=\s*"[^"]*(\+ptx\d+)', function.text)
-    text = llvm.assembly(KernelJob(function, name, ABI, chip, WARP, version[1] if version else ""))
+    text = llvm.assembly(
+        KernelJob(function, name, ABI, chip, WARP, version[1] if version else _LEAST_PTX.get(chip, ""))
+    )
     if isinstance(text, ToolError) or function.is_on_registers or function.is_llvm_kernel:
         return text
     return re.sub(r"(?m)^\{$", '.pragma "nounroll";\n{', text, count=1)

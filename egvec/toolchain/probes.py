@@ -1,13 +1,12 @@
 """The small programs from which a cost model is calibrated."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 from typing import NamedTuple
 
 from egvec.ir.arith import FLOAT, INTEGER, SHIFTS
 from egvec.ir.definition import Pattern
-from egvec.ir.idioms import SATURATING
+from egvec.ir.idioms import SATURATING, SATURATING_CASTS
 from egvec.ir.machine import FUSED
 from egvec.ir.numbers import from_reals
 from egvec.ir.ops import OPS, definition, instantiate, op_on
@@ -105,7 +104,7 @@ def _examples(backend: Backend, crosses_threads: bool) -> Iterator[Op]:
 
 def intrinsics(backend: Backend, chip: str) -> Iterator[Probe]:
     for op in _examples(backend, crosses_threads=False):
-        if (intrinsic := definition(op).intrinsic) and not re.fullmatch(intrinsic.chips, chip):
+        if (intrinsic := definition(op).intrinsic) and chip not in (intrinsic.chips or [chip]):
             continue
         if backend.byte_permute and op.name == backend.byte_permute.name:
             yield from _permutes(op, backend.byte_permute)
@@ -168,6 +167,8 @@ def _lanewise_ops(backend: Backend) -> Iterator[Op]:
     for a, b in product((I1, *_INTEGERS), _FLOATS):
         yield from (Op(name, (a,), b) for name in ("uitofp", "sitofp"))
         yield from (Op(name, (b,), a) for name in ("fptoui", "fptosi") if a.width >= 4)
+    for name, a, b in product(SATURATING_CASTS if backend.is_llvm else (), (F16, F32), (I8, I16, I32)):
+        yield Op(name, (a,), b)
     for a, b in permutations((*_FLOATS, *_SMALL_FLOATS), 2):
         if a.width != b.width and max(a.width, b.width) > 8 and (F64 not in (a, b) or F32 in (a, b)):
             yield Op("extf" if a.width < b.width else "truncf", (a,), b)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from egvec.flags import FAST_MATH
+from egvec.ir.types import Type
 
 
 def _renamed(pairs: str, theirs: str, ours: str) -> dict[str, str]:
@@ -43,6 +44,12 @@ WRAP_BITS = {"nsw": 1, "nuw": 2}
 # What code in `arith` and `vector` may hold too, as egvec writes machine instructions so.
 SHARED = ("llvm.call_intrinsic", "llvm.inline_asm", "llvm.bitcast", "llvm.intr.")
 FLOATS = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}  # By their names in LLVM IR.
+CHIP = "egvec.chip"  # The attribute that settles the meaning of an intrinsic which has one for each kind of chip.
+
+
+def overload(type: Type) -> str:
+    """As the name of an intrinsic has it."""
+    return f"{f'v{type.lanes}' if type.shape else ''}{type.element}"
 
 
 def flag_attributes(flags: Collection[str]) -> dict[str, str]:

@@ -9,7 +9,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from egvec.flags import FAST_MATH
-from egvec.frontend.dialects.llvm_names import COUNTERPARTS, POISON_SWITCHES, UNIT_FLAGS, WRAP_BITS, flag_attributes
+from egvec.frontend.dialects.llvm_names import (
+    COUNTERPARTS,
+    POISON_SWITCHES,
+    UNIT_FLAGS,
+    WRAP_BITS,
+    flag_attributes,
+    overload,
+)
 from egvec.frontend.dialects.parsed import numbers_in
 from egvec.frontend.llvm.constants import PLAIN_TYPE, constant_lanes, plain_type, spelled_type
 from egvec.frontend.llvm.module import Statement, split_list
@@ -143,5 +150,4 @@ def _intrinsic(op: Operation) -> str:
     """Its name, with the type at which it is overloaded."""
     if op.name == "llvm.call_intrinsic" and op.title != FENCE_INTRINSIC:
         return op.title
-    type = type_of(op.operands[0])
-    return f"{op.title.replace('llvm.intr.', 'llvm.')}.{f'v{type.lanes}' if type.shape else ''}{type.element}"
+    return f"{op.title.replace('llvm.intr.', 'llvm.')}.{overload(type_of(op.operands[0]))}"

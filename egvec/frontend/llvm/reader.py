@@ -8,11 +8,14 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from egvec.frontend.dialects.llvm_names import CHIP
 from egvec.frontend.dialects.meanings import Meanings
+from egvec.frontend.dialects.read.intrinsics import varies_by_chip
 from egvec.frontend.llvm.constants import PLAIN_TYPE, constant_lanes, plain_type
 from egvec.frontend.llvm.instructions import FLAGS, AsOp, Typed, as_op
 from egvec.frontend.llvm.known import known_values
 from egvec.frontend.llvm.module import NAME, Function, Module, Statement, after_type, split_list
+from egvec.frontend.llvm.setting import chip_of
 from egvec.frontend.llvm.tables import Lookup, lookups_in
 from egvec.ir.kernel import Access, Block, Kernel, Name, Operation
 from egvec.ir.ops import Objection
@@ -151,6 +154,8 @@ class KernelReader:
             self.opaque(statement)
 
     def modelled(self, op: AsOp, statement: Statement) -> None:
+        if varies_by_chip(op.attributes.get("intrin", "").strip('"')):
+            op.attributes[CHIP] = f'"{chip_of(self.module, self.function)}"'
         own = self.emit_own(op.name, [self.operand(*each) for each in op.operands], statement, **op.attributes)
         own.results[0].is_defined |= op.name == "llvm.freeze"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from egvec.frontend.dialects.llvm_names import CHIP
 from egvec.frontend.llvm.constants import spelled_constant, spelled_type
 from egvec.frontend.llvm.instructions import as_instruction
 from egvec.frontend.llvm.parsing import read_module
@@ -28,7 +29,8 @@ def text_of(ops: Sequence[Operation], inputs: Sequence[Name], outputs: Sequence[
     instructions = [as_instruction(op, spelled) for op in ops]
     lines = [f"  %v{number} = {code}" for number, (code, _) in enumerate(instructions)]
     lines += [f"  store volatile {typed(name)}, ptr {RESULTS}" for name in outputs]
-    head = f"define void @island({', '.join([*map(typed, inputs), f'ptr {RESULTS}'])}) {{"
+    chip = next((f' "target-cpu"={op.attributes[CHIP]}' for op in ops if CHIP in op.attributes), "")
+    head = f"define void @island({', '.join([*map(typed, inputs), f'ptr {RESULTS}'])}){chip} {{"
     declarations = dict.fromkeys(declaration for _, declaration in instructions if declaration)
     return "\n".join([head, *lines, "  ret void", "}", *declarations, ""])
 

@@ -62,7 +62,7 @@ def bits_read(op: Op, operand: int) -> frozenset[int]:
 def _lanewise_variants(name: str) -> list[Instruction]:
     row = OPS[name]
     ops = [op_on(name, I32, *params) for _, params in row.variants or [("", ())]] if row.expand else []
-    return [found for found in map(_taken_apart, ops) if len(found.lanes) > 1]
+    return [found for found in map(_taken_apart, ops) if len(found.lanes) >= len(found.op.operands)]
 
 
 def compute(demand: Demand, group: Group) -> Iterator[Node]:

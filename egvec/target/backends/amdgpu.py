@@ -26,10 +26,11 @@ from egvec.target.isa import (
     dot_product,
     intrinsic_call,
     pair_narrowed,
-    pair_widened,
     pick,
+    saturating,
     sum_of_distances,
     ternary_logic,
+    widened,
     word_of,
 )
 
@@ -92,6 +93,12 @@ def _cvt_pk_u8(op: Op, x: Bits, word: Bits) -> Bits:
     return word_of(parts)
 
 
+def _sat_pk_u8(_: Op, word: Bits) -> Bits:
+    """Two signed half-words become bytes, in the low half. Some chips leave the high half as it was."""
+    halves = (clamped(word.field(low, 16), "u", 8) for low in (0, 16))
+    return word_of([*halves, word.unspecified("sat_pk_u8", 16)])
+
+
 def _cvt_off(_: Op, word: Bits) -> Bits:
     """The lowest nibble, as a signed number of sixteenths."""
     whole = floats.from_integer(word.field(0, 4), True, F32)
@@ -102,9 +109,26 @@ def _unscaled(wide: Element, name: str, small: str, selector: Element) -> Row:
     """A conversion of gfx950 with the scale 1. With any other, it is what `arith.scaling_extf` is lowered to."""
     arguments = (0, Constant(0x3F800000, F32), Parameter(0, selector))
     intrinsic = Intrinsic(
-        f"llvm.amdgcn.cvt.scalef32.pk.{wide}.{name}", arguments, types=f"i32 vector<2x{wide}>", chips="gfx950"
+        f"llvm.amdgcn.cvt.scalef32.pk.{wide}.{name}", arguments, types=f"i32 vector<2x{wide}>", chips=("gfx950",)
     )
-    return pair_widened(f"cvt_pk_{wide}_{name}", intrinsic, small, wide)
+    return widened(f"cvt_pk_{wide}_{name}", intrinsic, small, wide)
+
+
+def _from_fp8(name: str, small: str) -> Row:
+    """One byte of a word becomes an f32. gfx942 takes the byte for a float of its own formats, the FNUZ ones."""
+    is_fnuz = small.endswith("FNUZ")
+    chips = ("gfx942",) if is_fnuz else ("gfx1201", "gfx1200", "gfx950")
+    intrinsic = Intrinsic(f"llvm.amdgcn.cvt.f32.{name}", (0, Parameter(0)), types="i32 f32", chips=chips, varies=True)
+    return widened(f"cvt_f32_{name}{'_fnuz' * is_fnuz}", intrinsic, small, F32)
+
+
+def _dot_products(signs: str, lanes: int) -> list[Row]:
+    """Without the clamp bit, which is the last argument, and with it."""
+    name, is_mixed = f"{signs}dot{lanes}", signs == "su"
+    arguments = (Parameter(0, I1), 0, Parameter(1, I1), 1, 2) if is_mixed else (0, 1, 2)
+    wraps, clamps = (Intrinsic(f"llvm.amdgcn.{name}", (*arguments, Constant(bit, I1))) for bit in (0, 1))
+    row = dot_product(name, wraps, WORD // lanes, _ANY_SIGNS if is_mixed else {2 * signs: ()})
+    return [row, saturating(row, clamps, signs[0])]
 
 
 # The controls of DPP, the data-parallel primitives. Those below the first permute each quad of threads.
@@ -173,7 +197,8 @@ _DOT = (0, 1, 2, Constant(0, I1))  # Without clamping.
 _HALVES_DOT = "vector<2xi16> vector<2xi16> i32 i32"
 _TO_HALVES = "i32 i32 vector<2xi16>"
 _SMALL_FLOATS = (("fp4", "f4E2M1FN", I32), ("fp8", "f8E4M3FN", I1), ("bf8", "f8E5M2", I1))
-_MIXED_DOT = (Parameter(0, I1), 0, Parameter(1, I1), 1, 2, Constant(0, I1))
+_RDNA_3_ON = (*(f"gfx{chip}{member}" for chip in (110, 115) for member in range(4)), "gfx1200", "gfx1201")
+_SAT_PK_U8 = Intrinsic("v_sat_pk_u8_i16 $0, $1;", (0,), "assembly", chips=_RDNA_3_ON, register="v")
 _ANY_SIGNS = {"uu": (0, 0), "us": (0, 1), "su": (1, 0), "ss": (1, 1)}
 # The old value and the flags matter only where a source is missing or inactive.
 _DPP = (Ignored(0), 0, Parameter(0), Constant(15), Constant(15), Ignored(Constant(1, I1)))
@@ -185,9 +210,11 @@ _ACQUIRE = Statement("llvm.fence", {"syncscope": '"wavefront"', "ordering": "4 :
 BACKEND = Backend(
     chip_names=r"gfx[\w-]+",
     families=[
-        Family(r"gfx1(10[0-3]|15[0-3]|20[01])", "gfx1100"),  # RDNA 3, 3.5 and 4
-        Family(r"gfx103[0-6]", "gfx1100", lacks=("sudot4", "sudot8")),  # RDNA 2
-        Family(r"gfx9(06|08|0a|42)", "gfx942"),  # Vega 20, and CDNA 1 to 3
+        Family(r"gfx103[0-6]", "gfx1030"),
+        Family(r"gfx11[05][0-3]", "gfx1100"),  # RDNA 3 and 3.5
+        Family(r"gfx120[01]", "gfx1201"),
+        Family(r"gfx9(06|08|0a)", "gfx90a"),  # Vega 20, and CDNA 1 and 2
+        Family(r"gfx942", "gfx942"),
         Family(r"gfx950", "gfx950"),
     ],
     instructions=[
@@ -195,12 +222,7 @@ BACKEND = Backend(
         Row("perm", "www>w", _perm, intrinsic=Intrinsic("llvm.amdgcn.perm")),
         Row("lerp", "www>w", _lerp, intrinsic=Intrinsic("llvm.amdgcn.lerp")),
         sum_of_distances("sad_u8", Intrinsic("llvm.amdgcn.sad.u8")),
-        dot_product("udot4", Intrinsic("llvm.amdgcn.udot4", _DOT), 8, {"uu": ()}),
-        dot_product("sdot4", Intrinsic("llvm.amdgcn.sdot4", _DOT), 8, {"ss": ()}),
-        dot_product("sudot4", Intrinsic("llvm.amdgcn.sudot4", _MIXED_DOT), 8, _ANY_SIGNS),
-        dot_product("udot8", Intrinsic("llvm.amdgcn.udot8", _DOT), 4, {"uu": ()}),
-        dot_product("sdot8", Intrinsic("llvm.amdgcn.sdot8", _DOT), 4, {"ss": ()}),
-        dot_product("sudot8", Intrinsic("llvm.amdgcn.sudot8", _MIXED_DOT), 4, _ANY_SIGNS),
+        *(row for lanes in (4, 8) for signs in ("u", "s", "su") for row in _dot_products(signs, lanes)),
         dot_product("udot2", Intrinsic("llvm.amdgcn.udot2", _DOT, types=_HALVES_DOT), 16, {"uu": ()}),
         dot_product("sdot2", Intrinsic("llvm.amdgcn.sdot2", _DOT, types=_HALVES_DOT), 16, {"ss": ()}),
         Row("alignbyte", "www>w", _alignbyte, intrinsic=Intrinsic("llvm.amdgcn.alignbyte")),
@@ -218,11 +240,15 @@ BACKEND = Backend(
             intrinsic=Intrinsic("llvm.amdgcn.cvt.pk.u8.f32", (0, Parameter(0), 1), types="f32 i32 i32"),
             variants=tuple((str(byte), (byte,)) for byte in range(4)),
         ),
+        # LLVM has no intrinsic for it. It does not space assembly from a matrix or dot op, as CDNA needs.
+        Row("sat_pk_u8", "w>w", _sat_pk_u8, intrinsic=_SAT_PK_U8),
         Row("cvt_off", "w>w", _cvt_off, intrinsic=Intrinsic("llvm.amdgcn.cvt.off.f32.i4", (0,), types="i32 f32")),
         pair_narrowed(
             "cvt_pkrtz", Intrinsic("llvm.amdgcn.cvt.pkrtz", (0, 1), types="f32 f32 vector<2xf16>"), F16, "toward_zero"
         ),
         *(_unscaled(wide, *small) for wide in (F16, BF16) for small in _SMALL_FLOATS),
+        *(_from_fp8(name, small) for name, small in (("fp8", "f8E4M3FN"), ("bf8", "f8E5M2"))),
+        *(_from_fp8(name, small) for name, small in (("fp8", "f8E4M3FNUZ"), ("bf8", "f8E5M2FNUZ"))),
         across_threads("dpp", source=_dpp, intrinsic=Intrinsic("llvm.amdgcn.update.dpp.i32", _DPP), example=(0xB1,)),
         across_threads(
             "permlanex16",

@@ -9,8 +9,9 @@ from egvec.ir.bits import Bits
 from egvec.ir.definition import Definition as Row
 from egvec.ir.intrinsic import Constant, Ignored, Intrinsic, Parameter
 from egvec.ir.machine import FUNNEL
-from egvec.ir.terms import Op, Term
-from egvec.ir.types import BF16, F16, I1, WORD, Element, ones
+from egvec.ir.ops import op_on
+from egvec.ir.terms import Op, Term, lanewise
+from egvec.ir.types import BF16, F16, F32, I1, I32, WORD, Element, ones
 from egvec.ir.warp import across_threads
 from egvec.target.isa import (
     Backend,
@@ -23,17 +24,18 @@ from egvec.target.isa import (
     fields_of,
     intrinsic_call,
     pair_narrowed,
-    pair_widened,
     pick,
     plus_products,
     sum_of_distances,
     ternary_logic,
+    widened,
     word_of,
 )
 
 if TYPE_CHECKING:
     from egvec.frontend.dialects.parsed import Parsed
 
+INTEGER_ROUNDINGS = {"rzi": "trunc", "rni": "roundeven", "rmi": "floor", "rpi": "ceil"}
 _WARP = 32
 _REDUX_KINDS = {
     "addi": "add",
@@ -67,13 +69,20 @@ def _pack(op: Op, a: Bits, b: Bits, *rest: Bits) -> Bits:
 
 def _from_fp8(name: str, small: str) -> Row:
     intrinsic = Intrinsic(f"llvm.nvvm.{name}x2.to.f16x2.rn", (0,), types="i16 vector<2xf16>")
-    return pair_widened(f"{name}x2", intrinsic, small, F16)
+    return widened(f"{name}x2", intrinsic, small, F16)
 
 
 def _from_f32(narrow: Element) -> Row:
     """It is only read: LLVM makes it of a plain `arith.truncf`, and its newer versions give it a third argument."""
     intrinsic = Intrinsic(f"llvm.nvvm.ff2{narrow}x2.rn", (1, 0), types=f"f32 f32 vector<2x{narrow}>")
     return pair_narrowed(f"ff2{narrow}x2", intrinsic, narrow)
+
+
+def _f2i(op: Op, x: Term) -> Term:
+    """The conversion itself rounds toward zero."""
+    rounding, sign = op.params
+    whole = x if rounding == "rzi" else lanewise(op_on(INTEGER_ROUNDINGS[rounding], F32), x)
+    return lanewise(Op(f"fpto{sign}isat", (F32,), I32), whole)
 
 
 def _vabsdiff4(_: Op, a: Bits, b: Bits) -> Bits:
@@ -111,7 +120,8 @@ BACKEND = Backend(
         Family(r"sm_61", "sm_61"),
         Family(r"sm_(62|7[025])", "sm_75"),
         Family(r"sm_80", "sm_80"),
-        Family(r"sm_8[6-9]", "sm_86"),
+        Family(r"sm_8[6-8]", "sm_86"),
+        Family(r"sm_89", "sm_89"),
         Family(r"sm_90a?", "sm_90"),
         Family(r"sm_1(00|01|03|10)[af]?", "sm_100"),
         Family(r"sm_12[01][af]?", "sm_120"),
@@ -150,6 +160,13 @@ BACKEND = Backend(
             _pack,
             intrinsic=Intrinsic("cvt.pack.sat.{}{}.s32 $0, $1, $2;", (0, 1), "assembly"),
             variants=tuple((sign, (sign, 16)) for sign in "su"),
+        ),
+        Row(
+            "f2i",
+            "w>w",
+            expand=_f2i,
+            intrinsic=Intrinsic("cvt.{}.{}32.f32 $0, $1;", (0,), "assembly"),
+            variants=tuple((f"{rounding}-{sign}", (rounding, sign)) for rounding in INTEGER_ROUNDINGS for sign in "su"),
         ),
         _from_f32(F16),
         _from_f32(BF16),

@@ -6,17 +6,18 @@ Only what LLVM IR can say again is here: no flushing, no clamp to 0..1, and no r
 from egvec.frontend.dialects.parsed import NotModelled
 from egvec.frontend.dialects.ptx.registers import Operands, Table
 from egvec.frontend.dialects.ptx.scalars import resized, select
+from egvec.ir.idioms import saturating_cast
 from egvec.ir.numbers import from_reals
 from egvec.ir.ops import op_on
 from egvec.ir.terms import Op, Term, const, lanewise, splat
 from egvec.ir.types import BF16, F16, F32, F64, I32, WORD, Element, integer
+from egvec.target.backends.nvptx import INTEGER_ROUNDINGS
 
 _ELEMENTS = {str(element): element for element in (F16, BF16, F32, F64)}
 _FLOAT, _PACKED = "(b?f16|f32|f64)", "(b?f16(?:x2)?|f32|f64)"
 _TEST = "((?:eq|ne|lt|le|gt|ge)u?|num|nan)"
 _NAMES = {"neg": "negf", "abs": "absf", "min": "minnumf", "max": "maxnumf", "min.NaN": "minimumf"}
 _NAMES |= {"max.NaN": "maximumf", "fma.rn": "fma"}
-_TO_WHOLE = {"rni": "roundeven", "rzi": "trunc", "rmi": "floor", "rpi": "ceil"}
 
 
 def _element(type: str) -> Element:
@@ -65,12 +66,21 @@ def _resized_float(operands: Operands, rounding: str, result: str, source: str) 
 
 
 def _whole(operands: Operands, rounding: str, type: str) -> Term:
-    return _applied(operands, op_on(_TO_WHOLE[rounding], _ELEMENTS[type]), type)
+    return _applied(operands, op_on(INTEGER_ROUNDINGS[rounding], _ELEMENTS[type]), type)
 
 
 def _from_integer(operands: Operands, result: str, sign: str, size: str) -> Term:
     source = integer(int(size))
     return lanewise(Op(f"{sign}itofp", (source,), _ELEMENTS[result]), operands.read_low(source))
+
+
+def _to_integer(operands: Operands, rounding: str, sign: str, size: str, source: str) -> Term:
+    """It saturates, with `.sat` or without."""
+    element = _ELEMENTS[source]
+    x = operands.read_low(element) if rounding == "rzi" else _whole(operands, rounding, source)
+    if not (number := saturating_cast(x, element, sign, integer(int(size)))):
+        raise NotModelled
+    return operands.filling(number, sign)
 
 
 def _narrowed_pair(operands: Operands, type: str) -> Term:
@@ -87,6 +97,7 @@ TABLE: Table = {
     rf"cvt(\.rn)?\.{_FLOAT}\.{_FLOAT}": _resized_float,
     rf"cvt\.(r[nzmp]i)\.{_FLOAT}\.\2": _whole,
     rf"cvt\.rn\.{_FLOAT}\.([su])(8|16|32|64)": _from_integer,
+    rf"cvt\.(r[nzmp]i)(?:\.sat)?\.([su])(8|16|32)\.{_FLOAT}": _to_integer,
     r"cvt\.rn\.(b?f16x2)\.f32": _narrowed_pair,
     r"cvt\.rn\.f16x2\.(e4m3x2|e5m2x2)": lambda operands, name: lanewise(op_on(name, I32), *operands.read(16)),
 }

@@ -12,7 +12,7 @@ from egvec.frontend.dialects.ptx.registers import Contents
 from egvec.frontend.dialects.ptx.syntax import parse
 from egvec.ir.terms import Term
 
-_REGISTER_BITS = {"b": 1, "c": 16, "h": 16, "r": 32, "f": 32, "l": 64, "d": 64}
+_REGISTER_BITS = {"b": 1, "c": 16, "h": 16, "r": 32, "f": 32, "l": 64, "d": 64, "v": 32}  # The last is AMD's.
 _ESCAPE = re.compile(r"\\([\da-fA-F]{2}|\\)")
 _DOLLAR = re.compile(r"\$(?:(\d+)|\{(\d+)\}|(\$)|)")
 

@@ -1,7 +1,9 @@
 """Reads a call of an intrinsic as the machine instruction whose row spells it so."""
 
+from collections import defaultdict
 from typing import Any
 
+from egvec.frontend.dialects.llvm_names import CHIP
 from egvec.frontend.dialects.parsed import NotModelled, Parsed
 from egvec.frontend.dialects.read.warp import across_threads
 from egvec.ir.definition import Definition
@@ -10,28 +12,34 @@ from egvec.ir.ops import OPS, op_on
 from egvec.ir.terms import Term, lanewise
 from egvec.ir.types import I32, Type
 
-# Each row, with the parameters that its name gives.
-_SPELLED: dict[str, tuple[Definition, Intrinsic, tuple[Any, ...]]] = {
-    row.intrinsic.name.format(*params): (row, row.intrinsic, params)
-    for row in OPS.values()
-    if row.intrinsic and row.intrinsic.kind == "call"
-    for _, params in row.variants or [("", ())]
-}
+# The rows of each intrinsic, with the parameters that its name gives.
+_SPELLED = defaultdict[str, list[tuple[Definition, Intrinsic, tuple[Any, ...]]]](list)
+for _row in OPS.values():
+    if _row.intrinsic and _row.intrinsic.kind == "call":
+        for _, _params in _row.variants or [("", ())]:
+            _SPELLED[_row.intrinsic.name.format(*_params)].append((_row, _row.intrinsic, _params))
 
 
 def is_instruction(intrinsic: str) -> bool:
     return intrinsic in _SPELLED
 
 
-def read_instruction(op: Parsed, name: str) -> Term:
-    unknown = NotModelled(name)
-    # LLVM adds the type to an overloaded name where it is left out.
-    if not (found := _SPELLED.get(name) or _SPELLED.get(f"{name}.i32")):
-        raise unknown
-    row, intrinsic, params = found
-    if len(op.operands) != len(intrinsic.arguments) or op.results != [intrinsic.type_of(-1)]:
-        raise unknown
+def varies_by_chip(name: str) -> bool:
+    return any(intrinsic.varies for _, intrinsic, _ in _SPELLED.get(name, ()))
 
+
+def read_instruction(op: Parsed, name: str) -> Term:
+    chip = op.take(CHIP).strip('"')
+    # LLVM adds the type to an overloaded name where it is left out.
+    for row, intrinsic, params in _SPELLED.get(name) or _SPELLED.get(f"{name}.i32", []):
+        if (chip in intrinsic.chips or not intrinsic.varies) and (term := _as_row(op, row, intrinsic, params)):
+            return term
+    raise NotModelled(name)
+
+
+def _as_row(op: Parsed, row: Definition, intrinsic: Intrinsic, params: tuple[Any, ...]) -> Term | None:
+    if len(op.operands) != len(intrinsic.arguments) or op.results != [intrinsic.type_of(-1)]:
+        return None
     # An argument that is an int is the number of one of the row's operands.
     operands, parameters = dict[int, Term](), dict(enumerate(params))
     for position, (argument, given) in enumerate(zip(intrinsic.arguments, op.operands)):
@@ -43,10 +51,10 @@ def read_instruction(op: Parsed, name: str) -> Term:
             case Constant(value) if op.constant(position) == value:
                 pass
             case int() | Parameter() | Constant():
-                raise unknown
+                return None
     params = tuple(parameters[number] for number in sorted(parameters))
     if row.variants and params not in dict(row.variants).values():
-        raise unknown
+        return None
     if row.crosses_threads:
         return across_threads(op, row.name, operands[0], params)
     return lanewise(op_on(row.name, I32, *params), *(operands[number] for number in sorted(operands)))

@@ -9,6 +9,7 @@ from egvec.frontend.dialects.read.assembly import read_assembly
 from egvec.frontend.dialects.read.intrinsics import read_instruction
 from egvec.ir import floats
 from egvec.ir.arith import FENCE_INTRINSIC, FIRST_RESULTS, FLOAT_PREDICATES, INTEGER_PREDICATES
+from egvec.ir.idioms import saturating_cast
 from egvec.ir.ops import OPS, op_on, regroup
 from egvec.ir.terms import Op, Term, const, lanewise, take
 
@@ -79,6 +80,10 @@ def _call(op: Parsed) -> list[Term]:
         if [operand.type for operand in op.operands] != 2 * op.results or op.result.element.is_float:
             raise NotModelled(name)
         return [_apply(op, f"{saturating[1]}sat")]
+    if (cast := re.match(r"llvm\.fpto([su])i\.sat\b", name)) and len(op.operands) == 1:
+        [(x, type)] = op.operands
+        if type.shape == op.result.shape and (term := saturating_cast(x, type.element, cast[1], op.result.element)):
+            return [term]
     return [read_instruction(op, name)]
 
 

@@ -7,8 +7,10 @@ from egvec.flags import FAST_MATH
 from egvec.frontend.dialects import names
 from egvec.frontend.dialects.constants import write_constant
 from egvec.frontend.dialects.forms import Line
+from egvec.frontend.dialects.llvm_names import CHIP, overload
 from egvec.ir import floats
 from egvec.ir.arith import FENCE_INTRINSIC, FIRST_RESULTS, FLOAT_PREDICATES, INTEGER_PREDICATES
+from egvec.ir.idioms import SATURATING_CASTS
 from egvec.ir.intrinsic import Argument, Constant, Ignored, Intrinsic, Parameter
 from egvec.ir.ops import definition
 from egvec.ir.terms import Op, Term, const
@@ -112,6 +114,8 @@ class Builder:
             if FENCE_INTRINSIC in self.forbidden:
                 raise Unwritable(FENCE_INTRINSIC)
             return self._call(FENCE_INTRINSIC, operands, type)
+        if op.name in SATURATING_CASTS:
+            return self._call(f"{row.mlir}.{overload(type)}.{overload(operands[0].type)}", operands, type)
         if row.intrinsic:
             words = [self.convert(operand, row.intrinsic.type_of(number)) for number, operand in enumerate(operands)]
             return self.convert(self._instruction(row.intrinsic, op.params, words), type)
@@ -167,11 +171,11 @@ class Builder:
             return self.emit("llvm.inline_asm", arguments, type, asm_string=f'"{name}"', constraints=constraints)
         if intrinsic.kind == "op":
             return self.emit(name, arguments, type, **intrinsic.attributes(*params) if intrinsic.attributes else {})
-        return self._call(name, arguments, type)
+        return self._call(name, arguments, type, **{CHIP: f'"{intrinsic.chips[0]}"'} if intrinsic.varies else {})
 
-    def _call(self, name: str, operands: list[Operand], type: Type) -> Operand:
+    def _call(self, name: str, operands: list[Operand], type: Type, **attributes: str) -> Operand:
         sizes = {"op_bundle_sizes": "array<i32>", "operandSegmentSizes": f"array<i32: {len(operands)}, 0>"}
-        return self.emit("llvm.call_intrinsic", operands, type, intrin=f'"{name}"', **sizes)
+        return self.emit("llvm.call_intrinsic", operands, type, intrin=f'"{name}"', **sizes, **attributes)
 
     def flags(self, op: Op) -> dict[str, str]:
         attributes = {key: "unit" for flag, key in (("exact", "isExact"), ("nneg", "nonNeg")) if flag in op.flags}
