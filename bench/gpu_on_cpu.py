@@ -82,7 +82,7 @@ def _as_call(found):
     arguments = [re.sub(r"noundef |range\(.*?\) ", "", each) for each in split_list(bracketed(found["rest"], 0))]
     if assembly == "":  # It only hides a value from the optimizer.
         return f"  {result} = bitcast {arguments[0]} to {type}"
-    name = found["intrinsic"] or re.search(r"(?<![.\w])[a-z]\w*(\.\w+)+", assembly)[0]
+    name = found["intrinsic"] or re.search(r"(?<![.\w])[a-z]\w*(\.\w+)+|v_\w+", assembly)[0]
     arguments += [f"i32 {table}" for table in re.findall(r"^lop3.*, (\w+);", assembly or "")]
     steps, words = [], []
     for number, argument in enumerate(arguments):

@@ -45,6 +45,14 @@ template <class F> static u32 sum(int count, u32 start, F lane) {
 static u32 dot(int count, bool a_signed, u32 a, bool b_signed, u32 b, u32 c) {
   return sum(count, c, [=](int at) { return field(a, at, 32 / count, a_signed) * field(b, at, 32 / count, b_signed); });
 }
+static u32 added(u32 a, u32 b, bool clamps, bool is_signed) {
+  if (!clamps) return a + b;
+  return is_signed ? __builtin_elementwise_add_sat((int)a, (int)b) : __builtin_elementwise_add_sat(a, b);
+}
+static u32 to_word(double x, bool is_signed) {
+  const double low = is_signed ? -0x1p31 : 0, high = is_signed ? 0x1p31 - 1 : 0x1p32 - 1;
+  return x != x ? 0 : (long long)(x < low ? low : x > high ? high : x);
+}
 static u32 dot2(bool a_signed, u32 a, bool b_signed, u32 b, bool high, u32 c) {
   return sum(2, c, [=](int at) { return field(a, at, 16, a_signed) * field(b, at + 2 * high, 8, b_signed); });
 }
@@ -72,7 +80,7 @@ static u32 half_toward_zero(u32 a) {
 }
 
 #define DEFINE(name, ...) \
-  extern "C" u32 gpu_##name(u32 a, u32 b, u32 c, u32 d, u32 e, u32) { return __VA_ARGS__; }
+  extern "C" u32 gpu_##name(u32 a, u32 b, u32 c, u32 d, u32 e, u32 f) { return __VA_ARGS__; }
 #define EACH(...) [=](int at) -> u32 { return __VA_ARGS__; }
 
 DEFINE(amdgcn_workitem_id_x, thread)
@@ -83,12 +91,15 @@ DEFINE(amdgcn_perm, packed(4, [=](int at) -> u32 {
        }))
 DEFINE(amdgcn_lerp, packed(4, EACH((field(a, at, 8) + field(b, at, 8) + (field(c, at, 8) & 1)) >> 1)))
 DEFINE(amdgcn_sad_u8, sum(4, c, EACH(distance(a, b, at))))
-DEFINE(amdgcn_udot4, dot(4, false, a, false, b, c))
-DEFINE(amdgcn_sdot4, dot(4, true, a, true, b, c))
-DEFINE(amdgcn_sudot4, dot(4, a, b, c, d, e))
-DEFINE(amdgcn_udot8, dot(8, false, a, false, b, c))
-DEFINE(amdgcn_sdot8, dot(8, true, a, true, b, c))
-DEFINE(amdgcn_sudot8, dot(8, a, b, c, d, e))
+#define CLAMPED_DOTS(count) \
+  DEFINE(amdgcn_udot##count, added(dot(count, false, a, false, b, 0), c, d, false)) \
+  DEFINE(amdgcn_sdot##count, added(dot(count, true, a, true, b, 0), c, d, true)) \
+  DEFINE(amdgcn_sudot##count, added(dot(count, a, b, c, d, 0), e, f, true))
+CLAMPED_DOTS(4) CLAMPED_DOTS(8)
+DEFINE(amdgcn_udot2, dot(2, false, a, false, b, c))
+DEFINE(amdgcn_sdot2, dot(2, true, a, true, b, c))
+DEFINE(amdgcn_fmed3_f32, bits(__builtin_fminf(__builtin_fmaxf(as<f32>(a), as<f32>(b)), as<f32>(c))))  // For b <= c.
+DEFINE(v_sat_pk_u8_i16, clamp(field(a, 0, 16, true), 0, 255) | clamp(field(a, 1, 16, true), 0, 255) << 8 | 0xdead0000)
 DEFINE(amdgcn_alignbyte, pair(a, b) >> 8 * (c & 3))
 DEFINE(amdgcn_ubfe_i32, bit_field(a, b, c, false))
 DEFINE(amdgcn_sbfe_i32, bit_field(a, b, c, true))
@@ -138,6 +149,9 @@ PACKS(u) PACKS(s)
   DEFINE(name##_##T##x2, packed(2, EACH(gpu_##name##_##T(field(a, at, 16), field(b, at, 16), field(c, at, 16)))))
 #define COMPARE(name, T, op) \
   ON_FLOATS(setp_##name, T, x == x && y == y && x op y) ON_FLOATS(setp_##name##u, T, x != x || y != y || x op y)
+#define TO_WORDS(mode, T, round) \
+  ON_FLOATS(cvt_##mode##_s32, T, to_word(__builtin_##round(x), true)) \
+  ON_FLOATS(cvt_##mode##_u32, T, to_word(__builtin_##round(x), false))
 #define FLOATS(T) \
   ARITHMETIC(add, T, x + y) ARITHMETIC(sub, T, x - y) ARITHMETIC(mul, T, x * y) \
   ARITHMETIC(add_rn, T, x + y) ARITHMETIC(sub_rn, T, x - y) ARITHMETIC(mul_rn, T, x * y) \
@@ -145,7 +159,7 @@ PACKS(u) PACKS(s)
   ARITHMETIC(min, T, __builtin_fmin(x, y)) ARITHMETIC(max, T, __builtin_fmax(x, y)) \
   COMPARE(eq, T, ==) COMPARE(ne, T, !=) COMPARE(lt, T, <) COMPARE(le, T, <=) COMPARE(gt, T, >) COMPARE(ge, T, >=) \
   ON_FLOATS(setp_num, T, x == x && y == y) ON_FLOATS(setp_nan, T, x != x || y != y) \
-  ON_FLOATS(cvt_rzi_s32, T, (int)x) ON_FLOATS(cvt_rzi_u32, T, (u32)x) \
+  TO_WORDS(rzi, T, trunc) TO_WORDS(rni, T, rint) TO_WORDS(rmi, T, floor) TO_WORDS(rpi, T, ceil) \
   DEFINE(cvt_rn_##T##_s32, bits((T)(double)(int)a)) DEFINE(cvt_rn_##T##_u32, bits((T)(double)a))
 #define NARROWER(T) \
   ON_FLOATS(cvt_f32, T, bits((f32)x)) DEFINE(cvt_rn_##T##_f32, bits((T)as<f32>(a))) \

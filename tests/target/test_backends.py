@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 from support import egvec, measurable, programs_in
 
@@ -10,7 +11,7 @@ from egvec.frontend.mlir.document import parse_document
 from egvec.frontend.mlir.reader import KernelReader
 from egvec.frontend.mlir.snippets import write_function
 from egvec.ir.circuit import Circuit
-from egvec.ir.numbers import fold
+from egvec.ir.numbers import compute, fold
 from egvec.ir.ops import expanded, op_on, without_bitcasts
 from egvec.ir.program import Value
 from egvec.ir.terms import const, lanewise, variable
@@ -39,14 +40,15 @@ def test_an_instruction_is_read_as_it_was_written(op):
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
-        ("udot4", "value = (false|0 : i1)", "value = true"),  # It would clamp.
+        ("udot2", "value = (false|0 : i1)", "value = true"),  # It would clamp.
+        ("cvt_f32_fp8", '"gfx1201"', '"gfx1100"'),
         ("dpp", "value = 15 ", "value = 7 "),  # It would have a mask.
         ("lop3", "=r,r,r,r", "=r,r,r,n"),
-        ("vabsdiff4_add", r"\.add", ".sat"),
+        ("vabsdiff4_add", r"\.add", ".min"),
     ],
 )
 def test_a_near_spelling_is_not_read(name, old, new):
-    text, changes = re.subn(old, new, written(op_on(name, I32, *ROWS[name].example))[1])
+    text, changes = re.subn(old, new, written(op_on(name, I32, *ROWS[name].examples[0]))[1])
     assert changes
     [chunk] = parse_document("test", text).chunks
     assert KernelReader(32).read(next(chunk.functions())).body[0].ops[-2].meaning is None
@@ -78,6 +80,19 @@ ONE, MINUS = 0x3F800000, 1 << 32  # 1.0 as an f32; and what a negative word is w
         ("mul_i24", (), (0x00800000, 0x01000002), MINUS - 0x01000000),
         ("sdot2", (), (0xFFFF0002, 0x00030004, 10), 15),
         ("udot2", (), (0xFFFF0002, 0x00030004, 10), 3 * 0xFFFF + 18),
+        ("udot4_sat", (), (0xFF000002, 0xFF000003, MINUS - 65031), MINUS - 1),
+        ("sdot4_sat", (), (0x00007F7F, 0x0000807F, 0x7FFFFFFF), 0x7FFFFFFF - 127),  # Only the total is clamped.
+        ("sudot8_sat", (0, 1), (0x0000000F, 0x00000008, 0x80000005), 0x80000000),
+        ("fmed3", (), (0x7FC00000, 0, ONE), 0),
+        ("fmed3", (), (0x40000000, 0x3F000000, ONE), ONE),
+        ("cvt_f32_fp8", (1,), (0x00003800,), ONE),
+        ("cvt_f32_fp8_fnuz", (1,), (0x00004000,), ONE),
+        ("cvt_f32_bf8_fnuz", (3,), (0x7F000000,), 0x47600000),
+        ("f2i", ("rzi", "s"), (0xBFC00000,), MINUS - 1),
+        ("f2i", ("rni", "s"), (0xC0200000,), MINUS - 2),
+        ("f2i", ("rmi", "s"), (0xFF800000,), 0x80000000),
+        ("f2i", ("rpi", "u"), (0x4F800000,), MINUS - 1),
+        ("f2i", ("rzi", "u"), (0xFFC00000,), 0),
         ("alignbyte", (), (0x88776655, 0x44332211, 5), 0x55443322),
         ("ubfe", (), (0xABCD1234, 20, 8), 0xBC),
         ("ibfe", (), (0xABCD1234, 20, 8), 0xFFFFFFBC),
@@ -105,6 +120,11 @@ def test_values_worked_out_from_the_manuals(name, params, operands, result):
     op = op_on(name, I32, *params)
     term = lanewise(op, *(const(value, element.width) for value, element in zip(operands, op.operands)))
     assert constant_value(Circuit().expand(expanded([term]))[0]) == result
+
+
+def test_half_words_are_clamped_into_the_low_half():
+    words = compute(op_on("sat_pk_u8"), [np.array([0x0100FFFF, 0x00FE0007], np.uint64)])
+    assert (words & 0xFFFF).tolist() == [0xFF00, 0xFE07]
 
 
 def test_a_model_gets_a_permute_by_listing_it(tmp_path):

@@ -35,6 +35,28 @@ def test_a_chip_has_its_own_model():
         model_for("gfx803")
 
 
+@pytest.mark.parametrize(
+    ("name", "opcode", "chips"),
+    [
+        ("e4m3x2", "F2FP", "sm_89 sm_90a sm_100 sm_120"),
+        ("cvt_f32_fp8", "v_cvt_f32_fp8", "gfx950 gfx1201"),
+        ("cvt_f32_fp8_fnuz", "v_cvt_f32_fp8", "gfx942"),
+        ("sdot2", "v_dot2", "gfx908 gfx90a gfx942 gfx950 gfx1030"),
+        ("sudot4", "v_dot4_i32_iu8", "gfx1100 gfx1151 gfx1201"),
+        ("sat_pk_u8", "v_sat_pk_u8_i16", "gfx1100 gfx1151 gfx1201"),
+        ("vabsdiff4", "VABSDIFF4", "sm_75 sm_80 sm_86 sm_89 sm_90a sm_100"),
+    ],
+)
+def test_the_chips_on_which_an_instruction_is_one_step(name, opcode, chips):
+    every = set(AMD + NVIDIA) - {"gfx906", "sm_87", "sm_103", "sm_110"}
+    prices = {chip: model_for(chip).model.ops.get(name) for chip in every}
+    assert {chip for chip, price in prices.items() if price and price.instructions == 1} == set(chips.split())
+    target = measurable(chips.split()[0])
+    [probe] = (each for each in probes.intrinsics(target.backend, target.name) if each.key == name)
+    [measured] = measure([function_of(probe)], target.model.machine.backend, target.name)
+    assert sum(count for own, count in measured.opcodes.items() if own.startswith(opcode)) == probe.steps
+
+
 def test_a_named_model_is_held_to_the_real_chip():
     held = on_chip(load_target("gfx1100"), "gfx90a")
     assert (held.model.machine.chip, held.warp_size, held.issue.cycles) == (

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from functools import partial, reduce
+from operator import or_
 from typing import TYPE_CHECKING
 
 from egvec.ir import floats
@@ -97,6 +99,20 @@ def _sat_pk_u8(_: Op, word: Bits) -> Bits:
     """Two signed half-words become bytes, in the low half. Some chips leave the high half as it was."""
     halves = (clamped(word.field(low, 16), "u", 8) for low in (0, 16))
     return word_of([*halves, word.unspecified("sat_pk_u8", 16)])
+
+
+def _quiet(_: Op, x: Bits) -> Bits:
+    """Any arithmetic makes a NaN quiet on the chip, but LLVM promises that only of this."""
+    return floats.is_nan(x, F32).select(floats.nan(F32, "quiet", x), x)
+
+
+def _fmed3(_: Op, a: Bits, b: Bits, c: Bits) -> Bits:
+    """The median of three floats, or the least if one is a quiet NaN. Chips differ on a signalling one."""
+    least, most = (partial(floats.extremum, largest, True, F32) for largest in (False, True))
+    nans = [floats.is_nan(x, F32) for x in (a, b, c)]
+    signals = reduce(or_, (is_nan & ~x.bit(F32.format.mantissa - 1) for is_nan, x in zip(nans, (a, b, c))))
+    result = reduce(or_, nans).select(least(least(a, b), c), most(least(a, b), least(most(a, b), c)))
+    return signals.select(a.unspecified("fmed3", WORD, b, c), result)
 
 
 def _cvt_off(_: Op, word: Bits) -> Bits:
@@ -242,6 +258,8 @@ BACKEND = Backend(
         ),
         # LLVM has no intrinsic for it. It does not space assembly from a matrix or dot op, as CDNA needs.
         Row("sat_pk_u8", "w>w", _sat_pk_u8, intrinsic=_SAT_PK_U8),
+        Row("quiet", "w>w", _quiet, intrinsic=Intrinsic("llvm.canonicalize.f32", (0,), types="f32 f32")),
+        Row("fmed3", "www>w", _fmed3, intrinsic=Intrinsic("llvm.amdgcn.fmed3.f32", types="f32 f32 f32 f32")),
         Row("cvt_off", "w>w", _cvt_off, intrinsic=Intrinsic("llvm.amdgcn.cvt.off.f32.i4", (0,), types="i32 f32")),
         pair_narrowed(
             "cvt_pkrtz", Intrinsic("llvm.amdgcn.cvt.pkrtz", (0, 1), types="f32 f32 vector<2xf16>"), F16, "toward_zero"

@@ -2,17 +2,17 @@
 
 import re
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from egvec.errors import InputError, ToolError
 from egvec.frontend.llvm.parsing import read_module
 from egvec.ir.program import Program, Value
-from egvec.ir.terms import Term, concat, const, lanewise, part, substitute, variable
+from egvec.ir.terms import Term, concat, part, substitute, variable
 from egvec.ir.types import I32, WORD, Type
 from egvec.target.model import Target
 from egvec.toolchain import tools
-from egvec.tools.cpp.helpers import InlineHelper, Language
+from egvec.tools.cpp.helpers import Language
 from egvec.tools.cpp.pure import Footprint, LeftOut, Pure
 from egvec.tools.cpp.pure_llvm import of_llvm
 from egvec.tools.cpp.signature import Signature, words_in
@@ -68,16 +68,15 @@ extern "C" __device__ __attribute__((used)) egvec_words egvec_check({", ".join(p
 """
 
 
-def compiled(source: str, helpers: Iterable[InlineHelper], language: Language, target: Target) -> Pure:
+def compiled(source: str, language: Language, target: Target) -> Pure:
     """The `caller` in the source."""
     options = [*language.clang_options(target.model.machine.chip or ""), *_OPTIONS, *_NO_MEMSET]
-    meanings = {"": lambda value: value} | {each.assembly: _meaning(each) for each in helpers if each.assembly}
     try:
         text = tools.execute("clang", [required_clang(), *options, "-", "-o", "-"], text=source).output.decode()
-        text = re.sub(r"\$\(|\$\)", lambda brace: "{}"[brace[0] == "$)"], _INFERRED.sub("", text))
+        text = _INFERRED.sub("", text)
         module = read_module("clang's output", text.encode())
         [function] = (each for each in module.functions if each.name == "egvec_check")
-        return of_llvm(module, function, target.warp_size, assembly=meanings)
+        return of_llvm(module, function, target.warp_size)
     except (InputError, ToolError, LeftOut) as error:
         raise LeftOut(f"its C++ could not be read back: {error}") from None
 
@@ -112,20 +111,3 @@ def as_called(call: Pure, pure: Pure, signature: Signature) -> Pure:
 
     program = Program(tuple(types), (*results, *stored))
     return replace(call, program=program, loads=renumbered(call.loads), stores=renumbered(call.stores))
-
-
-def _meaning(helper: InlineHelper) -> Callable[..., Term]:
-    """The term that the helper's inline assembly computes from the registers that it is given."""
-    op = helper.op
-
-    def meaning(*registers: Term) -> Term:
-        given = dict(zip(helper.order, registers))
-        sizes = (element.width * helper.lanes for element in op.operands)
-        result = lanewise(op, *(_fitted(given[number], size) for number, size in enumerate(sizes)))
-        return _fitted(result, WORD) if result.bits == 1 else result
-
-    return meaning
-
-
-def _fitted(term: Term, bits: int) -> Term:
-    return part(concat(term, const(0, bits)), 0, bits)

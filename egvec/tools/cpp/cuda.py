@@ -6,6 +6,7 @@ The exception is an op that the user lets the compiler fuse.
 import re
 from collections.abc import Sequence
 
+from egvec.ir.idioms import SATURATING_CASTS
 from egvec.ir.intrinsic import Constant, Ignored, Intrinsic
 from egvec.ir.ops import definition
 from egvec.ir.terms import Op
@@ -75,12 +76,12 @@ def _mnemonic(op: Op, lanes: int) -> str:
         return f"div.rn.{result}"
     if op.name in _ROUNDINGS:
         return f"cvt.{_ROUNDINGS[op.name]}.{result}.{result}"
-    sign = "u" if op.name in ("uitofp", "fptoui") else "s"
+    sign = "u" if op.name in ("uitofp", "fptoui", "fptouisat") else "s"
     return {
         "extf": f"cvt.{result}.{source}",
         "truncf": f"cvt.rn.{result}.{source}" * (op.params in ((), ("to_nearest_even",))),
         **dict.fromkeys(("sitofp", "uitofp"), f"cvt.rn.{result}.{sign}{source.width}"),
-        **dict.fromkeys(("fptosi", "fptoui"), f"cvt.rzi.{sign}{result.width}.{source}"),
+        **dict.fromkeys(("fptosi", "fptoui", *SATURATING_CASTS), f"cvt.rzi.{sign}{result.width}.{source}"),
     }.get(op.name, "")
 
 
@@ -122,4 +123,4 @@ def _assembly(op: Op, lanes: int, text: str, order: tuple[int, ...], constants: 
     inputs += [f'"r"({constant})' for constant in constants]
     type, letter = register(-1)
     body = f'{type} r;\nasm("{text.replace("$", "%")}" : "={letter}"(r) : {", ".join(inputs)});\nreturn r;'
-    return InlineHelper(op, lanes, body, text, order)
+    return InlineHelper(op, lanes, body)

@@ -118,7 +118,7 @@ class _FormChooser:
         writer = FunctionWriter(form, signature, name, language)
         text, refusal = writer.text(), writer.refusal()
         source = _whole([text, refusal, caller(reference, signature, name)], writer.helpers, self.target)
-        call = compiled(source, writer.helpers, language, self.target)
+        call = compiled(source, language, self.target)
         actual = as_called(call, reference, signature)
 
         def is_proved(before: Pure, after: Pure) -> bool:

@@ -16,8 +16,6 @@ class InlineHelper:
     op: Op
     lanes: int
     body: str  # On `OPERANDS`.
-    assembly: str = ""  # That in the body, as LLVM IR spells it.
-    order: tuple[int, ...] = ()  # The operands that the assembly takes.
 
     @property
     def name(self) -> str:

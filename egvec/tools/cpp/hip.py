@@ -34,6 +34,8 @@ _OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "le": "gt", "gt": "le", "ge": 
 _BUILTINS = {"llvm.fshr.i32": "__builtin_amdgcn_alignbit({0}, {1}, {2})"}
 _BUILTINS |= {"llvm.amdgcn.mul.u24.i32": "({0} & 0xffffff) * ({1} & 0xffffff)"}
 _BUILTINS |= {"llvm.amdgcn.mul.i24.i32": "(unsigned)((int)({0} << 8) >> 8) * (unsigned)((int)({1} << 8) >> 8)"}
+_BUILTINS |= {"llvm.amdgcn.fmed3.f32": "__builtin_amdgcn_fmed3f({0}, {1}, {2})"}
+_BUILTINS |= {"llvm.canonicalize.f32": "__builtin_canonicalizef({0})"}
 _BUILTINS |= {"llvm.amdgcn.bitop3.i32": "__builtin_amdgcn_bitop3_b32({0}, {1}, {2}, {3})"}
 
 
@@ -99,10 +101,17 @@ def _instruction(op: Op, intrinsic: Intrinsic) -> InlineHelper:
         return _typed(OPERANDS[argument], intrinsic.type_of(argument), ".sdot2" in name)
 
     arguments = list(map(written, intrinsic.arguments))
+    if intrinsic.kind == "assembly":
+        text, inputs = name.replace("$", "%"), ", ".join(f'"v"({argument})' for argument in arguments)
+        return InlineHelper(op, 1, f'unsigned r;\nasm("{text}" : "=v"(r) : {inputs});\nreturn r;')
     builtin = re.sub(r"^llvm\.(.*?)(\.i32)?$", r"__builtin_\1", name).replace(".", "_")
     call = _BUILTINS[name].format(*arguments) if name in _BUILTINS else f"{builtin}({', '.join(arguments)})"
     body = f"return {call if str(intrinsic.type_of(-1)) == 'i32' else _bits(call, 32)};"
     if lanes := re.fullmatch(r"llvm\.amdgcn\.sdot([48])", name):  # From RDNA 3 on, clang has only the mixed one.
-        mixed = f"return __builtin_amdgcn_sudot{lanes[1]}(true, a, true, b, c, false);"
+        mixed = f"return __builtin_amdgcn_sudot{lanes[1]}(true, a, true, b, c, {arguments[-1]});"
         body = f"#if defined(__GFX11__) || defined(__GFX12__)\n{mixed}\n#else\n{body}\n#endif"
+    if intrinsic.varies:
+        others = " && ".join(f"!defined(__{chip}__)" for chip in intrinsic.chips)
+        refusal = f'#error "{builtin} means something else on this chip."'
+        body = f"#if defined(__HIP_DEVICE_COMPILE__) && {others}\n{refusal}\n#endif\n{body}"
     return InlineHelper(op, 1, body)

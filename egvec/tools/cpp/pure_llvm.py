@@ -1,7 +1,7 @@
 """Reads a function of LLVM IR as a `Pure`. Each access is listed as it stands, and what is not known is refused."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import islice, repeat
 
 from egvec.analysis.assumptions import Range
@@ -19,16 +19,14 @@ from egvec.ir.terms import Op, Term, concat, lanewise, substitute, variable
 from egvec.ir.types import I32, I64, WORD, Type, flat, integer
 from egvec.tools.cpp.pure import Footprint, LeftOut, Pure, check_shape
 
-Assembly = Mapping[str, Callable[..., Term]]  # What inline assembly means, by its text.
 Path = tuple[int, ...]  # The indices that lead to a field.
 POINTER = r"ptr( addrspace\([0-5]\))?"  # The spaces that a C++ pointer reaches.
 # These can only make a function less defined.
 _HINT = re.compile(r"(tail )?call void @llvm\.(assume|experimental\.noalias\.scope\.decl)\(")
+_HIDING = re.compile(r'(tail )?call [^"]* asm "", "=v,0"\(')  # How a HIP header keeps a product from being fused.
 
 
-def of_llvm(
-    module: Module, function: Function, warp_size: int, is_reference: bool = False, assembly: Assembly | None = None
-) -> Pure:
+def of_llvm(module: Module, function: Function, warp_size: int, is_reference: bool = False) -> Pure:
     """A reference is what a header must refine. Poison in it excuses any value in the header.
 
     So there a value is poison outside the range that the function states for it, and a `freeze` must really end poison.
@@ -37,7 +35,7 @@ def of_llvm(
         raise LeftOut(why)
     kernel = KernelReader(function, module).read(warp_size)
     check_shape(kernel, setting_of(function, module))
-    walker, ranges = _Walker(module, kernel, is_reference, assembly or {}), kernel.known if is_reference else {}
+    walker, ranges = _Walker(module, kernel, is_reference), kernel.known if is_reference else {}
     for number, (name, parameter) in enumerate(zip(kernel.arguments, function.parameters)):
         if name.type:
             walker.terms[name] = _within(Value(variable(number, name.type.bits), name.type), ranges.get(name))
@@ -70,9 +68,9 @@ def result_attributes(function: Function) -> list[str]:
 
 
 class _Walker:
-    def __init__(self, module: Module, kernel: Kernel, is_reference: bool, assembly: Assembly) -> None:
+    def __init__(self, module: Module, kernel: Kernel, is_reference: bool) -> None:
         self.function: Function = kernel.source
-        self.types, self.is_reference, self.assembly = module.types, is_reference, assembly
+        self.types, self.is_reference = module.types, is_reference
         self.numbers = {name: number for number, name in enumerate(kernel.arguments)}
         self.terms: dict[Name, Term] = {}
         self.fields: dict[Name, dict[Path, Value]] = {}  # Of each struct that is being filled.
@@ -87,7 +85,7 @@ class _Walker:
         return Value(self.terms[operand], type_of(operand))
 
     def step(self, op: Operation, statement: Statement) -> None:
-        operands, text = op.operands, re.search(r'\basm "(.*?)", ', statement.code)
+        operands = op.operands
         if statement.opcode == "getelementptr" or _HINT.match(statement.code):
             return
         if op.access:
@@ -99,8 +97,8 @@ class _Walker:
             self.results = [self._struct(each) if each in self.fields else self._extended(each) for each in operands]
         elif op.name == "llvm.freeze":
             self.terms[op.results[0]] = self._frozen(self.value(operands[0]).term)
-        elif op.name == "llvm.inline_asm" and text and text[1] in self.assembly:
-            self.terms[op.results[0]] = self.assembly[text[1]](*(self.value(each).term for each in operands))
+        elif _HIDING.match(statement.code) and not self.is_reference:
+            self.terms[op.results[0]] = self.value(operands[0]).term
         elif op.meaning is None:
             raise NotModelled
         else:

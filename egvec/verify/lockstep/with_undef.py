@@ -59,7 +59,7 @@ class LlvmLockstep(Lockstep):
     def of(self, before: list[Block], after: list[Block]) -> Self:
         self._has_extrema = any(is_op(term, "minnumf", "maxnumf") for _, term in _meanings(after))
         observed = [_observed(body) for body in (before, after)]
-        self._observed = set.union(*observed)
+        self._observed = set.union(*observed) if observed[1] else set()  # Alone, the old one may make each quiet.
         super().of(before, after)
         for term, excuses in self.hazards:
             if term in self._doubts and term not in excuses:

@@ -5,7 +5,7 @@ Only what LLVM IR can say again is here: no flushing, no clamp to 0..1, and no r
 
 from egvec.frontend.dialects.parsed import NotModelled
 from egvec.frontend.dialects.ptx.registers import Operands, Table
-from egvec.frontend.dialects.ptx.scalars import resized, select
+from egvec.frontend.dialects.ptx.scalars import folded, resized, select
 from egvec.ir.idioms import saturating_cast
 from egvec.ir.numbers import from_reals
 from egvec.ir.ops import op_on
@@ -78,9 +78,21 @@ def _to_integer(operands: Operands, rounding: str, sign: str, size: str, source:
     """It saturates, with `.sat` or without."""
     element = _ELEMENTS[source]
     x = operands.read_low(element) if rounding == "rzi" else _whole(operands, rounding, source)
-    if not (number := saturating_cast(x, element, sign, integer(int(size)))):
-        raise NotModelled
-    return operands.filling(number, sign)
+    result = integer(int(size))
+    return operands.filling(saturating_cast(x, element, sign, result) or _wide_cast(x, element, sign, result), sign)
+
+
+def _wide_cast(x: Term, element: Element, sign: str, result: Element) -> Term:
+    """From an f64, or to 64 bits. There a NaN gives the top bit alone."""
+    top = 1 << result.width - 1
+    least, end = (-top, top) if sign == "s" else (0, 2 * top)
+
+    def holds(predicate: str, bound: int) -> Term:
+        return folded(op_on("cmpf", element, predicate), x, int(from_reals(float(bound), element)[0]))
+
+    otherwise = select(holds("uno", 0), const(top, result.width), const(least, result.width))
+    inside = select(holds("ogt", least), lanewise(Op(f"fpto{sign}i", (element,), result), x), otherwise)
+    return select(holds("oge", end), const(end - 1, result.width), inside)
 
 
 def _narrowed_pair(operands: Operands, type: str) -> Term:
@@ -97,7 +109,7 @@ TABLE: Table = {
     rf"cvt(\.rn)?\.{_FLOAT}\.{_FLOAT}": _resized_float,
     rf"cvt\.(r[nzmp]i)\.{_FLOAT}\.\2": _whole,
     rf"cvt\.rn\.{_FLOAT}\.([su])(8|16|32|64)": _from_integer,
-    rf"cvt\.(r[nzmp]i)(?:\.sat)?\.([su])(8|16|32)\.{_FLOAT}": _to_integer,
+    rf"cvt\.(r[nzmp]i)(?:\.sat)?\.([su])(8|16|32|64)\.{_FLOAT}": _to_integer,
     r"cvt\.rn\.(b?f16x2)\.f32": _narrowed_pair,
     r"cvt\.rn\.f16x2\.(e4m3x2|e5m2x2)": lambda operands, name: lanewise(op_on(name, I32), *operands.read(16)),
 }
