@@ -2,6 +2,7 @@
 
 CASE: [a file under bench/cases] on TARGET [flags]      With "on its chip", no target is given
 COUNT n: regex    LACKS: regex    SAYS: regex in the report    UNCHANGED    CHANGED    REFUSED: regex in the error
+VERIFIED          `verify` proves the result, which is LLVM IR
 AT MOST n         instructions by the real compilers, where they are installed. It must change, unless it MAY STAY
 """
 
@@ -23,7 +24,7 @@ CASES = {
     for path in sorted((CASE_FILES / "opt").iterdir())
     for number, chunk in enumerate(re.split(r"(?m)^(?://|;) -----\n", path.read_text()))
 }
-WORDS = r"CASE: |COUNT \d+: |LACKS: |SAYS: |REFUSED: |UNCHANGED$|CHANGED$|AT MOST \d+$|MAY STAY$"
+WORDS = r"CASE: |COUNT \d+: |LACKS: |SAYS: |REFUSED: |UNCHANGED$|CHANGED$|VERIFIED$|AT MOST \d+$|MAY STAY$"
 
 
 def directives(case, pattern):
@@ -65,7 +66,8 @@ def test_expectations(case):
     if not is_llvm(case):
         parse_document("output", result.stdout)
     elif result.stdout != source:
-        assert api.verify(source, result.stdout).result != "refuted"
+        verdict = api.verify(source, result.stdout)
+        assert verdict.result == "proved" if directives(case, "VERIFIED") else verdict.result != "refuted", str(verdict)
     says = directives(case, "SAYS: (.*)")
     assert "WARNING" not in result.stderr
     assert "could not" not in result.stderr or any("could not" in text for text in says)

@@ -51,7 +51,7 @@ def test_a_near_spelling_is_not_read(name, old, new):
     text, changes = re.subn(old, new, written(op_on(name, I32, *ROWS[name].examples[0]))[1])
     assert changes
     [chunk] = parse_document("test", text).chunks
-    assert KernelReader(32).read(next(chunk.functions())).body[0].ops[-2].meaning is None
+    assert any(op.meaning is None for op in KernelReader(32).read(next(chunk.functions())).body[0].ops[:-1])
 
 
 @pytest.mark.parametrize("name", ["amdgpu", "nvptx"])

@@ -116,7 +116,7 @@ class _Editor:
         if op.meaning and (self.is_repacked or block is not op.block):
             statements = [without_promises(statements[0])]
         if address is not None:
-            if block is op.block and address in self.kept and names[operands[1].source] == operands[1].source:
+            if block is op.block and address in self.kept and all(names[x.source] == x.source for x in operands):
                 written[address] = [self.function.body[address]]
             else:  # Its new index may be made after the address was.
                 statements.insert(0, self.function.body[address])

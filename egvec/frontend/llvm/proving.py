@@ -187,7 +187,7 @@ class ProofReader(KernelReader):
         if "text" in attributes or statement.opcode == "call":
             text, promised = promises.of_instruction(self.with_holes(statement)[0], statement, self.module)
             attributes |= {"text": text} if "text" in attributes else {}
-        if name in ("llvm.call_intrinsic", "llvm.inline_asm"):
+        if name in ("llvm.call_intrinsic", "llvm.inline_asm") and statement.opcode == "call":
             operands = list(map(self._as_passed, operands, arguments_of(statement)))
         elif name == "llvm.return" and operands:
             operands = [self._within(operands[0], self.returned.ranges)]

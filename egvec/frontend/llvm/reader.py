@@ -16,6 +16,7 @@ from egvec.frontend.dialects.read.intrinsics import varies_by_chip
 from egvec.frontend.llvm import memory
 from egvec.frontend.llvm.addresses import step_of
 from egvec.frontend.llvm.constants import PLAIN_TYPE, constant_lanes, plain_type, spelled_constant, spelled_type
+from egvec.frontend.llvm.fields import fields_in
 from egvec.frontend.llvm.instructions import FLAGS, AsOp, Typed, as_op
 from egvec.frontend.llvm.known import known_values
 from egvec.frontend.llvm.module import NAME, Function, Module, Statement, after_type, locals_in, split_list
@@ -36,7 +37,7 @@ class Instruction(NamedTuple):
     position: int  # In the function's body.
     block: Block | None  # None for a copy.
     operands: tuple[Name, ...]  # As they were read.
-    address: int | None = None  # Of a lookup, the position of its `getelementptr`.
+    address: int | None = None  # The position of a lookup's `getelementptr`, or of the call that a field is from.
 
 
 class Lookup(NamedTuple):
@@ -71,6 +72,7 @@ class KernelReader:
         self.symbols: dict[str, Name] = {}  # The globals from which addresses start.
         self.steps = {each.name: step_of(each, module) for each in function.body if each.opcode == "getelementptr"}
         self.lookups, self.entries = self._loads_from_tables()
+        self.fields = fields_in(function, module)
         self.position, self.line = 0, function.line
         self.constants: dict[Typed, Name] = {}
         self.literals: list[Operation] = []  # They go to the top of the function.
@@ -132,7 +134,7 @@ class KernelReader:
         for name, parameter in zip(entry.arguments, function.parameters):
             name.pointee = memory.parameter_pointee(parameter) if parameter.type.startswith("ptr") else None
         self.begin()
-        addresses = {lookup.address for lookup in self.lookups.values()}
+        addresses = {lookup.address for lookup in self.lookups.values()} | {each.call for each in self.fields.values()}
         for self.position, statement in enumerate(function.body):
             self.line = statement.line
             if statement.opcode == "label":
@@ -196,6 +198,9 @@ class KernelReader:
     def instruction(self, statement: Statement) -> None:
         if lookup := self.lookups.get(self.position):
             self._lookup(lookup, statement)
+        elif field := self.fields.get(self.position):
+            self.modelled(field.op, statement)
+            self.block.ops[-1].source = self.block.ops[-1].source._replace(address=field.call)
         elif statement.opcode in ("br", "ret"):
             self._terminator(statement)
         elif op := as_op(statement):

@@ -183,7 +183,14 @@ def _observed(body: list[Block]) -> set[Operation]:
     read = (name for node, term in makers.values() if _tells_nans_apart(node, term) for name in node.operands)
     floats = (name for name in read if name.type and name.type.element.is_float)
     sources = (makers[name] for name in reachable(floats, copied) if name in makers)
-    return {node for node, term in sources if makes_nans(term) or "nsz" in _flags(term)}
+    in_words = {node for node, term in makers.values() if makes_nans(term) and _is_read_as_bits(node.results[0])}
+    return {node for node, term in sources if makes_nans(term) or "nsz" in _flags(term)} | in_words
+
+
+def _is_read_as_bits(name: Name) -> bool:
+    """Assembly may give a float as an integer, with no bitcast. More of its arithmetic takes that as a float again."""
+    is_integer = bool(name.type and not name.type.element.is_float)
+    return is_integer and not all(any(map(makes_nans, user.terms)) for user in name.users)
 
 
 def _payloads(body: list[Block], may_be_quieted: bool = False) -> set[float]:

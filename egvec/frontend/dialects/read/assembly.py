@@ -19,6 +19,8 @@ _DOLLAR = re.compile(r"\$(?:(\d+)|\{(\d+)\}|(\$)|)")
 
 def read_assembly(op: Parsed) -> list[Term]:
     op.take("tail_call_kind"), op.take("has_side_effects")
+    if {"nnan", "ninf", "nsz"} & set(op.take_flags()):  # The others do not reach into assembly.
+        raise NotModelled("it has fast-math flags")
     constraints = op.take("constraints").strip('"').split(",")
     outputs = [each.lstrip("=&") for each in constraints if each.startswith("=")]
     inputs = constraints[len(outputs) :]
