@@ -166,7 +166,8 @@ def test_what_is_not_specified_does_not_fold():
 def every_op():
     instructions = {row for backend in BACKENDS.values() for row in backend.instructions if not row.crosses_threads}
     for row in INTEGER + FLOAT + sorted(instructions, key=lambda row: row.name):
-        if row.value and row.name not in ("other", "remf") and not set(row.typing) & set("bBC"):
+        # Half of what sat_pk_u8 gives is never specified.
+        if row.value and row.name not in ("other", "remf", "sat_pk_u8") and not set(row.typing) & set("bBC"):
             params = row.variants[len(row.variants) * 7 // 10][1] if row.variants else ()
             yield from (
                 op_on(row.name, element, *params) for element in ((F16, BF16) if row.on_floats else (integer(7),))
