@@ -9,7 +9,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from egvec.flags import FAST_MATH
-from egvec.frontend.dialects.llvm_names import COUNTERPARTS, POISON_SWITCHES, UNIT_FLAGS, WRAP_BITS, flag_attributes
+from egvec.frontend.dialects.llvm_names import (
+    COUNTERPARTS,
+    POISON_SWITCHES,
+    UNIT_FLAGS,
+    WRAP_BITS,
+    flag_attributes,
+    overload,
+)
 from egvec.frontend.dialects.parsed import numbers_in
 from egvec.frontend.llvm.constants import PLAIN_TYPE, constant_lanes, plain_type, spelled_type
 from egvec.frontend.llvm.module import Statement, split_list
@@ -26,7 +33,7 @@ _PROMISING_METADATA = ("range", "noundef", "nofpclass")
 _PLAIN = re.compile(rf"\w+ {FLAGS}(.*)")
 _PURE_CALL = re.compile(
     rf"(?:tail )?call {FLAGS}(?:{_LIMIT})*{PLAIN_TYPE} "
-    r'(?:@(llvm\.[\w.]+)|asm ("[^"\\]*"), ("[^"\\]*"))\((.*)\)(?: #\d+)?'
+    r'(?:@(llvm\.[\w.]+)|asm (?:sideeffect )?("[^"]*"), ("[^"\\]*"))\((.*)\)(?: #\d+)?'
 )
 _TYPED = re.compile(rf"({PLAIN_TYPE}) (.*)")
 
@@ -50,6 +57,8 @@ def as_op(statement: Statement) -> AsOp | None:
             return None  # An argument has another attribute.
         name = "llvm.call_intrinsic" if call[2] else "llvm.inline_asm"
         attributes = {"intrin": f'"{call[2]}"'} if call[2] else {"asm_string": call[3], "constraints": call[4]}
+        if call[3] and statement.code[: call.start(3)].endswith(" sideeffect "):
+            attributes["has_side_effects"] = "unit"
     elif (name in COUNTERPARTS or opcode in _MOVES) and (found := _PLAIN.fullmatch(statement.code)):
         flags, rest = found[1], found[2].removesuffix(f" to {statement.type}")
         if opcode in _PREDICATES:
@@ -64,6 +73,12 @@ def as_op(statement: Statement) -> AsOp | None:
     else:
         return None
     return AsOp(name, typed, attributes | flag_attributes(flags.split()) if flags else attributes)
+
+
+def arguments_of(call: Statement) -> list[str]:
+    """Of one that `as_op` reads, with their attributes."""
+    found = _PURE_CALL.fullmatch(call.code)
+    return split_list(found[5]) if found else []
 
 
 def without_promises(statement: Statement) -> Statement:
@@ -107,10 +122,8 @@ def as_instruction(op: Operation, spelled: Callable[[Name], str]) -> tuple[str, 
     typed = [f"{type} {spelled(name)}" for type, name in zip(types, op.operands)]
     flags = "".join(f"{flag} " for flag in _flags_of(op))
     if opcode == "inline_asm":
-        return (
-            f"call {result} asm {op.attributes['asm_string']}, {op.attributes['constraints']}({', '.join(typed)})",
-            "",
-        )
+        assembly = "sideeffect " * ("has_side_effects" in op.attributes) + op.attributes["asm_string"]
+        return f"call {result} asm {assembly}, {op.attributes['constraints']}({', '.join(typed)})", ""
     if opcode.startswith(("intr.", "call_intrinsic")):
         if op.name in POISON_SWITCHES:
             types, typed = [*types, "i1"], [*typed, f"i1 {op.attributes[POISON_SWITCHES[op.name]]}"]
@@ -137,5 +150,4 @@ def _intrinsic(op: Operation) -> str:
     """Its name, with the type at which it is overloaded."""
     if op.name == "llvm.call_intrinsic" and op.title != FENCE_INTRINSIC:
         return op.title
-    type = type_of(op.operands[0])
-    return f"{op.title.replace('llvm.intr.', 'llvm.')}.{f'v{type.lanes}' if type.shape else ''}{type.element}"
+    return f"{op.title.replace('llvm.intr.', 'llvm.')}.{overload(type_of(op.operands[0]))}"

@@ -66,7 +66,7 @@ class LlvmLockstep(Lockstep):
     def of(self, before: list[Block], after: list[Block]) -> Self:
         self._has_extrema = any(is_op(term, "minnumf", "maxnumf") for _, term in _meanings(after))
         observed = [_observed(body) for body in (before, after)]
-        self._observed = set.union(*observed)
+        self._observed = set.union(*observed) if observed[1] else set()  # Alone, the old one may make each quiet.
         super().of(before, after)
         for term, excuses in self.hazards:
             if term in self._doubts and term not in excuses:
@@ -203,7 +203,14 @@ def _observed(body: list[Block]) -> set[Operation]:
     read = (name for node, term in makers.values() if _tells_nans_apart(node, term) for name in node.operands)
     floats = (name for name in read if name.type and name.type.element.is_float)
     sources = (makers[name] for name in reachable(floats, copied) if name in makers)
-    return {node for node, term in sources if makes_nans(term) or "nsz" in _flags(term)}
+    in_words = {node for node, term in makers.values() if makes_nans(term) and _is_read_as_bits(node.results[0])}
+    return {node for node, term in sources if makes_nans(term) or "nsz" in _flags(term)} | in_words
+
+
+def _is_read_as_bits(name: Name) -> bool:
+    """Assembly may give a float as an integer, with no bitcast. More of its arithmetic takes that as a float again."""
+    is_integer = bool(name.type and not name.type.element.is_float)
+    return is_integer and not all(any(map(makes_nans, user.terms)) for user in name.users)
 
 
 def _payloads(body: list[Block], may_be_quieted: bool = False) -> set[float]:

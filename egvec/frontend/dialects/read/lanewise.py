@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from egvec.frontend.dialects import names
 from egvec.frontend.dialects.parsed import NotModelled, Parsed
+from egvec.frontend.dialects.read.assembly import read_assembly
 from egvec.frontend.dialects.read.intrinsics import read_instruction
 from egvec.ir import floats
 from egvec.ir.arith import FENCE_INTRINSIC, FIRST_RESULTS, FLOAT_PREDICATES, INTEGER_PREDICATES
+from egvec.ir.idioms import saturating_cast
 from egvec.ir.ops import OPS, op_on, regroup
 from egvec.ir.terms import Op, Term, const, lanewise, take
 
@@ -78,6 +80,10 @@ def _call(op: Parsed) -> list[Term]:
         if [operand.type for operand in op.operands] != 2 * op.results or op.result.element.is_float:
             raise NotModelled(name)
         return [_apply(op, f"{saturating[1]}sat")]
+    if (cast := re.match(r"llvm\.fpto([su])i\.sat\b", name)) and len(op.operands) == 1:
+        [(x, type)] = op.operands
+        if type.shape == op.result.shape and (term := saturating_cast(x, type.element, cast[1], op.result.element)):
+            return [term]
     return [read_instruction(op, name)]
 
 
@@ -94,8 +100,7 @@ def read_lanewise(op: Parsed) -> Sequence[Term | None]:
     if op.name == "llvm.call_intrinsic":
         return _call(op)
     if op.name == "llvm.inline_asm":
-        op.take("tail_call_kind")
-        return [read_instruction(op, op.take("asm_string").strip('"'))]
+        return read_assembly(op)
     if dialect in ("arith", "math") and op.name != "math.ipowi":  # That one can divide by zero.
         return read_uninterpreted(op)
     raise NotModelled
