@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import whole
 from gpu_timing import CALLS, CHECKED_THREADS, ENTRY, MANIFEST, VARIANTS, WARP, Value
 
 from egvec import api
 from egvec.errors import InputError, ToolError
+from egvec.frontend.llvm.function import LlvmFile
 from egvec.frontend.mlir.snippets import write_function
 from egvec.ir import program
 from egvec.ir.evaluate import Samples, random_lanes, run
@@ -22,7 +24,7 @@ from egvec.ir.terms import Op, lanewise, variable
 from egvec.ir.threads import over_warp
 from egvec.ir.types import I32, WORD, Type
 from egvec.target.backends.nvptx import BACKEND
-from egvec.toolchain import Subject, llvm
+from egvec.toolchain import Subject, llvm, tools
 from egvec.toolchain.functions import functions_in
 from egvec.toolchain.harness import KernelJob
 from egvec.toolchain.nvptx import ABI, CHIPS
@@ -152,6 +154,15 @@ def write_instruction(op: Op, chip: str, folder: Path) -> Entry:
     return _entry("instruction", name, types, [intrinsic.type_of(-1)])
 
 
+def write_kernel(path: Path, chip: str, folder: Path) -> Entry:
+    """One of `whole.py`. Its last pointer is its output."""
+    [file] = api.optimize(whole.compiled(path, chip), chip).files
+    for variant, llvm_ir in zip(VARIANTS, (file.before, file.mlir)):
+        (folder / f"{path.stem}.{variant}.ptx").write_text(tools.run("llc", "-O3", f"-mcpu={chip}", text=llvm_ir))
+    [kernel] = LlvmFile(path.name, file.before.encode()).functions
+    return {"kind": "kernel", "name": path.stem, "inputs": len(kernel.source.parameters) - 2}
+
+
 def _optimized_formats(target: api.Target, folder: Path) -> Iterator[tuple[Path, Path]]:
     for path, file in zip(FORMATS, api.optimize(FORMATS, target).files, strict=True):
         (folder / path.name).write_text(file.mlir)
@@ -159,12 +170,13 @@ def _optimized_formats(target: api.Target, folder: Path) -> Iterator[tuple[Path,
 
 
 def prepare(paths: Sequence[Path], chip: str, folder: Path) -> bool:
-    """Without paths: each instruction of the chip, and each format against what egvec makes of it."""
+    """Without paths: each instruction of the chip, and each whole kernel and format against what egvec makes of it."""
     folder.mkdir(parents=True, exist_ok=True)
     pairs, cases, complete = file_pairs(paths), list[Entry](), True
     if not paths:
         target = api.load_target(chip)
         cases = [write_instruction(op, chip, folder) for op in instructions(target)]
+        cases += [write_kernel(path, chip, folder) for suite in whole.SUITES for path in whole.kernels(suite)]
         pairs = _optimized_formats(target, folder)
     for stock, optimized in pairs:
         try:

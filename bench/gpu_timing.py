@@ -1,4 +1,4 @@
-"""On an NVIDIA GPU, check each instruction against its meaning, and check and time stock and optimized functions.
+"""On an NVIDIA GPU, check each instruction against its meaning, and check and time stock and optimized code.
 
 `prepare` needs egvec, but no GPU. `run` needs only this file, the prepared folder, numpy and CuPy.
 """
@@ -9,7 +9,8 @@ import argparse
 import json
 import statistics
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,6 +27,8 @@ CHECKED_THREADS = 1 << 14
 TIMED_THREADS = 1 << 17
 REPEATS = 9
 CALLS = 16  # Between the loads and the stores of a timed round.
+# A whole kernel runs on so many rows of so many blocks, none of which takes more bytes than that in any buffer.
+ROWS, BLOCKS, BLOCK_BYTES = 2048, 128, 64
 
 Words = NDArray[np.uint32]
 
@@ -64,20 +67,62 @@ def differing_threads(stock: Words, optimized: Words, results: Sequence[Value]) 
     return int(differs.sum())
 
 
-def launch(path: Path, inputs: Words, output_words: int, rounds: int = 1) -> tuple[Words, float]:
-    """Run that PTX on an array [warp][word][lane], and give the results as [thread][word] and the time in ms."""
+def timed(kernel: Any, groups: int, threads: int, arguments: tuple[Any, ...]) -> float:
+    """In ms. It runs twice, as the first run warms the caches."""
     import cupy  # type: ignore[import-not-found]
 
-    kernel, warps = cupy.RawModule(path=str(path)).get_function(ENTRY), len(inputs)
-    on_device, outputs = cupy.asarray(inputs), cupy.zeros((warps, output_words, WARP), np.uint32)
     start, end = cupy.cuda.Event(), cupy.cuda.Event()
-    for _ in range(2):  # The first run warms the caches.
+    for _ in range(2):
         start.record()
-        kernel((warps * WARP // BLOCK,), (BLOCK,), (on_device, outputs, np.uint32(rounds)))
+        kernel((groups,), (threads,), arguments)
         end.record()
         end.synchronize()
-    by_thread = cupy.asnumpy(outputs).transpose(0, 2, 1).reshape(-1, output_words)
-    return by_thread, cupy.cuda.get_elapsed_time(start, end)
+    return cupy.cuda.get_elapsed_time(start, end)
+
+
+def launch(path: Path, inputs: Words, output_words: int, rounds: int = 1) -> tuple[Words, float]:
+    """Run that PTX on an array [warp][word][lane], and give the results as [thread][word] and the time in ms."""
+    import cupy
+
+    kernel, warps = cupy.RawModule(path=str(path)).get_function(ENTRY), len(inputs)
+    outputs = cupy.zeros((warps, output_words, WARP), np.uint32)
+    time = timed(kernel, warps * WARP // BLOCK, BLOCK, (cupy.asarray(inputs), outputs, np.uint32(rounds)))
+    return cupy.asnumpy(outputs).transpose(0, 2, 1).reshape(-1, output_words), time
+
+
+def finite_bytes(count: int, seed: int) -> NDArray[np.uint8]:
+    """Random, but no half or float among them is infinite or a NaN, whose bits may differ."""
+    found = np.random.default_rng(seed).integers(256, size=count, dtype=np.uint8)
+    return np.where(found & 0x7C == 0x7C, found ^ 0x40, found)
+
+
+def launch_kernel(path: Path, entry: str, inputs: Sequence[NDArray[np.uint8]]) -> tuple[NDArray[np.uint8], float]:
+    """Run a whole kernel with a warp to a row, and give its output and the time in ms."""
+    import cupy
+
+    kernel, output = (
+        cupy.RawModule(path=str(path)).get_function(entry),
+        cupy.zeros(ROWS * BLOCKS * BLOCK_BYTES, np.uint8),
+    )
+    time = timed(kernel, ROWS, WARP, (*map(cupy.asarray, inputs), output, np.uint32(BLOCKS)))
+    return cupy.asnumpy(output), time
+
+
+def run_kernel(case: dict[str, Any], folder: Path) -> bool:
+    inputs = [finite_bytes(ROWS * BLOCKS * BLOCK_BYTES, seed) for seed in range(case["inputs"])]
+    paths = [folder / f"{case['name']}.{variant}.ptx" for variant in VARIANTS]
+    stock, optimized = (launch_kernel(path, case["name"], inputs)[0] for path in paths)
+    if wrong := np.count_nonzero(stock != optimized):
+        print(f"{case['name']}\tDIFFERENT in {wrong} bytes")
+        return False
+    report_times(case["name"], lambda: [launch_kernel(path, case["name"], inputs)[1] for path in paths])
+    return True
+
+
+def report_times(name: str, time_both: Callable[[], list[float]]) -> None:
+    """Taking turns spreads a drift in the clock rate over both."""
+    before, after = map(statistics.median, zip(*(time_both() for _ in range(REPEATS))))
+    print(f"{name}\t{before:.3f}\t{after:.3f}\t{before / after:.2f}")
 
 
 def check_instruction(case: dict[str, Any], folder: Path) -> bool:
@@ -103,10 +148,7 @@ def run_pair(case: dict[str, Any], folder: Path, rounds: int) -> bool:
     if wrong := differing_threads(stock, optimized, results):
         print(f"{case['name']}\tDIFFERENT in {wrong} of {CHECKED_THREADS} threads")
         return False
-    # Taking turns spreads a drift in the clock rate over both.
-    times = [[launch(path, inputs, words_in, rounds)[1] for path in chained] for _ in range(REPEATS)]
-    before, after = map(statistics.median, zip(*times))
-    print(f"{case['name']}\t{before:.3f}\t{after:.3f}\t{before / after:.2f}")
+    report_times(case["name"], lambda: [launch(path, inputs, words_in, rounds)[1] for path in chained])
     return True
 
 
@@ -121,10 +163,8 @@ def run(folder: Path, rounds: int) -> bool:
     device = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()
     print(f"# {device}, PTX for {manifest['chip']}, {TIMED_THREADS} threads, {rounds} rounds of {CALLS} calls")
     print("case\tstock_ms\toptimized_ms\tspeedup")
-    verdicts = [
-        check_instruction(case, folder) if case["kind"] == "instruction" else run_pair(case, folder, rounds)
-        for case in manifest["cases"]
-    ]
+    checks = {"instruction": check_instruction, "pair": partial(run_pair, rounds=rounds), "kernel": run_kernel}
+    verdicts = [checks[case["kind"]](case, folder) for case in manifest["cases"]]
     return all(verdicts)
 
 
@@ -137,7 +177,7 @@ def main() -> int:
         nargs="*",
         type=Path,
         metavar="STOCK OPTIMIZED",
-        help="files or folders, in pairs; by default, every instruction and format",
+        help="files or folders, in pairs; by default, every instruction, format and whole kernel",
     )
     preparing.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
     preparing.add_argument("--chip", default="sm_80", help="default: %(default)s")

@@ -5,22 +5,21 @@ is unrolled by clang for the stock count. Each result is verified, and is run on
 It exits with 1 if one differs, or if a row is worse than in counts.tsv.
 """
 
-import random
 import statistics
 from pathlib import Path
 from typing import NamedTuple
 
 import click
-import numpy as np
 import recorded
 from fuzz_kernels import machine_code
 from gpu_on_cpu import Launch, observe, to_llvm
+from gpu_timing import BLOCK_BYTES, finite_bytes
 
 from egvec import api
 from egvec.driver.measuring import count_of_kernel
 
 SUITES = ("whole", "more_whole")
-BLOCKS, BLOCK_BYTES = 70, 64  # Of a launch; and the most that a block takes in any buffer.
+BLOCKS = 70  # So that some threads take three, and others two.
 _UNROLLED = ("-mllvm", "-unroll-threshold=100000")
 
 
@@ -56,11 +55,8 @@ def loop_of(llvm, chip):
 
 
 def launches():
-    """On random bytes, less those that would make a NaN, whose bits may differ."""
-    size, rng = BLOCKS * BLOCK_BYTES, random.Random(0)
-    memories = (np.frombuffer(rng.randbytes(3 * size), np.uint8) for _ in range(4))
-    finite = (np.where(memory & 0x7C == 0x7C, memory ^ 0x40, memory).tobytes() for memory in memories)
-    return [Launch(memory, 0, size, 2 * size, BLOCKS, threads=32) for memory in finite]
+    size = BLOCKS * BLOCK_BYTES
+    return [Launch(finite_bytes(3 * size, seed).tobytes(), 0, size, 2 * size, BLOCKS, threads=32) for seed in range(4)]
 
 
 def measure(path, chip):

@@ -144,6 +144,9 @@ class Addresses:
         """Of two that differ, where one of them is written."""
         return any(_may_be_one(one, other) for one in self._objects[a] for other in self._objects[b])
 
+    def is_constant(self, base: Base) -> bool:
+        return all(name.pointee and name.pointee.contents for name in self._objects[base])
+
     def _objects_under(self, pointer: Name) -> set[Name]:
         """The pointers that it may be based on, and that are based on no other."""
         return {name for name in reachable([pointer], self._sources) if not self._sources(name)}

@@ -87,7 +87,7 @@ def _groups(block: Block, is_store: bool, addresses: Addresses, apart: Collectio
                     group.written.update(touched)
                 if is_closed:
                     del growing[key]
-        if access.is_store == is_store and _is_joinable(member, apart):
+        if access.is_store == is_store and _is_joinable(member, addresses.is_constant(base), apart):
             element = type_of(member.value).element
             key = base, element, access.hints
             if key not in growing or not growing[key].written.isdisjoint(touched):
@@ -98,11 +98,11 @@ def _groups(block: Block, is_store: bool, addresses: Addresses, apart: Collectio
     return groups
 
 
-def _is_joinable(member: Member, apart: Collection[Name]) -> bool:
-    """What is known of a loaded value would be lost in a vector."""
+def _is_joinable(member: Member, is_constant: bool, apart: Collection[Name]) -> bool:
+    """What is known of a loaded value would be lost in a vector, unless it comes from a constant's contents."""
     if member.access.is_store:
         return len(member.op.operands) == 2 and member.value.type is not None
-    return not member.value.is_defined and member.value not in apart
+    return (is_constant or not member.value.is_defined) and member.value not in apart
 
 
 def _chunks(group: Group, most_bytes: int) -> Iterator[tuple[int, int, list[Member]]]:

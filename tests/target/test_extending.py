@@ -39,6 +39,6 @@ def test_the_rule_is_proved_and_a_wrong_one_is_not(egvec):
 
 def test_the_instruction_is_written_proved_read_and_priced(egvec):
     result = egvec(OPT)
-    assert result.stdout.count('llvm.inline_asm "qadd4 $0, $1, $2;", "=r,r,r"') == 2
+    assert result.stdout.count('llvm.inline_asm "qadd4 $0, $1, $2", "=r,r,r"') == 2
     assert "-> 2 instructions" in result.stderr and "; proved;" in result.stderr
     assert " 6 instructions" in egvec("cost - --target toy --set qadd4=3", result.stdout).stdout

@@ -1,5 +1,6 @@
 """The parts of the GPU timing benchmark that need no GPU."""
 
+import shutil
 from pathlib import Path
 
 import gpu_cases
@@ -7,6 +8,7 @@ import gpu_timing
 import numpy as np
 import pytest
 from small_functions import binary, need, type_of
+from support import BENCH
 
 from egvec import api
 from egvec.errors import InputError
@@ -83,3 +85,18 @@ def test_an_instruction_is_held_to_its_meaning(combine, agrees: bool, tmp_path: 
     case = gpu_cases.write_instruction(op_on("redux", I32, "maxui", 32, 1), "sm_80", tmp_path)
     monkeypatch.setattr(gpu_timing, "launch", lambda _, words, __: (combine.reduce(words, axis=2).repeat(32, 0), 0))
     assert gpu_timing.check_instruction(case, tmp_path) == agrees
+
+
+def test_a_whole_kernel_is_written_and_compared(tmp_path: Path, monkeypatch) -> None:
+    need("nvptx")
+    if not shutil.which("clang-22"):
+        pytest.skip("clang is missing")
+    case = gpu_cases.write_kernel(BENCH.parent / "whole" / "q6_ptx_matvec.cpp", "sm_80", tmp_path)
+    stock, optimized = (tmp_path / f"q6_ptx_matvec.{variant}.ptx" for variant in gpu_timing.VARIANTS)
+    assert case["inputs"] == 2 and "vsub4" in stock.read_text() and "vsub4" not in optimized.read_text()
+    tools.run("ptxas", "-arch=sm_80", str(optimized), "-o", str(tmp_path / "kernel.cubin"))
+    monkeypatch.setattr(gpu_timing, "ROWS", 1)
+    for differs in (False, True):
+        outputs = {stock: np.zeros(4), optimized: np.full(4, differs)}
+        monkeypatch.setattr(gpu_timing, "launch_kernel", lambda path, *_, outputs=outputs: (outputs[path], 1))
+        assert gpu_timing.run_kernel(case, tmp_path) != differs

@@ -6,6 +6,8 @@ from dataclasses import replace
 import cpu
 import fuzz_kernels
 import pytest
+import whole
+from support import BENCH, measurable
 
 from egvec import api
 from egvec.tools.cpp.checking import required_clang
@@ -49,3 +51,25 @@ def test_it_finds_a_store_that_a_header_loses(monkeypatch):
     to_cpp = api.Optimized.to_cpp
     monkeypatch.setattr(api.Optimized, "to_cpp", faulty)
     assert "wrong header" in fuzz_kernels.fuzz(SEED)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "fault"),
+    [
+        (r"(?m)^(  \S+ = load i32, .*align) 4", r"\1 512"),
+        (r"(?m)^  \S+ = load i32, (ptr[^,]*),.*", r"%more = load <4 x i64>, \1, align 1\n\g<0>"),
+    ],
+    ids=["misaligned", "too wide"],
+)
+def test_it_sees_an_access_that_oversteps(pattern, fault):
+    kernel = fuzz_kernels.random_kernel(SEED)
+    llvm = fuzz_kernels.to_llvm(kernel.source(), "sm_80", kernel.options)
+    old, new = (fuzz_kernels.observed(each, kernel, ()) for each in (llvm, re.sub(pattern, fault, llvm, count=1)))
+    assert old.memory == new.memory and new.oversteps(old) and not old.oversteps(old)
+
+
+@pytest.mark.parametrize("chip", fuzz_kernels.CHIPS)
+def test_a_whole_kernel_comes_near_its_form_by_hand(chip):
+    measurable(chip)
+    row = whole.measure(BENCH.parent / "whole" / "q5_matvec.cpp", chip)
+    assert row.remarks == "proved" and row.egvec <= row.by_hand < row.stock / 3

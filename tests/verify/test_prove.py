@@ -1,12 +1,16 @@
 import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from support import BENCH, CASE_FILES, IN_THIS_PROCESS, egvec, programs_in
 
 from egvec.driver import choose
 from egvec.ir import circuit, wires
-from egvec.ir.terms import const
+from egvec.ir.numbers import are_nan, compute
+from egvec.ir.ops import op_on
+from egvec.ir.terms import Op, const
+from egvec.ir.types import BF16, F16, F32
 from egvec.search import island as search
 from egvec.verify.refinement import Verdict, refines
 
@@ -65,3 +69,15 @@ def test_only_in_llvm_ir_does_a_constant_nan_keep_its_bits():
     text = "func.func @f{0}() -> f16 {{\n%r = arith.constant 0x{0} : f16\nreturn %r : f16 }}\n"
     old, new = programs_in(text.format("7E00") + text.format("7F00"))
     assert (refines(old, new).result, refines(replace(old, exact_nans=True), new).result) == ("proved", "unknown")
+
+
+@pytest.mark.parametrize("half", [F16, BF16], ids=str)
+@pytest.mark.parametrize("name", ["addf", "subf", "mulf"])
+def test_rounding_through_f32_is_rounding_once(name, half):
+    """The prover trusts this. Here every number meets a few others, tiny ones among them."""
+    x = np.arange(1 << 16, dtype=np.uint64)
+    for y in (1, 3, 0x007F, 0x0155, 0x03FF, 0x1E01, 0x2BFF, 0x3555, 0x3BFF, 0x3F7F, 0x3F81, 0xBC01, 0x7BFF):
+        operands = [x, np.full_like(x, y)]
+        wide = compute(op_on(name, F32), [compute(Op("extf", (half,), F32), [each]) for each in operands])
+        twice, once = compute(Op("truncf", (F32,), half), [wide]), compute(op_on(name, half), operands)
+        assert ((twice == once) | (are_nan(twice, half) & are_nan(once, half))).all()

@@ -53,7 +53,7 @@ def simplified(roots: Sequence[Term], maybe_poison: Collection[int], prove: Prov
         new = _simpler(found.lane, frozenset(n for n, leaf in enumerate(found.leaves) if leaf in tainted), prove)
         return found.on_all_lanes(new, term.lanes) if new else term
 
-    return tuple(transform(with_plain_sums(roots, maybe_poison), simplify))
+    return tuple(with_plain_sums(transform(roots, simplify), maybe_poison))
 
 
 @lru_cache(maxsize=1 << 12)

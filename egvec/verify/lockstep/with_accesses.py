@@ -103,14 +103,14 @@ class AccessLockstep(LlvmLockstep):
             elif node.access and (node.results or len(node.operands) == 2):
                 cells = (self._old if block is old else self._new).cells(node)
                 for name in node.results:
-                    self._terms[name] = concat(*(self._loaded(cell, name, block is old) for cell in cells))
+                    self._terms[name] = concat(*(self._loaded(cell, name) for cell in cells))
             elif node.access:
                 raise Undecided(f"{node} stores what is no number")
             else:
                 yield node
 
-    def _loaded(self, cell: Cell, name: Name, is_old: bool) -> Term:
-        return self.unknowns.term((self._stretch, cell), name.text, Type(cell.element), name.maybe_poison or not is_old)
+    def _loaded(self, cell: Cell, name: Name) -> Term:
+        return self.unknowns.term((self._stretch, cell), name.text, Type(cell.element), name.maybe_poison)
 
     def _meet(self, was: Operation, now: Operation, excuses: Traps) -> None:
         if not (was.is_barrier or now.is_barrier):

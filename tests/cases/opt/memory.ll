@@ -240,3 +240,18 @@ define <4 x half> @scaled(<4 x i16> %q, half %scale) {
   %y = fptrunc <4 x float> %product to <4 x half>
   ret <4 x half> %y
 }
+; -----
+; Products of bytes that a mask's bits negate are two dot products, though an unsigned byte has no room for a sign.
+; CASE: on gfx1100
+; COUNT 4: call i32 @llvm.amdgcn.s?u?dot4
+; VERIFIED
+define i32 @signed(<8 x i8> %grid, <8 x i8> %x, i8 %signs) {
+  %negates = bitcast i8 %signs to <8 x i1>
+  %a = zext <8 x i8> %grid to <8 x i32>
+  %b = sext <8 x i8> %x to <8 x i32>
+  %product = mul nsw <8 x i32> %a, %b
+  %negative = sub nsw <8 x i32> zeroinitializer, %product
+  %each = select <8 x i1> %negates, <8 x i32> %negative, <8 x i32> %product
+  %sum = call i32 @llvm.vector.reduce.add.v8i32(<8 x i32> %each)
+  ret i32 %sum
+}

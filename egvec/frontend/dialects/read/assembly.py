@@ -39,7 +39,7 @@ def read_assembly(op: Parsed) -> list[Term]:
             spellings.append(f"${len(spellings)}")
             registers[spellings[-1]] = _register(letter, term.bits, is_writable=False)
         registers[spellings[-1]].term = term
-    run(parse(_as_printed(op.take("asm_string")[1:-1], spellings)), registers)
+    run(parse(_as_printed(op.take("asm_string")[1:-1], spellings) + "\n;"), registers)
     terms = [contents.term for contents in results if contents.term and contents.term.bits == contents.bits]
     # A mere copy is there to keep the compiler from looking through it.
     if len(terms) != len(results) or any(term in op.terms for term in terms):
