@@ -10,9 +10,10 @@ access to poison is undefined. The proof of a widening rests on this file, which
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
 from functools import cached_property
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from egvec.graphs import reachable
@@ -67,6 +68,7 @@ class _Facts(NamedTuple):
     """What the accesses of a block say of alignment."""
 
     stretches: dict[Operation, int]  # How many barriers come before each op.
+    unread: deque[Operation]
     stated: dict[Hashable, dict[tuple[Address, int], int]]  # By root, each with the first stretch that says so.
 
 
@@ -78,7 +80,7 @@ class Addresses:
         self._found: dict[Name, Address] = {}
         self._stated: dict[Hashable, int] = {}  # The alignment of each root.
         self._aligned: dict[Block, _Facts] = {}
-        self._objects: dict[Base, set[Name]] = {}
+        self._objects: dict[Hashable, set[Name]] = {}  # By root.
 
     def of(self, pointer: Name) -> Address:
         chain = [pointer]
@@ -87,8 +89,8 @@ class Addresses:
         for name in reversed(chain):
             if name not in self._found:
                 self._found[name] = address = self._address(name)
-                if address.base not in self._objects:
-                    self._objects[address.base] = self._objects_under(name)
+                if address.base.root not in self._objects:
+                    self._objects[address.base.root] = self._objects_under(name)
         return self._found[pointer]
 
     def _address(self, pointer: Name) -> Address:
@@ -140,12 +142,12 @@ class Addresses:
             return (part(0) if constant == low else _Sum(((high, 1),))).plus(_Sum((), low))
         return _Sum(((Index(self.identify(value), reading, 0, _divisor(value, _DEEPEST)), 1),))
 
-    def may_overlap(self, a: Base, b: Base) -> bool:
-        """Of two that differ, where one of them is written."""
+    def may_overlap(self, a: Hashable, b: Hashable) -> bool:
+        """Of addresses with those roots, where one of them is written."""
         return any(_may_be_one(one, other) for one in self._objects[a] for other in self._objects[b])
 
-    def is_constant(self, base: Base) -> bool:
-        return all(name.pointee and name.pointee.contents for name in self._objects[base])
+    def is_constant(self, root: Hashable) -> bool:
+        return all(name.pointee and name.pointee.contents for name in self._objects[root])
 
     def _objects_under(self, pointer: Name) -> set[Name]:
         """The pointers that it may be based on, and that are based on no other."""
@@ -173,9 +175,9 @@ class Addresses:
         """What follows from its root, and from the accesses that have run before the op or will before a barrier."""
         root, block = address.base.root, at.block
         best = address.alignment_from(Address(Base(root)), self._stated.get(root, 1))
-        stretch: float = self._facts(block).stretches[at]
+        stretch: float = self._facts(block, -1).stretches[at]
         while True:
-            for (other, stated), earliest in self._facts(block).stated.get(root, {}).items():
+            for (other, stated), earliest in self._facts(block, stretch).stated.get(root, {}).items():
                 if stated > best and earliest <= stretch:
                     best = max(best, address.alignment_from(other, stated))
                 if best >= most:
@@ -184,17 +186,17 @@ class Addresses:
                 return min(best, most)
             block, stretch = self._dominators[block], math.inf
 
-    def _facts(self, block: Block) -> _Facts:
+    def _facts(self, block: Block, stretch: float) -> _Facts:
+        """Up to the end of that stretch. `identify` may not yet know the values after it."""
         if block not in self._aligned:
-            stretches, stated = self._aligned[block] = _Facts({}, defaultdict(dict))
-            barriers = 0
-            for op in block.ops:
-                barriers += op.is_barrier
-                stretches[op] = barriers
-                if op.access and (alignment := op.access.alignment) > 1:
-                    base, offset = self.of(op.operands[-1])
-                    stated[base.root].setdefault((Address(base, offset % alignment), alignment), barriers)
-        return self._aligned[block]
+            barriers = accumulate(op.is_barrier for op in block.ops)
+            self._aligned[block] = _Facts(dict(zip(block.ops, barriers)), deque(block.ops), defaultdict(dict))
+        stretches, unread, stated = facts = self._aligned[block]
+        while unread and stretches[unread[0]] <= stretch:
+            if (op := unread.popleft()).access and (alignment := op.access.alignment) > 1:
+                base, offset = self.of(op.operands[-1])
+                stated[base.root].setdefault((Address(base, offset % alignment), alignment), stretches[op])
+        return facts
 
     @cached_property
     def _dominators(self) -> dict[Block, Block]:

@@ -32,20 +32,24 @@ def _is_memory(value: Name) -> bool:
     return bool(_MEMORY.match(value.spelled_type))
 
 
-def _buffer_of(value: Name) -> Hashable:
-    """What it is a view of: a global's name, or the first value that is no view."""
-    seen = set()  # In a block that never runs, a value may be a view of itself.
-    while (op := value.definer) and op not in seen:
-        seen.add(op)
-        if op.name in ("memref.get_global", "llvm.mlir.addressof"):
-            return op.attributes.get("name", "") or op.attributes.get("global_name", "")
-        sources = list(filter(_is_memory, op.operands))
-        if len(sources) > 1 or op.regions:
-            return _CHOSEN
-        if not sources:
-            return value
-        value = sources[0]
-    return value if op or _is_parameter(value) else _CHOSEN
+def _buffer_of(value: Name, known: dict[Name, Hashable]) -> Hashable:
+    """What it is a view of: a global's name, or the first value that is no view. It adds to those that are `known`."""
+    views: list[Name] = []
+    found: Hashable = None
+    while found is None and value not in known:
+        known[value] = _CHOSEN  # In a block that never runs, a value may be a view of itself.
+        views.append(value)
+        sources = list(filter(_is_memory, op.operands)) if (op := value.definer) else []
+        if op and op.name in ("memref.get_global", "llvm.mlir.addressof"):
+            found = op.attributes.get("name", "") or op.attributes.get("global_name", "")
+        elif len(sources) > 1 or (op.regions if op else not _is_parameter(value)):
+            found = _CHOSEN
+        elif sources:
+            value = sources[0]
+        else:
+            found = value
+    known.update(dict.fromkeys(views, known[value] if found is None else found))
+    return known[value]
 
 
 def _is_parameter(argument: Name) -> bool:
@@ -69,13 +73,13 @@ class MemoryFlows:
         self.aliased: list[Flow] = []
         arguments = kernel.arguments
         self._states: dict[Hashable, Hashable] = {arguments[at] if isinstance(at, int) else at: unknown for at in given}
-        self._loops = kernel.loops
+        self._loops, self._buffers = kernel.loops, dict[Name, Hashable]()
         for op in kernel.ops:
             if op.name in _ON_THE_STACK:
                 self._states[op.results[0]] = unknown
             elif op.name.lower().endswith(("call", "call_indirect", "invoke")):
                 self._call(op, unknown)
-            elif buffers := [_buffer_of(each) for each in op.operands if _is_memory(each)]:
+            elif buffers := [_buffer_of(each, self._buffers) for each in op.operands if _is_memory(each)]:
                 self._access(op, buffers)
         for buffer, state in self._states.items():
             self.direct.append((("last", buffer), [state]))
@@ -98,8 +102,8 @@ class MemoryFlows:
         callee = op.attributes.get("callee", "").lstrip("@").strip('"')
         for number, operand in enumerate(op.operands[not callee :]):
             if _is_memory(operand):
-                self._read(Passed(callee, number), [_buffer_of(operand)], op)
-                self._write(_buffer_of(operand), op, [unknown])
+                self._read(Passed(callee, number), [_buffer_of(operand, self._buffers)], op)
+                self._write(_buffer_of(operand, self._buffers), op, [unknown])
             else:
                 self.direct.append((Passed(callee, number), [operand]))
 

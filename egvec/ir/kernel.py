@@ -74,7 +74,7 @@ class Stride(NamedTuple):
 
 
 class Access(NamedTuple):
-    """A load or a store that is neither volatile nor atomic. Its last operand is the pointer. Sizes are bytes."""
+    """A load or a store that is neither volatile nor atomic. The pointer follows the stored value. Sizes are bytes."""
 
     size: int
     alignment: int
@@ -100,7 +100,7 @@ class Operation:
     computes: bool = True  # False where it only moves or regroups bits.
     is_pinned: bool = False  # It may be replaced, but must not run any earlier: it stands for a load.
     is_inert: bool = False  # Whether it is known to touch no memory, so that the next op is sure to run.
-    keeps_loop: bool = False  # Whether the loop that it stands in must not be unrolled, as when the user has said so.
+    keeps_loop: bool = False  # Whether it must not be unrolled or made a select, as when the user has said so.
     access: Access | None = None
     stride: Stride | None = None
     cases: tuple[int, ...] = ()  # Of a switch on its first operand: one for each successor but the first.
@@ -178,6 +178,7 @@ class Block:
     source: Any = None
     is_entry: bool = True  # Whether it is the first of its region.
     parent: Operation | None = None  # None for a block of the function itself.
+    joined: list[Block] = field(default_factory=list)  # Those that have become its end, in order.
 
     def __post_init__(self) -> None:
         self.set_arguments(self.arguments)

@@ -45,10 +45,9 @@ def _flattened(head: Block, predecessors: dict[Block, list[Block]], kernel: Kern
     branch = head.ops[-1]
     targets = list(zip(branch.successors, passed_on(branch)))
     ways = {case: targets[number] for case, number in branch.ways.items()}
-    if branch.cases and [op.name for op in ways[None][0].ops] == ["unreachable"] and not ways[None][0].arguments:
-        gone, ways[None] = [ways[None][0]], ways.pop(branch.cases[-1])
-    else:
-        gone = []
+    unreached = [ways[None][0]] if branch.cases and _is_unreachable(ways[None][0]) else []
+    if unreached:  # Any case may serve as the default.
+        ways[None] = ways.pop(branch.cases[-1])
     arms = list(dict.fromkeys(block for block, _ in ways.values() if _is_short_arm(block, head, predecessors)))
     ways = {
         case: (way[0].successors[0], passed_on(way[0].ops[-1])[0]) if way[0] in arms else way
@@ -58,7 +57,7 @@ def _flattened(head: Block, predecessors: dict[Block, list[Block]], kernel: Kern
         return None
     join, columns = joins.pop(), list(zip(*(values for _, values in ways.values())))
     is_header = kernel.loops[join] and kernel.loops[join][-1].first is join
-    if is_header or not all(column[0].type or len(set(column)) == 1 for column in columns):
+    if is_header or join in unreached or not all(column[0].type or len(set(column)) == 1 for column in columns):
         return None
     if sum(len(arm.ops) for arm in arms) > MAX_OPS or not _depends_on_data(branch.operands[0], kernel):
         return None
@@ -66,7 +65,11 @@ def _flattened(head: Block, predecessors: dict[Block, list[Block]], kernel: Kern
     end = Operation("llvm.br", [name for _, name in chosen], [], successors=[join], line=branch.line, origin=branch)
     erase([branch, *(arm.ops[-1] for arm in arms)])
     head.set_ops([*head.ops, *(op for arm in arms for op in arm.ops), *(op for ops, _ in chosen for op in ops), end])
-    return arms + gone
+    return arms + unreached
+
+
+def _is_unreachable(block: Block) -> bool:
+    return [op.name for op in block.ops] == ["unreachable"] and not block.arguments
 
 
 def _selected(branch: Operation, choices: dict[int | None, Name], kernel: Kernel) -> tuple[list[Operation], Name]:
@@ -116,8 +119,9 @@ def join_next(block: Block, predecessors: dict[Block, list[Block]]) -> bool:
         return False
     for argument, value in zip(after.arguments, list(end.operands)):
         argument.replace_with(value)
-    erase([end])
-    block.set_ops([*block.ops, *after.ops])
+    block.ops.pop().set_operands([])
+    block.insert(len(block.ops), after.ops)
+    block.joined += [after, *after.joined]
     del predecessors[after]
     for successor in block.successors:
         predecessors[successor] = [block if each is after else each for each in predecessors[successor]]

@@ -52,7 +52,7 @@ def _forwarded(array: Operation, users: set[Operation], addresses: Addresses) ->
         base, offset = addresses.of(op.operands[-1])
         bases.add(base)
         places = range(offset, offset + op.access.size)
-        if op.access.is_store and len(op.operands) == 2 and op.operands[0].type:
+        if op.access.is_store:
             contents.update((place, (op.operands[0], place - offset)) for place in places)
         elif op.results and all(place in contents for place in places):
             loads[op] = [contents[place] for place in places]

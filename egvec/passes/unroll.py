@@ -9,21 +9,22 @@ This pass is trusted, and what it computes with is the ops' one meaning.
 """
 
 from dataclasses import replace
+from functools import lru_cache
 
 from egvec.frontend.dialects.forms import new_name
 from egvec.ir.dataflow import type_of
-from egvec.ir.kernel import Block, Kernel, Name, Operation, erase, erase_unused
+from egvec.ir.kernel import Block, Name, Operation, erase, erase_unused
 from egvec.ir.loops import Loop, passed_on
-from egvec.ir.ops import is_op, is_speculatable
+from egvec.ir.ops import definition, expanded, is_op, is_speculatable
 from egvec.ir.program import Program, Value
-from egvec.ir.terms import Term, const, substitute
+from egvec.ir.terms import const, substitute, walk
 from egvec.ir.types import WORD
 
 MAX_OPS = 1500  # That are left of the loop.
 _MAX_STEPS = 4 * MAX_OPS  # With those that are folded.
 
 
-def unroll(kernel: Kernel, loop: Loop) -> bool:
+def unroll(loop: Loop) -> bool:
     """Whether it has. The loop's first block then holds it all, and its other blocks cannot be reached."""
     ops = [op for block in loop.body for op in block.ops]
     exits = [(block, after) for block in loop.body for after in block.successors if after not in loop.body]
@@ -45,7 +46,7 @@ def unroll(kernel: Kernel, loop: Loop) -> bool:
     entry.set_operands([*own, *(name for number, each in enumerate(passed) if number != at for name in each)])
     loop.first.set_arguments([])
     loop.first.set_ops([*run.block.ops, end])
-    kernel.body = [block for block in kernel.body if block is loop.first or block not in loop.body]
+    loop.first.joined = []
     erase_unused(name for op in loop.first.ops for name in op.results)
     return True
 
@@ -114,15 +115,20 @@ class _Run:
 
 def _folded(op: Operation, operands: list[Name]) -> Value | None:
     """Integer arithmetic on constants, or an entry of a table. None for poison."""
+    values, type = [name.literal for name in operands if name.literal], type_of(op.results[0])
+    if not (op.meaning and values and len(values) == len(operands)):
+        return None
+    term = substitute(op.meaning[op.results[0]], [value.term for value in values])
+    steps = [each for each in walk(expanded([term])) if each.kind == "lanewise"]
+    if any(definition(each.data).on_floats or is_op(each, "other") or not is_speculatable(each) for each in steps):
+        return None
+    return _evaluated(Value(term, type))
+
+
+@lru_cache(maxsize=1 << 12)
+def _evaluated(value: Value) -> Value | None:
     from egvec.ir.evaluate import run
 
-    values, type = [name.literal for name in operands if name.literal], type_of(op.results[0])
-    is_exact = op.is_pinned or not any(each.element.is_float for each in (type, *(value.type for value in values)))
-    if not (op.meaning and values and len(values) == len(operands) and is_exact):
-        return None
-    term: Term = substitute(op.meaning[op.results[0]], [value.term for value in values])
-    if any(each.data.name == "other" or not is_speculatable(each) for each in op.terms if each.kind == "lanewise"):
-        return None
-    [result], _ = run(Program((), (Value(term, type),)), [], 1)
+    [result], _ = run(Program((), (value,)), [], 1)
     number = sum(int(bit) << place for place, bit in enumerate(result.bits[0]))
-    return None if result.poison.any() else Value(const(number, type.bits), type)
+    return None if result.poison.any() else Value(const(number, value.type.bits), value.type)

@@ -46,12 +46,12 @@ class Group:
     base: Base
     element: Element
     members: list[Member] = field(default_factory=list)  # In the order of the code.
-    # Of loads: the bytes from that base which have been stored to since the first. Of stores: their own.
-    written: set[int] = field(default_factory=set)
+    written: set[int] = field(default_factory=set)  # The bytes from that base that it, or any store since, has stored.
 
     @property
     def anchor(self) -> Member:
-        return self.members[-self.members[0].access.is_store]
+        """Where they are made."""
+        return self.members[-1] if self.members[0].access.is_store else self.members[0]
 
 
 def widen(kernel: Kernel, most_bytes: int, apart: Collection[Name] = ()) -> Outcome:
@@ -79,7 +79,7 @@ def _groups(block: Block, is_store: bool, addresses: Addresses, apart: Collectio
         if is_store or access.is_store:
             for key, group in list(growing.items()):
                 if group.base != base:
-                    is_closed = addresses.may_overlap(group.base, base)
+                    is_closed = addresses.may_overlap(group.base.root, base.root)
                 elif is_store:
                     is_closed = not group.written.isdisjoint(touched)
                 else:
@@ -87,7 +87,7 @@ def _groups(block: Block, is_store: bool, addresses: Addresses, apart: Collectio
                     group.written.update(touched)
                 if is_closed:
                     del growing[key]
-        if access.is_store == is_store and _is_joinable(member, addresses.is_constant(base), apart):
+        if access.is_store == is_store and _is_joinable(member, addresses.is_constant(base.root), apart):
             element = type_of(member.value).element
             key = base, element, access.hints
             if key not in growing or not growing[key].written.isdisjoint(touched):
@@ -100,9 +100,7 @@ def _groups(block: Block, is_store: bool, addresses: Addresses, apart: Collectio
 
 def _is_joinable(member: Member, is_constant: bool, apart: Collection[Name]) -> bool:
     """What is known of a loaded value would be lost in a vector, unless it comes from a constant's contents."""
-    if member.access.is_store:
-        return len(member.op.operands) == 2 and member.value.type is not None
-    return (is_constant or not member.value.is_defined) and member.value not in apart
+    return member.access.is_store or ((is_constant or not member.value.is_defined) and member.value not in apart)
 
 
 def _chunks(group: Group, most_bytes: int) -> Iterator[tuple[int, int, list[Member]]]:

@@ -109,7 +109,7 @@ def _reshapings(
     """The old function as it is, and then made straight as `opt` would. Each with what the user should know."""
     yield kernels[0], []
     old, threads = KernelReader(before.function, before.module).read(kernels[0].threads), kernels[0].threads
-    if straighten(old).changed:
+    if not before.module.is_big_endian and straighten(old).changed:
         straight = ProofReader(edited(old)[0], before.module).read(threads, objection)
         survey(straight)
         yield straight, ["with the old function's short loops unrolled, and its short branches made selects"]

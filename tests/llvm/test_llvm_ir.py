@@ -23,7 +23,7 @@ def nibble_pack(alignment=8):
     for at in range(8):
         lines += [
             f"  %at{at} = getelementptr inbounds i8, ptr %p, i64 {at}",
-            f"  %byte{at} = load i8, ptr %at{at}, align {1 if at else alignment}",
+            f"  %byte{at} = load i8, ptr %at{at}, align {1 if at else alignment}, !dbg !4",
             f"  %low{at} = and i8 %byte{at}, 15",
             f"    #dbg_value(i8 %low{at}, !5, !DIExpression(), !4)",
             f"  %wide{at} = zext nneg i8 %low{at} to i32",

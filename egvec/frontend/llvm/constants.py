@@ -13,6 +13,7 @@ from egvec.ir.terms import Term, lanes_of
 from egvec.ir.types import MAX_LANES, Element, Type, parse_type
 
 PLAIN_TYPE = r"(?:i\d+|half|b?float|double|<\d+ x (?:i\d+|half|b?float|double)>)"
+PLAIN_CONSTANT = r"[-+\w.]+|splat \([^()]*\)|<[^<>%@]*>"  # With no address or expression in it.
 _FORMATS = {"f16": "e", "f32": "f", "f64": "d"}  # Those of `struct`.
 
 

@@ -1,10 +1,11 @@
 """Writes a function of LLVM IR as its kernel has become. A line that the passes left alone stays as it is."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 
 from egvec.frontend.llvm.constants import spelled_constant, spelled_type
-from egvec.frontend.llvm.instructions import as_instruction, without_promises
+from egvec.frontend.llvm.instructions import FLAGS, as_instruction, without_promises
 from egvec.frontend.llvm.memory import as_memory_instruction
 from egvec.frontend.llvm.module import Function, Statement, renamed
 from egvec.frontend.llvm.reader import incoming
@@ -29,7 +30,7 @@ class _Editor:
         self.spellings: dict[Name, str] = {}
         self.edges: dict[Block, list[tuple[Block, list[Name]]]] = defaultdict(list)  # Into a block, with their values.
         self.spans = self._spans()
-        self.kept = {position for span in self.spans.values() for position in span}
+        self.kept = {position for block in kernel.body for position in self.spans[block]}
         for block in kernel.body:
             for successor, passed in zip(block.successors, passed_on(block.ops[-1])):
                 self.edges[successor].append((block, passed))
@@ -38,13 +39,14 @@ class _Editor:
             self.spellings |= {name: next(self.fresh) for name in moved if name.source and name.source[1:].isdigit()}
 
     def _spans(self) -> dict[Block, range]:
-        """Where each block that is left stands in the old body."""
+        """Where each block that is left, or has been joined to one, stands in the old body."""
         old = self.function.body
         starts = {each.name: position for position, each in enumerate(old) if each.opcode == "label"}
         first = self.kernel.body[0].source
         starts = {first: 0} | {label: position for label, position in starts.items() if label != first}
         ends = dict(zip(starts, [*list(starts.values())[1:], len(old)]))
-        return {block: range(starts[block.source], ends[block.source]) for block in self.kernel.body}
+        blocks = (each for block in self.kernel.body for each in (block, *block.joined))
+        return {block: range(starts[block.source], ends[block.source]) for block in blocks}
 
     def spelled(self, name: Name) -> str:
         if name not in self.spellings:
@@ -59,14 +61,14 @@ class _Editor:
         gone = {each.name: "poison" for each in old if each.name and each.opcode != "label"}
         names = gone | self._replacements() | present
         body = []
-        for block, span in self.spans.items():
-            for position in span:
+        for block in self.kernel.body:
+            for position in self.spans[block]:
                 if old[position].opcode == "label":
                     body.append(self._label(block, old[position]))
                 elif not old[position].opcode:
-                    body.append(replace(old[position], source=renamed(old[position].source, names)))
+                    body.append(old[position])
                 body += written.get(position, ())
-        return body
+        return [each if each.opcode else replace(each, source=renamed(each.source, names)) for each in body]
 
     def _label(self, block: Block, old: Statement) -> Statement:
         """With its comment on its predecessors up to date."""
@@ -95,17 +97,40 @@ class _Editor:
             for number, name in enumerate(() if block.is_entry else block.arguments):
                 at = phis.get(name.source, labels[block.source])
                 written[at].append(self._phi(block, number, old[at]))
-            waiting = []
+            waiting, records = list[Statement](), self._records_of(block)
             for op in block.ops:
                 if op.source is None and (op.is_literal or op.name == "constant"):
                     continue
-                waiting += self._old(op, written) if op.source else [self._new(op)]
+                waiting += records.get(op, ())
+                if op.source and self._keeps_address(op):
+                    written[op.source.address] = [old[op.source.address]]
+                waiting += self._old(op) if op.source else [self._new(op)]
                 if op.source and op.source.block is block:
                     written[op.source.position], waiting = waiting, []
             written[max(position for position in self.spans[block] if old[position].opcode)] += waiting
         return written
 
-    def _old(self, op: Operation, written: dict[int, list[Statement]]) -> list[Statement]:
+    def _records_of(self, block: Block) -> dict[Operation, list[Statement]]:
+        """The debug records of the blocks that have been joined to it, each by the next op that is left."""
+        left = {op.source.position: op for op in block.ops if op.source and op.source.block} if block.joined else {}
+        found, records = {}, list[Statement]()
+        for position in (position for joined in block.joined for position in self.spans[joined]):
+            statement = self.function.body[position]
+            if position in left:
+                found[left[position]], records = records, []
+            elif statement.source.lstrip().startswith("#dbg_"):
+                records.append(statement)
+        return {block.ops[-1]: records} | found
+
+    def _keeps_address(self, op: Operation) -> bool:
+        """Whether the statement that a lookup or a field is made from can stay. A new operand may be made after it."""
+        _, block, operands, address = op.source
+        if not (address in self.kept and block is op.block and list(operands) == op.operands):
+            return False
+        makers = (name.definer for name in operands if name.definer and not name.literal)
+        return all(each.source and each.source.block is each.block for each in makers)
+
+    def _old(self, op: Operation) -> list[Statement]:
         position, block, operands, address = op.source
         statements, pairs = [self.function.body[position]], list(zip(operands, op.operands))
         if op.successors:  # What a branch passes on is written in the phis.
@@ -115,12 +140,9 @@ class _Editor:
         # The loop passes have reasoned about the op, which is more defined than an instruction that makes promises.
         if op.meaning and (self.is_repacked or block is not op.block):
             statements = [without_promises(statements[0])]
-        if address is not None:
-            if block is op.block and address in self.kept and all(names[x.source] == x.source for x in operands):
-                written[address] = [self.function.body[address]]
-            else:  # Its new index may be made after the address was.
-                statements.insert(0, self.function.body[address])
-                names[statements[0].name] = next(self.fresh)
+        if address is not None and not self._keeps_address(op):
+            statements.insert(0, self.function.body[address])
+            names[statements[0].name] = next(self.fresh)
         if all(old == new for old, new in names.items()):
             return statements
         return [replace(each, source=renamed(each.source, names), name=names.get(each.name, "")) for each in statements]
@@ -143,7 +165,7 @@ class _Editor:
         if name.source and sorted(pairs) == sorted(incoming(old)) and not drops_flags:
             return old
         if name.source:
-            start = f"phi {old.type}" if drops_flags else old.code.partition(f"{old.type} ")[0] + old.type
+            start = f"phi {old.type}" if drops_flags else f"phi {re.findall(rf'phi {FLAGS}', old.code)[0]}{old.type}"
             rest = "".join(f", !{key} {node}" for key, node in old.attachments.items())
         else:
             start, rest = f"phi {spelled_type(type_of(name))}", ""

@@ -3,14 +3,17 @@
 import re
 from collections.abc import Callable
 
-from egvec.frontend.llvm.constants import PLAIN_TYPE, plain_type, spelled_type
+from egvec.frontend.llvm.constants import PLAIN_CONSTANT, PLAIN_TYPE, plain_type, spelled_type
 from egvec.frontend.llvm.layout import bytes_of
 from egvec.frontend.llvm.module import NAME, Function, Module, Parameter, Statement, split_list, without_comments
 from egvec.ir.dataflow import type_of
 from egvec.ir.kernel import Access, Name, Operation, Pointee
 
 CACHE_HINTS = ("invariant.load", "nontemporal", "amdgpu.noclobber")
-_ACCESS = re.compile(rf"(load|store) ({PLAIN_TYPE})(?: .*)?, ptr(?: addrspace\(\d+\))? (%{NAME})(?:, align (\d+))?")
+_ACCESS = re.compile(
+    rf"(load|store) ({PLAIN_TYPE})(?: (?:%{NAME}|{PLAIN_CONSTANT}))?, "
+    rf"ptr(?: addrspace\(\d+\))? (%{NAME})(?:, align (\d+))?"
+)
 _TOUCHING = ("load", "store", "call", "fence", "atomicrmw", "cmpxchg", "va_arg", "alloca")
 _ENDING = ("br", "ret", "switch", "unreachable", "resume")
 _ONLY_STATING = ("llvm.assume", "llvm.experimental.noalias.scope.decl")
@@ -60,6 +63,8 @@ def is_inert(statement: Statement, module: Module) -> bool:
 
 def keeps_loop(statement: Statement, module: Module) -> bool:
     """A scope of `noalias` that starts anew on each trip would become one for all of them."""
+    if statement.opcode in ("br", "switch") and module.names_blocks:
+        return True
     if statement.opcode == "call":
         return "@llvm.experimental.noalias.scope.decl(" in statement.code
     hints = statement.attachments.get("llvm.loop") if statement.opcode == "br" else None
@@ -85,6 +90,7 @@ def global_pointee(name: str, function: Function, module: Module) -> Pointee | N
     text = without_comments(module.globals.get(name, "")).strip()
     if not (found := _DEFINITION.fullmatch(text)):
         return Pointee("any") if re.match(r"external [\w() ]*?\b(constant|global) ", text) else None
-    contents = bytes_of(split_list(found[2])[0], module) if found[1] == "constant" else None
+    if found[1] == "constant" and name not in module.contents:
+        module.contents[name] = bytes_of(split_list(found[2])[0], module) or b""
     is_own = function.is_kernel and _SHARED in text[: found.start(1)]
-    return Pointee("own" if is_own else "global", _alignment(found[2]), contents or b"")
+    return Pointee("own" if is_own else "global", _alignment(found[2]), module.contents.get(name, b""))

@@ -196,6 +196,15 @@ class Module:
         return dict(re.findall(rf"(?m)^[ \t]*@({NAME})\s*=\s*(.*)", self.outside))
 
     @cached_property
+    def contents(self) -> dict[str, bytes]:
+        """Of the constants that have been asked for so far. Empty for one that is not known."""
+        return {}
+
+    @cached_property
+    def names_blocks(self) -> bool:
+        return "blockaddress" in str(self)
+
+    @cached_property
     def declared(self) -> dict[str, str]:
         """What follows the name of each function that is only declared, with its attributes written out."""
         found = re.findall(rf"(?m)^[ \t]*declare [^@]*@({NAME})(.*)", self.outside)

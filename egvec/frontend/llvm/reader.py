@@ -15,7 +15,14 @@ from egvec.frontend.dialects.meanings import Meanings
 from egvec.frontend.dialects.read.intrinsics import varies_by_chip
 from egvec.frontend.llvm import memory
 from egvec.frontend.llvm.addresses import step_of
-from egvec.frontend.llvm.constants import PLAIN_TYPE, constant_lanes, plain_type, spelled_constant, spelled_type
+from egvec.frontend.llvm.constants import (
+    PLAIN_CONSTANT,
+    PLAIN_TYPE,
+    constant_lanes,
+    plain_type,
+    spelled_constant,
+    spelled_type,
+)
 from egvec.frontend.llvm.fields import fields_in
 from egvec.frontend.llvm.instructions import FLAGS, AsOp, Typed, as_op
 from egvec.frontend.llvm.known import known_values
@@ -26,8 +33,7 @@ from egvec.ir.kernel import Block, Kernel, Name, Operation, Stride
 from egvec.ir.ops import Objection
 from egvec.ir.terms import concat, const, poison
 
-_CONSTANT = r"[-+\w.]+|splat \([^()]*\)|<[^<>%@]*>"
-_OPERAND = re.compile(rf'%{NAME}|"[^"]*"|(?<=[ (])(?P<type>{PLAIN_TYPE}) (?P<constant>{_CONSTANT})(?=[,)]|$)')
+_OPERAND = re.compile(rf'%{NAME}|"[^"]*"|(?<=[ (])(?P<type>{PLAIN_TYPE}) (?P<constant>{PLAIN_CONSTANT})(?=[,)]|$)')
 _UNREADABLE = {"invoke": "an", "callbr": "a", "catchswitch": "a", "indirectbr": "an"}
 
 

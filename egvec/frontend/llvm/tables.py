@@ -1,5 +1,6 @@
 """Loads from constant arrays. One from a small array is a lookup, and a large one still tells what it may give."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from egvec.analysis.assumptions import Range
@@ -19,7 +20,9 @@ class Table(NamedTuple):
 def small_table(pointee: Pointee, step: Step, load: Access, type: Type) -> Table | None:
     """If the step's one index numbers the entries. Without its flags, one out of range could wrap round to an entry."""
     count, rest = divmod(len(pointee.contents), load.size)
-    is_indexed = [each.scale for each in step.variables] == [load.size] and not step.offset and not step.may_wrap
+    is_indexed = [each.scale for each in step.variables] == [load.size] and not (
+        step.offset or step.goes_back or step.may_wrap
+    )
     is_aligned = load.alignment <= min(pointee.alignment, load.size)
     if (
         not (
@@ -35,6 +38,7 @@ def small_table(pointee: Pointee, step: Step, load: Access, type: Type) -> Table
     return Table(const(int.from_bytes(pointee.contents, "little"), count * type.bits), flat(type.element, count))
 
 
+@lru_cache(maxsize=64)
 def range_of_entries(pointee: Pointee, load: Access, type: Type) -> Range | None:
     """Of each lane that the load may give, wherever in the table it reads."""
     size, contents = type.element.width // 8, pointee.contents

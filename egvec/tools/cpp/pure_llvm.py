@@ -159,8 +159,6 @@ class _Walker:
             self.loads.append(place)
         elif self._has(place, "byval"):
             raise LeftOut("it writes to its own copy of a struct")
-        elif len(op.operands) != 2:
-            raise NotModelled
         else:
             self.stored.append(self.value(op.operands[0]))
             self.stores.append(place)

@@ -26,6 +26,8 @@ from egvec.verify.lockstep.walk import Flow, Traps
 from egvec.verify.lockstep.with_undef import LlvmLockstep, gained, promises_of
 from egvec.verify.verdicts import Undecided
 
+_SCOPED = ("!alias.scope", "!noalias")  # These hold only until their scope begins anew.
+
 
 class Cell(NamedTuple):
     """One lane of an access."""
@@ -41,6 +43,9 @@ class _Side:
     def __init__(self, addresses: Addresses, numbers: dict[Cell, int]) -> None:
         self.addresses, self.numbers = addresses, numbers
         self.accesses: dict[Operation, list[Cell]] = {}
+        self.scopes = 0  # Those of `noalias` that have begun.
+        self.promises: dict[Operation, set[str]] = {}
+        self._by_root = defaultdict[Hashable, int](int)
         self._by_base = defaultdict[Base, int](int)
         self._by_byte = defaultdict[Address, int](int)
 
@@ -48,8 +53,11 @@ class _Side:
         assert op.access
         start, type = self.addresses.of(op.operands[-1]), type_of(_data(op))
         size, others = type.element.width // 8, 0
-        for base, stores in self._by_base.items():
-            others |= stores if base != start.base and self.addresses.may_overlap(base, start.base) else 0
+        for root, stores in self._by_root.items():
+            others |= stores if self.addresses.may_overlap(root, start.base.root) else 0
+        others &= ~self._by_base[start.base]
+        own = (each for each in promises_of(op.attributes) if not each.startswith("align "))
+        self.promises[op] = {f"{each}{self.scopes}" if each.startswith(_SCOPED) else each for each in own}
         self.accesses[op] = cells = []
         for address in map(start.plus, range(0, op.access.size, size)):
             after, touched = others, list(map(address.plus, range(size)))
@@ -58,6 +66,7 @@ class _Side:
             cells.append(Cell(address, type.element, after))
             if op.access.is_store:
                 bit = 1 << self.numbers.setdefault(cells[-1], len(self.numbers))
+                self._by_root[start.base.root] |= bit
                 self._by_base[start.base] |= bit
                 self._by_byte.update({byte: self._by_byte[byte] | bit for byte in touched})
         return cells
@@ -100,13 +109,12 @@ class AccessLockstep(LlvmLockstep):
             if node.stride:
                 key = node.name, *sorted(node.attributes.items()), *map(self._identity, node.operands)
                 self._define(node.results[0], key, node.results[0])
-            elif node.access and (node.results or len(node.operands) == 2):
+            elif node.access:
                 cells = (self._old if block is old else self._new).cells(node)
                 for name in node.results:
                     self._terms[name] = concat(*(self._loaded(cell, name) for cell in cells))
-            elif node.access:
-                raise Undecided(f"{node} stores what is no number")
             else:
+                (self._old if block is old else self._new).scopes += node.keeps_loop
                 yield node
 
     def _loaded(self, cell: Cell, name: Name) -> Term:
@@ -151,9 +159,9 @@ class AccessLockstep(LlvmLockstep):
         known = self._old.addresses.alignment(address, partners[0][0][0], op.access.alignment)
         if known < op.access.alignment:
             raise Undecided(f"{op} has gained `align {op.access.alignment}`")
-        own = {each for each in promises_of(op.attributes) if not each.startswith("align ")}
+        own = self._new.promises[op]
         for accesses in partners if own else ():
-            if all(promises := [gained(promises_of(old.attributes), own) for old, _ in accesses]):
+            if all(promises := [gained(self._old.promises[old], own) for old, _ in accesses]):
                 raise Undecided(f"{op} has gained `{promises[0]}`")
 
     def _compare_lanes(self, old: tuple[Name, int], new: tuple[Name, int], store: Operation, excuses: Traps) -> None:
