@@ -103,7 +103,8 @@ def _joinable(new: Group, near: list[Group], waits: list[tuple[int, Group | None
 def _alone(op: Operation, position: int, last: int) -> Group:
     terms = op.terms
     ready = -1 if all(map(is_speculatable, terms)) and not op.is_pinned else position - 1
-    lanes = sum(name.type.lanes for name in op.results if name.type) if op.name.startswith("arith.") else 0
+    is_arithmetic = op.name.startswith(("arith.", "llvm.")) and any(term.kind == "lanewise" for term in terms)
+    lanes = sum(name.type.lanes for name in op.results if name.type) if is_arithmetic else 0
     dialect = "spirv" if op.name.startswith("spirv.") else ""
     return Group([position], dialect, ready, last, lanes, any(map(crosses_threads, terms)))
 

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from egvec.analysis.convergence import convergent_exchanges, sends_float_word
 from egvec.analysis.facts import TermFacts
 from egvec.analysis.grouping import groups_in, uses
 from egvec.analysis.memory_flows import Given, Passed
@@ -41,6 +43,10 @@ class Survey:
     islands: list[Island] = field(default_factory=list)
     unmodelled: Counter[str] = field(default_factory=Counter)
     passed: set[Passed] = field(default_factory=set)
+
+    @cached_property
+    def convergent(self) -> set[Operation]:
+        return convergent_exchanges(self.kernel)
 
     @property
     def is_one_island(self) -> bool:
@@ -114,7 +120,10 @@ def _modelled_in(block: Block, found: Survey) -> set[Operation]:
 
 def _objection_to(op: Operation, found: Survey) -> str:
     if found.kernel.dialect == "llvm" and any(map(crosses_threads, op.terms)):
-        return "some threads may be inactive"
+        if op not in found.convergent:
+            return "some threads may be inactive"
+        if sends_float_word(op):
+            return "a float of 32 bits has no cheaper exchange"
     return objection_to((op.meaning or {}).values(), found.objection) if found.objection else ""
 
 

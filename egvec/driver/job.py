@@ -21,7 +21,7 @@ from egvec.search.rewrite.syntax import Rule
 from egvec.target.model import Target
 
 # What can be left out of a function's result: the work of a pass, or the new form of the island with that number.
-Change = Literal["repacking", "hoisting"] | int
+Change = Literal["repacking", "rerouting", "hoisting"] | int
 
 
 @dataclass(frozen=True)

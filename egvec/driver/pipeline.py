@@ -25,6 +25,8 @@ from egvec.ir.ops import crosses_threads
 from egvec.ir.terms import walk
 from egvec.passes.carry import repack
 from egvec.passes.hoist import hoist
+from egvec.passes.last_steps import raise_last_steps
+from egvec.passes.reroute import reroute
 from egvec.passes.splice import splice
 from egvec.passes.widen import remove_views, widen
 
@@ -46,6 +48,7 @@ class Read(Pass):
         job.assumed = Assumed(job.function, job.kernel, job.options.assume)
         assumed = {named.value for _, named in job.assumed.named}
         job.widened = [] if job.assumed.has_orders else widen(job.kernel, apart=assumed)
+        raise_last_steps(job.kernel)
         job.survey = survey(job.kernel, given=job.function.setting.poison)
         job.report = report_on(job.survey, job.target)
 
@@ -206,6 +209,15 @@ class Splice(Pass):
         return solution
 
 
+class Reroute(Pass):
+    name = "rerouting"
+    optional = "rerouting"
+
+    def run(self, job: Job) -> None:
+        if job.take(reroute(job.kernel, job.target)):
+            job.changes.append("rerouting")
+
+
 class Hoist(Pass):
     name = "hoisting"
     optional = "hoisting"
@@ -231,7 +243,7 @@ class Write(Pass):
 
 
 PREPARE = (Read(), Restructure(), CountBefore(), Repack(), Search())
-REWRITE = (Splice(), Hoist(), Write())
+REWRITE = (Splice(), Reroute(), Hoist(), Write())
 
 
 def _is_measured(island: Island, job: Job) -> bool:

@@ -3,6 +3,7 @@
 Within one thread nothing is known of their results. `sources` says which thread each thread reads.
 """
 
+from functools import cache
 from typing import Any
 
 from egvec.ir.bits import Bits
@@ -43,6 +44,11 @@ def sources(op: Op, threads: int) -> list[Source]:
     assert source_of
     found = (source_of(thread, *op.params) for thread in range(threads))
     return [source if source is not None and source < threads else None for source in found]
+
+
+@cache
+def by_sources(exchanges: tuple[Op, ...], threads: int) -> dict[tuple[Source, ...], Op]:
+    return {tuple(sources(op, threads)): op for op in exchanges}
 
 
 def validity(op: Op, threads: int) -> list[bool | None]:

@@ -44,6 +44,14 @@ class VendorExchange(NamedTuple):
     params: tuple[Any, ...]
 
 
+class ZeroingExchange(NamedTuple):
+    """An intrinsic that gives zero where its source is inactive."""
+
+    sent: int  # The number of that operand.
+    controls: tuple[int, ...]  # And of those that say where it goes.
+    source: Callable[..., int | None]  # From a thread's number and its controls. None if it is not such an exchange.
+
+
 class Statement(NamedTuple):
     """An MLIR op without results, whose operands are constant words."""
 
@@ -80,7 +88,11 @@ class Backend:
     exchanges: Callable[[Collection[str]], Iterable[Op]] = lambda _: ()
     reductions: Mapping[str, Collection[str]] = field(default_factory=dict)  # Of i32 over a warp, with their ops.
     warp_barrier: Callable[[int], Sequence[Statement]] = lambda _: ()  # Given how many lanes are to meet.
-    # For the ops of its MLIR dialects. One may give, instead of a reading, why the op is not modelled.
+    exchange_call: Callable[[Op], Intrinsic | None] = lambda _: None  # For LLVM IR, which has no `gpu.shuffle`.
+    zeroing_exchanges: Mapping[str, ZeroingExchange] = field(default_factory=dict)  # By the intrinsic's name.
+    # The intrinsics that are a function of the thread's number and their operands.
+    thread_counters: Mapping[str, Callable[..., int]] = field(default_factory=dict)
+    # By the name of an op or an intrinsic. One may give, instead of a reading, why the op is not modelled.
     readers: Mapping[str, Callable[[Parsed], VendorExchange | str]] = field(default_factory=dict)
 
 

@@ -1,11 +1,13 @@
 """The verdict on one pair of functions of LLVM IR."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cache
 from typing import NamedTuple
 
+from egvec.analysis.convergence import divergent_exchanges
 from egvec.analysis.islands import survey
+from egvec.analysis.routes import routes_in
 from egvec.frontend.llvm import module as llvm
 from egvec.frontend.llvm.parsing import as_printed
 from egvec.frontend.llvm.promises import ALWAYS_TRUE
@@ -13,7 +15,9 @@ from egvec.frontend.llvm.proving import ProofReader, machine_of, on_lines_of, sy
 from egvec.frontend.llvm.reader import cannot_read
 from egvec.frontend.llvm.setting import setting_of
 from egvec.frontend.llvm.tables import lookups_in
-from egvec.ir.kernel import Kernel
+from egvec.ir.kernel import Kernel, Operation
+from egvec.ir.ops import crosses_threads
+from egvec.target.backends import BACKENDS
 from egvec.verify.lockstep.proof import attempted
 from egvec.verify.lockstep.with_undef import LlvmLockstep, gained, promises_of
 from egvec.verify.options import VerifyOptions, changed_setting, objection_under
@@ -67,8 +71,13 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, option
     loads_tables, objection = not lookups_in(after.function, after.module), objection_under(old.flushed)
 
     @cache
-    def read(threads: int) -> list[Kernel]:
-        return [ProofReader(each.function, each.module, loads_tables).read(threads, objection) for each in pair]
+    def read(threads: int, models_exchanges: bool = False) -> list[Kernel]:
+        kernels = [ProofReader(each.function, each.module, loads_tables).read(threads, objection) for each in pair]
+        for kernel in kernels:
+            _make_opaque(divergent_exchanges(kernel) if models_exchanges else kernel.ops)
+            if not models_exchanges:
+                _name_by_routes(kernel)
+        return kernels
 
     kernels = read(options.target.warp_size if options.target else implied_warp_size(*read(32)))
     if _shape(kernels[0]) == _shape(kernels[1]) and same_machine and old == new:
@@ -80,14 +89,39 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, option
     if reason := changed_setting(old, new):
         return unknown(reason)
     threads, start = kernels[0].threads, unknown("")
-    if re.search(r"redux|shfl|\.dpp", before.text + after.text):
+    if exchanges := re.search(r"redux|shfl|\.dpp|permlane|swizzle|readlane|bpermute", before.text + after.text):
         start.notes.append(f"for a warp of {threads}")
-    for kernel in kernels:
-        survey(kernel)  # It marks what may be poison.
-    attempt, are_alike = attempted(LlvmLockstep(), kernels, options.fast_math, start)
+
+    def attempt_on(kernels: list[Kernel]) -> tuple[Judgement, bool]:
+        for kernel in kernels:
+            survey(kernel)  # It marks what may be poison.
+        return attempted(LlvmLockstep(), kernels, options.fast_math, start)
+
+    # Exchanges that are the same on both sides need no meaning, and so no proof for each thread.
+    attempt, are_alike = attempt_on(kernels)
+    if attempt.result != "proved" and exchanges:
+        attempt, are_alike_but_for_exchanges = attempt_on(read(threads, True))
+        if not are_alike:
+            kernels, are_alike = read(threads, True), are_alike_but_for_exchanges
     if attempt.result != "proved" and (found := refute(kernels, options.fast_math, threads, 64, are_alike)):
         return attempt.refuted_by(found)
     return attempt
+
+
+def _make_opaque(ops: Iterable[Operation]) -> None:
+    """Those that cross threads."""
+    for op in ops:
+        if any(map(crosses_threads, op.terms)):
+            op.meaning, op.why_opaque = None, "some threads may be inactive"
+
+
+def _name_by_routes(kernel: Kernel) -> None:
+    """Exchanges that are equal whichever threads are active become one opaque op."""
+    for backend in BACKENDS.values():
+        for op, route in routes_in(kernel.ops, backend, kernel.threads).items():
+            op.name = "exchange"
+            op.attributes = {"sources": str(route.sources), "promises": op.attributes.get("promises", "")}
+            op.set_operands([route.sent])
 
 
 def _shape(kernel: Kernel) -> list[Hashable]:

@@ -135,6 +135,7 @@ def _terms(
     plain = [Value(term, _as_words(type)) for term, type in operands]
     parsed = Parsed(name, dict(attributes), plain, list(map(_as_words, types)), threads, most_products, mask)
     read = _READERS.get(name, read_llvm if name.startswith("llvm") else read_lanewise)
+    read = WARP_READERS.get(parsed.attributes.get("intrin", "").strip('"'), read)
     terms = (LOOKUPS[name] if _looks_up(name, operands) else read)(parsed)
     if parsed.attributes:
         raise NotModelled(f"it has the attribute {min(parsed.attributes)}")

@@ -26,6 +26,8 @@ from egvec.ir.dataflow import type_of
 from egvec.ir.kernel import Kernel, Name, Operation
 from egvec.ir.types import I1, Type
 
+_CONSTANT_IN_RANGE = re.compile(r"(?:noundef )?range\(i(\d+) (-?\d+), (-?\d+)\) (-?\d+)(?=,|$)")
+
 
 def on_lines_of(written: Function, printed: Function) -> Function:
     """A label goes on the line of its first instruction."""
@@ -142,7 +144,7 @@ class ProofReader(KernelReader):
             arguments, _, group = statement.code.partition(f" {statement.type} ")[2].rpartition(")")
             words = (each[0] for each in re.finditer(r"[^\s(]+(\(.*?\))?", self.module.with_attributes(group)))
             found += [word for word in words if word != "convergent" and not promises.ALWAYS_TRUE.fullmatch(word)]
-            found += LIMITS.findall(arguments.rpartition('"')[2])
+            found += LIMITS.findall(_CONSTANT_IN_RANGE.sub(_unless_it_holds, arguments.rpartition('"')[2]))
         return found
 
     def _reversed(self, value: Name) -> Name:
@@ -178,6 +180,12 @@ class ProofReader(KernelReader):
                 attributes["step"] = " ".join(map(str, [step.offset, *(each.scale for each in step.variables)]))
         attributes |= {"promises": _listed(promised)} if promised else {}
         return super().emit_own(name, operands, statement, **attributes)
+
+
+def _unless_it_holds(promise: re.Match[str]) -> str:
+    """Inlining leaves a parameter's range on a constant argument."""
+    width, low, end, value = map(int, promise.groups())
+    return "" if (value - low) % (1 << width) < (end - low) % (1 << width) else promise[0]
 
 
 def _flags(phi: Statement) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """Recognizes reductions over a warp by what they compute, and builds them in the other ways that a target has."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 from egvec.ir import warp
@@ -145,11 +144,6 @@ def _merged(op: Op, a: _Reduction | None, b: _Reduction | None) -> _Reduction | 
     return a._replace(base=base, width=min(a.width, b.width)) if a.distances == b.distances else None
 
 
-@cache
-def _by_sources(exchanges: tuple[Op, ...], threads: int) -> dict[tuple[warp.Source, ...], Op]:
-    return {tuple(warp.sources(op, threads)): op for op in exchanges}
-
-
 class _Builder:
     def __init__(self, target: Target, threads: int) -> None:
         self.target, self.threads = target, threads
@@ -159,7 +153,7 @@ class _Builder:
         if not is_op(term, "shuffle"):
             return term
         target = self.target
-        own = _by_sources(target.exchanges, self.threads).get(tuple(warp.sources(term.data, self.threads)))
+        own = warp.by_sources(target.exchanges, self.threads).get(tuple(warp.sources(term.data, self.threads)))
         if own is None or target.score(target.model.ops[own.name]) >= target.score(target.price(term.data)):
             return term
         return lanewise(op_on(own.name, term.data.result, *own.params), term.args[0])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from functools import partial
 from typing import TYPE_CHECKING
 
 from egvec.ir import floats
@@ -13,7 +14,7 @@ from egvec.ir.intrinsic import Constant, Ignored, Intrinsic, Parameter
 from egvec.ir.machine import FUNNEL
 from egvec.ir.ops import op_on
 from egvec.ir.terms import Op, Term, lanewise
-from egvec.ir.types import BF16, F16, F32, I1, I32, WORD, Element, integer
+from egvec.ir.types import BF16, F16, F32, I1, I32, WORD, Element, integer, ones
 from egvec.ir.warp import Source, across_threads
 from egvec.target.isa import (
     Backend,
@@ -21,6 +22,7 @@ from egvec.target.isa import (
     Family,
     Statement,
     VendorExchange,
+    ZeroingExchange,
     bytes_of,
     clamped,
     dot_product,
@@ -169,15 +171,34 @@ def _read_permlanex16(op: Parsed) -> VendorExchange:
     return VendorExchange("permlanex16", 1, (op.constant(2), op.constant(3)))
 
 
+def _counted_below(first: int, thread: int, mask: int, start: int) -> int:
+    """Counts on by the bits of the mask that stand for lower threads. Bit 0 stands for the thread `first`."""
+    return start + (mask & ones(max(thread - first, 0))).bit_count() & ones(WORD)
+
+
+def _zeroing_bpermute(thread: int, address: int) -> Source:
+    """Some chips cannot read across the halves of a wave of 64."""
+    source, odd_bytes = divmod(address, 4)
+    return source if not odd_bytes and source // 32 == thread // 32 else None
+
+
+def _zeroing_dpp(thread: int, control: int, rows: int, banks: int, fills_zero: int) -> Source:
+    return _dpp(thread, control) if rows == banks == 15 and fills_zero else None
+
+
+def _zeroing_permlanex16(thread: int, low: int, high: int, reads_inactive: int, fills_zero: int) -> Source:
+    return _permlanex16(thread, low, high) if fills_zero and not reads_inactive else None
+
+
 _DOT = (0, 1, 2, Constant(0, I1))  # Without clamping.
 _HALVES_DOT = "vector<2xi16> vector<2xi16> i32 i32"
 _TO_HALVES = "i32 i32 vector<2xi16>"
 _SMALL_FLOATS = (("fp4", "f4E2M1FN", I32), ("fp8", "f8E4M3FN", I1), ("bf8", "f8E5M2", I1))
 _MIXED_DOT = (Parameter(0, I1), 0, Parameter(1, I1), 1, 2, Constant(0, I1))
 _ANY_SIGNS = {"uu": (0, 0), "us": (0, 1), "su": (1, 0), "ss": (1, 1)}
-# The old value and the flags matter only where a source is missing or inactive.
+# The old value and the flags matter only where a source is missing or inactive. As written, that gives zero.
 _DPP = (Ignored(0), 0, Parameter(0), Constant(15), Constant(15), Ignored(Constant(1, I1)))
-_PERMLANE = (Ignored(0), 0, Parameter(0), Parameter(1), Ignored(Constant(1, I1)), Ignored(Constant(0, I1)))
+_PERMLANE = (Ignored(0), 0, Parameter(0), Parameter(1), Ignored(Constant(0, I1)), Ignored(Constant(1, I1)))
 _WITH_PARAMETER = (0, Parameter(0))
 _RELEASE = Statement("llvm.fence", {"syncscope": '"wavefront"', "ordering": "5 : i64"})
 _ACQUIRE = Statement("llvm.fence", {"syncscope": '"wavefront"', "ordering": "4 : i64"})
@@ -257,6 +278,15 @@ BACKEND = Backend(
     ),
     exchanges=_exchanges,
     warp_barrier=lambda _: [_RELEASE, intrinsic_call("llvm.amdgcn.wave.barrier"), _ACQUIRE],
+    zeroing_exchanges={
+        "llvm.amdgcn.ds.bpermute": ZeroingExchange(1, (0,), _zeroing_bpermute),
+        "llvm.amdgcn.update.dpp.i32": ZeroingExchange(1, (2, 3, 4, 5), _zeroing_dpp),
+        "llvm.amdgcn.permlanex16.i32": ZeroingExchange(1, (2, 3, 4, 5), _zeroing_permlanex16),
+    },
+    thread_counters={
+        "llvm.amdgcn.mbcnt.lo": partial(_counted_below, 0),
+        "llvm.amdgcn.mbcnt.hi": partial(_counted_below, 32),
+    },
     readers={
         "amdgpu.dpp": _read_dpp,
         "rocdl.permlanex16": _read_permlanex16,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -88,20 +89,34 @@ def _is_for_whole_warp(op: Parsed, mask: int) -> bool:
     return op.constant(mask) == ones(_WARP) and op.warp_size == _WARP
 
 
-def _read_redux(op: Parsed) -> VendorExchange | str:
+def _read_redux(op: Parsed, kind: str = "") -> VendorExchange | str:
+    """An intrinsic has its kind in its name, and an op in an attribute."""
     if not _is_for_whole_warp(op, 1):
         return "not for the whole warp"
     op.take("abs"), op.take("nan")  # They bear on the kinds for floats alone.
-    kind, combiners = op.take_enum("kind"), {kind: name for name, kind in _REDUX_KINDS.items()}
+    kind, combiners = kind or op.take_enum("kind"), {kind: name for name, kind in _REDUX_KINDS.items()}
     return VendorExchange("redux", 0, (combiners[kind], _WARP, 1)) if kind in combiners else kind
 
 
-def _read_shfl(op: Parsed) -> VendorExchange | str:
+def _read_shfl(op: Parsed, kind: str = "") -> VendorExchange | str:
     if not _is_for_whole_warp(op, 0):
         return "not for the whole warp"
-    if op.constant(3) != _WARP - 1:
+    mode, offset = (kind or op.take_enum("kind")).replace("bfly", "xor"), op.constant(2) % _WARP
+    segment_bits, last = divmod(op.constant(3), 1 << 8)
+    # A butterfly step that flips none of the bits which number the segments is the same without them.
+    if last != _WARP - 1 or segment_bits & (offset if mode == "xor" else -1):
         return "in segments"
-    return VendorExchange("shuffle", 1, (op.take_enum("kind").replace("bfly", "xor"), op.constant(2) % _WARP, _WARP))
+    return VendorExchange("shuffle", 1, (mode, offset, _WARP))
+
+
+def _exchange_call(op: Op) -> Intrinsic | None:
+    whole_warp = Constant(ones(_WARP))
+    if op.name == "redux":
+        return Intrinsic(f"llvm.nvvm.redux.sync.{_REDUX_KINDS[op.params[0]]}", (0, whole_warp))
+    if op.name == "shuffle" and op.params[0] in ("xor", "idx") and op.params[2] == _WARP:
+        name = f"llvm.nvvm.shfl.sync.{op.params[0].replace('xor', 'bfly')}.i32"
+        return Intrinsic(name, (whole_warp, 0, Parameter(1), Constant(_WARP - 1)))
+    return None
 
 
 BACKEND = Backend(
@@ -167,5 +182,14 @@ BACKEND = Backend(
     ternary_logic="lop3",
     reductions={"redux": _REDUX_KINDS},
     warp_barrier=lambda lanes: [intrinsic_call("llvm.nvvm.bar.warp.sync", ones(lanes))],
-    readers={"nvvm.redux.sync": _read_redux, "nvvm.shfl.sync": _read_shfl},
+    exchange_call=_exchange_call,
+    readers={
+        "nvvm.redux.sync": _read_redux,
+        "nvvm.shfl.sync": _read_shfl,
+        **{f"llvm.nvvm.redux.sync.{kind}": partial(_read_redux, kind=kind) for kind in _REDUX_KINDS.values()},
+        **{
+            f"llvm.nvvm.shfl.sync.{kind}.{type}": partial(_read_shfl, kind=kind)
+            for kind, type in product(("bfly", "idx"), ("i32", "f32"))
+        },
+    },
 )

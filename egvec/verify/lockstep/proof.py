@@ -40,15 +40,17 @@ def _prove(lockstep: Lockstep, flags: frozenset[str], threads: int, judgement: J
     """Gives the judgement a reason, if anything is left unproved."""
     flows, hazards = resolved(lockstep)
     # All that the same traps excuse is one proof, so that shared work is looked at once.
-    claims: dict[Traps, tuple[list[Flow], list[Term]]] = defaultdict(lambda: ([], []))
+    # What crosses threads is a proof of its own, as that is made for each thread.
+    claims: dict[tuple[Traps, bool], tuple[list[Flow], list[Term]]] = defaultdict(lambda: ([], []))
     for flow in flows:
         if flow.before.term is not flow.after:
-            own = (term for term in walk([flow.before.term]) if can_trap(term) and term not in flow.excuses)
-            claims[(*flow.excuses, *own)][0].append(flow)
+            terms = walk([flow.before.term])
+            own = (term for term in terms if can_trap(term) and term not in flow.excuses)
+            claims[(*flow.excuses, *own), any(map(crosses_threads, terms))][0].append(flow)
     for term, excuses in hazards:
         if term not in excuses:
-            claims[excuses][1].append(term)
-    for excuses, (values, traps) in claims.items():
+            claims[excuses, False][1].append(term)
+    for (excuses, _), (values, traps) in claims.items():
         terms = lockstep.freezes.adopted(
             [flow.before.term for flow in values], excuses, [*(flow.after for flow in values), *traps]
         )

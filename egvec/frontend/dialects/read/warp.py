@@ -48,6 +48,9 @@ def _subgroup_reduce(op: Parsed) -> list[Term]:
 
 
 def _vendor_op(read: Callable[[Parsed], VendorExchange | str], op: Parsed) -> list[Term]:
+    op.take("intrin"), op.take("operandSegmentSizes"), op.take("op_bundle_sizes"), op.take("promises")
+    if {"nnan", "ninf", "nsz"} & set(op.take_flags()):  # The others bear only on arithmetic.
+        raise NotModelled("it has fast-math flags")
     if isinstance(reading := read(op), str):
         raise NotModelled(reading)
     return [across_threads(op, reading.name, op.terms[reading.operand], reading.params)]

@@ -11,7 +11,8 @@ from egvec.frontend.dialects.llvm_names import (
 )
 from egvec.frontend.dialects.write.builders import Builder, Operand, Unwritable
 from egvec.ir.terms import Op
-from egvec.ir.types import Type, flat
+from egvec.ir.types import I32, WORD, Type, flat
+from egvec.target.backends import BACKENDS
 
 _OPS = {ours: theirs for theirs, ours in COUNTERPARTS.items()}
 _REDUCTIONS = {f"#vector.kind<{kind}>": name for name, kind in REDUCTIONS.items()}
@@ -41,6 +42,10 @@ class LlvmBuilder(Builder):
             if op.params not in (("vector",), ("to_nearest_even",)):
                 raise Unwritable(op.name)
             op = op._replace(params=())
+        if call := next(filter(None, (backend.exchange_call(op) for backend in BACKENDS.values())), None):
+            if type.bits != WORD:
+                raise Unwritable(op.name)
+            return self.convert(self._instruction(call, op.params, [self.convert(operands[0], Type(I32))]), type)
         return super().lanewise(op, operands, type)
 
     def extract(self, vector: Operand, position: Sequence[int], type: Type) -> Operand:
