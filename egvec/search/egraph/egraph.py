@@ -22,7 +22,7 @@ from egvec.ir.terms import Map, Op, Term, variable, walk
 from egvec.ir.types import MAX_WIDTH
 from egvec.search.egraph import schema
 from egvec.search.egraph.engine import bindings
-from egvec.search.egraph.queries import egglog_rules, match_columns, shape_of
+from egvec.search.egraph.queries import egglog_rules, match_columns, query_of, shape_of
 from egvec.search.rewrite.syntax import Rule
 
 
@@ -88,6 +88,10 @@ class EGraph:
         self.improved: set[int] = set()  # The classes of which more has become known.
         self._engine, self._edit_file, self._inputs = engine, edit_file, inputs
         self._shapes = list(map(shape_of, rules))
+        self._idle = {number: (rule.subsumes, query_of(rule).needs) for number, rule in enumerate(rules)}
+        self._live: dict[bool, list[str]] = {False: [], True: []}  # The rulesets to run, by whether they subsume.
+        self._rulesets: set[str] = set()
+        self._kinds: set[schema.Row] = set()  # Of the edits so far.
         self._data_columns = match_columns(rules)[0]
         self._leaders: list[int] = []
         self._facts: list[Facts] = []
@@ -230,7 +234,17 @@ class EGraph:
 
     def _flush(self) -> None:
         _apply(self._engine, self._edit_file, self._edits)
+        if new := {edit[:2] for edit in self._edits} - self._kinds:
+            self._kinds |= new
+            self._wake_rules()
         self._edits.clear()
+
+    def _wake_rules(self) -> None:
+        """egglog plans each query anew on every run, so a rule is left out until there are nodes of all its ops."""
+        for number, (subsumes, needs) in list(self._idle.items()):
+            if needs <= self._kinds:
+                self._live[subsumes].append(f"r{number}")
+                del self._idle[number]
 
     def _tell_facts(self) -> None:
         for eclass in sorted(set(map(self.find, self._untold))):
@@ -284,9 +298,14 @@ class EGraph:
                 user = pending.pop()
                 pending += self._learn(self._leaders[user], self._derived(self.nodes[user]))
 
-    def matches(self, phase: str) -> list[Match]:
-        """Those of the phase's rules that have arisen since it last ran."""
-        _execute(self._engine, f"(run {phase} 1)")
+    def matches(self, subsuming: bool) -> list[Match]:
+        """Those of the normalizing rules, or of the growing ones, that have arisen since they last ran."""
+        if not (live := self._live[subsuming]):
+            return []
+        if (name := f"live-{subsuming}-{len(live)}") not in self._rulesets:
+            self._rulesets.add(name)
+            _execute(self._engine, f"(unstable-combined-ruleset {name} {' '.join(live)})")
+        _execute(self._engine, f"(run {name} 1)")
         number, eclass, first_class = self._engine.value_to_i64, self._classes.__getitem__, 1 + self._data_columns
         found = []
         for row in self._engine.freeze().functions["match"].rows:

@@ -54,8 +54,9 @@ def egglog_rules(rules: Sequence[Rule]) -> Iterator[str]:
         query = query_of(rule)
         columns = [*query.data, *["0"] * (data - len(query.data)), *query.classes]
         columns += [query.classes[-1]] * (classes - len(query.classes))
-        phase = "normal" if rule.subsumes else "growing"
-        yield f"(rule ({' '.join(dict.fromkeys(query.facts))}) ((match {number} {' '.join(columns)})) :ruleset {phase})"
+        yield f"(ruleset r{number})"
+        facts = " ".join(dict.fromkeys(query.facts))
+        yield f"(rule ({facts}) ((match {number} {' '.join(columns)})) :ruleset r{number})"
 
 
 def new_spellings(rule: Rule) -> set[str]:
@@ -96,6 +97,7 @@ class Query:
     def __init__(self, rule: Rule) -> None:
         self.facts: list[str] = []
         self.data: list[str] = []
+        self.needs = {("is", spelling) for spelling in new_spellings(rule)}  # Kinds of edit without which it is idle.
         self.decided: set[Call] = set()  # The guards on facts that Python need not check again.
         self._numbers = count()
         self._classes: dict[Expression, str] = {}  # Of each variable, and each part of the left side.
@@ -144,6 +146,7 @@ class Query:
             self.data.append(self._match_op(pattern, own, args))
         elif pattern.head == "concat":
             self.facts.append(f"(= {own} (concat {' '.join(args)}))")
+            self.needs.add(("add-concat", "-"))
             self.data.append("0")
         elif pattern.head in ("const", "splat"):
             key = datum(pattern) if pattern.head == "const" else own
@@ -160,6 +163,7 @@ class Query:
         self.facts.append(f"(= {own} (op{len(args)} {word} {' '.join(found[:3])} {' '.join(args)}))")
         types = [found.operand] * len(args)
         if isinstance(op, Call) and spelling:
+            self.needs.add((f"add-op{len(args)}", spelling))
             *letters, result = list(NAMED[spelling].letters)
             columns = {letters[-1]: found.operand, result: found.result}
             for letter, given in zip(NAMED[spelling].given, op.args):
@@ -189,6 +193,7 @@ class Query:
         key = datum(pattern) if pattern.head == "gather" else own
         moves, number = self._maps.setdefault(key, _MapVariables(*map(self._fresh, "mmmmmmm"))), f"d{own}"
         self.facts += [f"(= {own} (gather {number} {source}))", f"(moves {number} {' '.join(moves)})"]
+        self.needs.add(("add-gather", "-"))
         if pattern.head in HALVES:
             self.facts += [
                 f"(= {moves.parity} {HALVES.index(pattern.head)})",
@@ -297,6 +302,7 @@ class Query:
     def _needed_by(self, call: Call) -> Iterator[str]:
         head, args = call
         if head in predicates("op") and args[0] in self._ops:
+            self.needs.add(("is", head))
             yield f'(is "{head}" {self._ops[args[0]].datum})'
         elif head in predicates("type"):
             yield f'(is "{head}" {self._type(args[0])})'

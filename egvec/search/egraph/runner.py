@@ -107,7 +107,7 @@ class Runner:
 
     def _step(self, phase: str) -> bool:
         """Gives whether the e-graph changed."""
-        matches = [match for match in self.egraph.matches(phase) if match not in self._seen]
+        matches = [match for match in self.egraph.matches(phase == "normal") if match not in self._seen]
         self._seen.update(matches)
         self.matched.update(self.rules[match.rule] for match in matches)
         for match in matches + self._woken(phase):

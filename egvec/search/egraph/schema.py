@@ -14,7 +14,6 @@ from egvec.ir.types import FLOATS, MAX_WIDTH, Element, integer, ones, parse_elem
 from egvec.search.rewrite.helpers import HELPERS, NAMED
 
 MAX_ARITY = 4
-PHASES = ("normal", "growing")
 LARGEST = 1 << 62  # egglog's numbers are i64, so an unsigned bound goes no higher.
 COLUMNS = 10  # The numbers of an `edit`.
 TYPE_STEP = 128  # A type is its width, and for a float so many times its place among the floats.
@@ -44,7 +43,7 @@ def declarations() -> Iterator[str]:
     ops = " ".join(f"(op{arity} String i64 i64 i64{' V' * arity})" for arity in range(1, MAX_ARITY + 1))
     yield f"(datatype V (class i64) (const i64) (gather i64 V) (concat V V) {ops})"
     yield f"(relation edit (String String{' i64' * COLUMNS}))"
-    yield from (f"(ruleset {name})" for name in ("apply", *PHASES))
+    yield "(ruleset apply)"
     yield from (f"(function {name} (V) i64 :merge ({merge} old new))" for name, merge in _OF_A_CLASS.items())
     yield from (f"(function {name} (V i64) i64 :merge ({merge} old new))" for name, merge in _OF_LANES.items())
     yield "(relation is (String i64))"  # A predicate holds of the type, of the op with that number, or of the target.

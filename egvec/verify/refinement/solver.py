@@ -1,6 +1,6 @@
-"""Asks z3. Each query gets a fresh context and a limit on work rather than time, so that answers repeat exactly."""
+"""Asks z3. The limit is on work rather than time, and a model comes from a fresh context, so answers repeat exactly."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, Literal, NamedTuple
 
 WORK_LIMIT = 8_000_000
@@ -25,17 +25,30 @@ def solve(script: str, work: int = WORK_LIMIT) -> SolverResult:
 
 @lru_cache(maxsize=1 << 12)
 def answer_to(script: str, work: int) -> SolverResult:
-    attempts = [(_FULL, work)] if "fp." in script or "bvmul" in script else [(_QUICK, work // 8), (_FULL, work)]
-    for tactics, limit in attempts:
+    is_small = "fp." not in script and "bvmul" not in script
+    # A context takes longer to make than most queries do to answer, and "unsat" is the same whatever came before it.
+    if (
+        is_small
+        and (answer := check(solver_with(*_QUICK, context=_shared_context()), script, work // 64)).result == "unsat"
+    ):
+        return answer
+    for tactics, limit in [(_QUICK, work // 8), (_FULL, work)] if is_small else [(_FULL, work)]:
         if (answer := check(solver_with(*tactics), script, limit)).result != "unknown":
             break
     return answer
 
 
-def solver_with(*tactics: str) -> Any:
+@cache
+def _shared_context() -> Any:
+    import z3
+
+    return z3.Context()
+
+
+def solver_with(*tactics: str, context: Any = None) -> Any:
     import z3  # Only a process that proves something pays for loading it.
 
-    return z3.Then(*tactics, ctx=z3.Context()).solver()
+    return z3.Then(*tactics, ctx=context or z3.Context()).solver()
 
 
 def check(solver: Any, script: str, work: int) -> SolverResult:
