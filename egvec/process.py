@@ -1,4 +1,4 @@
-"""Tuning for a process that is egvec's alone: the command, or a worker. A program that imports egvec gets none."""
+"""Tuning for a process that is egvec's alone: the command, or a worker. A program that imports egvec keeps its own."""
 
 import atexit
 import gc
@@ -22,6 +22,18 @@ def take_over() -> None:
     # A search makes millions of small objects and few cycles, so the usual rate of collection is mostly wasted.
     gc.set_threshold(50_000, 20)
     atexit.register(gc.freeze)  # Nor need anything be collected on the way out.
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """For a burst of work in a user's process. Each collection would go through all that process's objects."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager

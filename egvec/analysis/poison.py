@@ -77,16 +77,17 @@ def mark_poison(kernel: Kernel, islands: Sequence[tuple[list[Name], list[Name], 
 
     # Any buffer may alias any other. Were that followed for all that is unknown, no load would be left clean.
     memory = MemoryFlows(kernel, given, _UNKNOWN)
-    spelled = _reached([*flows, *memory.direct, *memory.aliased], [_SPELLED])
-    found = _reached([*flows, *memory.direct], [_UNKNOWN, *spelled])
+    users, aliases = _users([*flows, *memory.direct]), _users(memory.aliased)
+    spelled = reachable([_SPELLED], lambda source: users[source] + aliases[source])
+    found = reachable([_UNKNOWN, *spelled], users.__getitem__)
     for name in names:
         name.maybe_poison = name in found
     return {each for each in found if isinstance(each, Passed)}
 
 
-def _reached(flows: Sequence[Flow], starts: Sequence[Hashable]) -> set[Hashable]:
+def _users(flows: Sequence[Flow]) -> dict[Hashable, list[Hashable]]:
     users = defaultdict(list)
     for value, sources in flows:
         for source in sources:
             users[source].append(value)
-    return reachable(starts, users.__getitem__)
+    return users

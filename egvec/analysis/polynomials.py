@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from functools import reduce
 from itertools import product
+from typing import TypeVar
 
 from egvec.ir import scalars
 from egvec.ir.arith import RING
@@ -14,22 +15,28 @@ from egvec.ir.terms import Term, const, walk
 
 Monomial = tuple[int, ...]  # The numbers of its factors, in order.
 Polynomial = dict[Monomial, int]
+M = TypeVar("M")  # A monomial, of these factors or of the prover's bits.
 _MOST_MONOMIALS = 64
 
 
+def reduced(polynomial: Mapping[M, int], width: int) -> dict[M, int]:
+    """Modulo 2**width, with the coefficients nearest to zero."""
+    half = 1 << width - 1
+    return {key: rest for key, factor in polynomial.items() if (rest := (factor + half) % (2 * half) - half)}
+
+
 def added(polynomials: Iterable[Polynomial], width: int) -> Polynomial:
-    """With the coefficients nearest to zero."""
-    total, half = Counter[Monomial](), 1 << width - 1
+    total = Counter[Monomial]()
     for polynomial in polynomials:
         total.update(polynomial)
-    return {key: rest for key, factor in total.items() if (rest := (factor + half) % (2 * half) - half)}
+    return reduced(total, width)
 
 
 def multiplied(a: Polynomial, b: Polynomial, width: int) -> Polynomial:
     return added(({tuple(sorted(x + y)): a[x] * b[y]} for x, y in product(a, b)), width)
 
 
-def negated(polynomial: Polynomial) -> Polynomial:
+def negated(polynomial: Mapping[M, int]) -> dict[M, int]:
     return {key: -factor for key, factor in polynomial.items()}
 
 

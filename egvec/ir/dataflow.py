@@ -1,6 +1,7 @@
 """Joins the meanings of a kernel's ops into one `Program`."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from egvec.ir.kernel import Block, Name, Operation
 from egvec.ir.program import Program, Step, Value
@@ -9,6 +10,7 @@ from egvec.ir.types import Type
 
 _INSERTS = ("vector.insert", "vector.insert_strided_slice")
 _LONG = 64  # Pieces of a vector, past which a chain of inserts is read in place.
+_applied = lru_cache(maxsize=1 << 12)(substitute)  # Unrolled code has the same island again and again.
 
 
 def type_of(name: Name) -> Type:
@@ -64,7 +66,7 @@ def program_of(
     for op in ops:
         assert op.meaning is not None
         operands = tuple(map(value, op.operands))
-        terms = [operand.term for operand in operands]
+        terms = tuple([operand.term for operand in operands])
         for result, term in op.meaning.items():
             if op in inserts and len(pieces(terms[1])) > _LONG:
                 chain = chains.pop(op.operands[1], None) or _Chain(operands[1])
@@ -74,7 +76,7 @@ def program_of(
                 else:
                     made[result] = Value(chain.term(), type_of(result))
             else:
-                made[result] = Value(substitute(term, terms), type_of(result))
+                made[result] = Value(_applied(term, terms), type_of(result))
         steps.append(Step(op.name, operands, tuple(made[result] for result in op.meaning), op.computes))
     return Program(types, (*map(value, outputs), *(made[name] for name in cuts)), tuple(steps))
 

@@ -1,5 +1,6 @@
 """A program as flat tuples, which go to a worker and into the cache's key. Pickling terms would recurse too deep."""
 
+from functools import lru_cache
 from typing import Any
 
 from egvec.ir.folds import Fold
@@ -9,6 +10,7 @@ from egvec.ir.terms import Term, walk
 Encoded = tuple[Any, ...]
 
 
+@lru_cache(maxsize=1 << 6)  # Unrolled code has the same island again and again.
 def encode(program: Program) -> Encoded:
     """Equal programs give equal tuples."""
     numbers, rows = dict[Term, int](), list[Encoded]()

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from egvec.ir.loops import Loop, find_loops
@@ -122,9 +123,9 @@ class Operation:
         return self is self.block.ops[-1]
 
     @property
-    def terms(self) -> list[Term]:
+    def terms(self) -> Sequence[Term]:
         """All those of its meaning."""
-        return walk((self.meaning or {}).values())
+        return _terms_under(*self.meaning.values()) if self.meaning else ()
 
     @property
     def title(self) -> str:
@@ -204,6 +205,11 @@ class Kernel:
     def names(self) -> list[Name]:
         arguments = [name for block in self.body for name in block.arguments]
         return arguments + [name for op in self.ops for name in defined_by(op)]
+
+
+@lru_cache(maxsize=1 << 10)
+def _terms_under(*roots: Term) -> Sequence[Term]:
+    return walk(roots)
 
 
 def ops_in(blocks: Iterable[Block]) -> Iterator[Operation]:

@@ -283,17 +283,17 @@ def rebuild(term: Term, args: Sequence[Term]) -> Term:
 def walk(roots: Iterable[Term], stop: Callable[[Term], bool] | None = None) -> list[Term]:
     """Every term under the roots, once, with arguments before their users. It does not look under `stop`."""
     order: dict[Term, None] = {}
-    stack = [(root, False) for root in reversed(list(roots))]
+    stack: list[tuple[Term | None, Iterator[Term]]] = [(None, iter(roots))]
     while stack:
-        term, ready = stack.pop()
-        if term in order:
-            continue
-        if ready or (stop and stop(term)) or not term.args:
-            order[term] = None
+        for term in stack[-1][1]:
+            if term not in order:
+                if not (stop and stop(term)) and term.args:
+                    stack.append((term, iter(term.args)))
+                    break
+                order[term] = None
         else:
-            stack.append((term, True))
-            for arg in reversed(term.args):
-                stack.append((arg, False))
+            if user := stack.pop()[0]:
+                order[user] = None
     return list(order)
 
 

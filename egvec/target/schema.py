@@ -27,7 +27,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)  # A worker validates none.
 
 
 class Price(_Table):

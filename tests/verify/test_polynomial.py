@@ -13,7 +13,7 @@ from egvec.ir.circuit import read
 from egvec.ir.ops import op_on
 from egvec.ir.types import integer
 from egvec.ir.wires import constant_wires, inverted
-from egvec.verify.refinement.polynomial import Polynomials, _extremes
+from egvec.verify.refinement.bit_polynomials import BitPolynomials, _extremes
 from egvec.verify.refinement.sweep import Sweep
 
 SAMPLES = 64
@@ -64,7 +64,7 @@ def test_a_polynomial_has_the_values_of_its_wires(width):
     for seed in range(60):
         sweep, values = random_values(seed, width)
         for wires in values:
-            polynomial = Polynomials(sweep.cells, sweep._ring_results, {}).difference(wires, (0,) * width)
+            polynomial = BitPolynomials(sweep.cells, sweep._ring_results, {}).difference(wires, (0,) * width)
             assert evaluated(polynomial, sweep, width) == read(wires, sweep.samples, SAMPLES).tolist(), seed
             opened += any(len(monomial) > 1 for monomial in polynomial)
     assert opened > 50

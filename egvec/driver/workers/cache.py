@@ -5,7 +5,6 @@ import os
 import sys
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -24,6 +23,8 @@ def digest(*parts: object) -> str:
 @cache
 def build() -> str:
     """Tells apart any two installations that might give different results."""
+    from importlib.metadata import version  # It is slow to load, and a worker has no need of it.
+
     sources = [*sorted(PACKAGE.rglob("*.py")), *sorted(shipped("rules").rglob("*.egg"))]
     code = hashlib.sha256(b"\0".join(path.read_bytes() for path in sources)).hexdigest()
     return digest(code, sys.version_info[:2], *map(version, _ENGINES))

@@ -14,7 +14,7 @@ NAME = r'(?:[-\w.$]+|"[^"]*")'
 CHIP = re.compile(r'"target-cpu"\s*=\s*"([\w-]+)"')
 _LOCAL = re.compile(rf'%{NAME}|"[^"]*"|;.*')  # Strings and comments match too, so that nothing in them does.
 _ATTACHMENT = r", ?!([-\w.]+) ?(!\d+|!\{(?:[^{}]|\{[^{}]*\})*\}|!\w+\([^()]*\))"
-_ATTACHMENTS = re.compile(rf"(?:{_ATTACHMENT})*$")
+_ATTACHMENTS = re.compile(rf"{_ATTACHMENT}(?:{_ATTACHMENT})*$")
 _SYMBOL = re.compile(rf'@({NAME})|"[^"]*"|;.*')
 # A keyword that may be an attribute, with its arguments. Names, strings, comments and types match with no group.
 WORD = re.compile(
@@ -24,6 +24,7 @@ WORD = re.compile(
 _BIG_ENDIAN_TRIPLE = r"((powerpc|ppc|mips|sparc)(32|64|v9)?|s390x|systemz|m68k|lanai|\w+(eb|_be)\w*)(-|$)"
 _TOKEN = re.compile(r'"[^"]*"|[\w %.]+|.', re.DOTALL)
 _OPENING, _CLOSING = set("([{<"), set(")]}>")
+_NESTING = re.compile(r'[][(){}<>"]')
 _NUMBERED = re.compile(r"(?m)^[ \t]*(?:attributes\s*)?([#!]\d+)\s*=\s*(.*)")
 _ANNOTATIONS = re.compile(r"(?m)^[ \t]*!nvvm\.annotations\s*=\s*!\{([^{}]*)\}")
 
@@ -41,6 +42,8 @@ def as_strings(text: str, words: Collection[str]) -> str:
 
 def split_list(text: str) -> list[str]:
     """At the commas that are in no brackets."""
+    if not _NESTING.search(text):
+        return [item for each in text.split(",") if (item := each.strip())]
     items, depth = [""], 0
     for token in _TOKEN.findall(text):
         depth += (token in _OPENING) - (token in _CLOSING)
@@ -102,7 +105,8 @@ class Statement:
 
     @cached_property
     def _whole(self) -> str:
-        text = re.sub(r'"[^"]*"|\s+', lambda found: found[0].strip() or " ", without_comments(self.source)).strip()
+        text = without_comments(self.source).strip()
+        text = re.sub(r'("[^"]*")|\s+', lambda found: found[1] or " ", text) if '"' in text else " ".join(text.split())
         return text.removeprefix(self.name).lstrip(" =") if self.name else text
 
     @cached_property

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 from egvec.errors import InputError
@@ -33,6 +34,7 @@ MAX_UNREADABLE = 100  # Functions and attributes. The file is parsed again for e
 _TOP_LEVEL = re.compile(rf"\s*(;|target |source_filename|define |declare |attributes #|[@$]{NAME} = |%{NAME} = type )")
 _HEAD = re.compile(rf"\s*define [^@]*@({NAME})\s*\(")
 _LABEL = re.compile(rf"\s*({NAME}):\s*$")
+_OPENING = re.compile(rf"(?:(%{NAME})\s*=\s*)?(?:(?:must|no)?tail )?(\w+)")
 # A name that LLVM would write in another way, so that its uses may not look alike; or a comment in the midst of code.
 _ODD_SPELLING = re.compile(
     r'(?:%|^)(?:0\d|"(?:[-a-zA-Z_.][-\w.]*|[^"]*\\(?:2[013-9A-Fa-f]|[346][\da-fA-F]|[57][\dABDEabde])[^"]*)")|^[^"]*/\*',
@@ -241,7 +243,8 @@ def _function(lines: list[str], start: int, head: re.Match[str], reference: Valu
         or not without_comments(lines[start]).rstrip().endswith("{")
     ):
         raise _OtherLayout
-    expected = [(each.opcode, _spelled(each.type)) for block in reference.blocks for each in block.instructions][::-1]
+    spelled = cache(_spelled)  # There are few types, and each call into LLVM is slow.
+    expected = [(each.opcode, spelled(each.type)) for block in reference.blocks for each in block.instructions][::-1]
     body = list[Statement]()
     for number in range(start + 1, len(lines)):
         source, code = lines[number], without_comments(lines[number]).strip()
@@ -255,7 +258,7 @@ def _function(lines: list[str], start: int, head: re.Match[str], reference: Valu
             return Function(
                 head[1], start + 1, lines[start], tuple(map(Parameter, names, types, given)), result, tuple(body)
             )
-        opening = re.match(rf"(?:(%{NAME})\s*=\s*)?(?:(?:must|no)?tail )?(\w+)", code)
+        opening = _OPENING.match(code)
         if not code or code.startswith("#dbg_"):
             body.append(Statement(source, number + 1))
         elif label := _LABEL.match(code):

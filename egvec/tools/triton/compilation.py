@@ -17,6 +17,7 @@ from egvec.driver.workers.pool import Pool
 from egvec.errors import InputError
 from egvec.frontend.function import Function
 from egvec.frontend.llvm.function import LlvmFile, LlvmFunction
+from egvec.process import without_collecting
 from egvec.target.chips import model_for, on_chip
 from egvec.target.model import Target
 from egvec.tools.triton import counting
@@ -57,7 +58,8 @@ class Compilation:
         try:
             target = self._target()
             self.unfinished.add(metadata["hash"])
-            return self._optimized(llir, target, metadata)
+            with without_collecting():
+                return self._optimized(llir, target, metadata)
         except Exception as error:  # Whatever has gone wrong, the stock kernel still works.
             names = ", ".join(re.findall(r"(?m)^define [^@]*_kernel [^@]*@([^(]*)", str(llir))) or "a kernel"
             say(f"warning: {names} on {self.chip} stays as it is: {error}")

@@ -20,9 +20,9 @@ from egvec.ir.ops import definition, op_on
 from egvec.ir.terms import Op
 from egvec.ir.types import Element, integer, ones
 from egvec.ir.wires import Wires, constant_wires, renumbered
+from egvec.verify.refinement.bit_polynomials import BitPolynomials
 from egvec.verify.refinement.cuts import FreeCells, is_hard, rounds
 from egvec.verify.refinement.formula import Formula
-from egvec.verify.refinement.polynomial import Polynomials
 from egvec.verify.refinement.query import CircuitQuery
 from egvec.verify.refinement.solver import WORK_LIMIT
 
@@ -192,8 +192,8 @@ class Sweep(Circuit):
         below = cells_of(wire for operand in cell.operands for wire in operand)
         return bool(cell.op and cell.op.name == "muli") or not self._of_products.isdisjoint(below)
 
-    def _polynomials(self) -> Polynomials:
-        return Polynomials(self.cells, self._ring_results, self._aliases)
+    def _polynomials(self) -> BitPolynomials:
+        return BitPolynomials(self.cells, self._ring_results, self._aliases)
 
     def _in_range(self, query: CircuitQuery) -> Formula | int:
         """What is known of the sums of products that the query takes for free values."""

@@ -11,6 +11,7 @@ from heapq import heappop, heappush
 from itertools import product
 from math import gcd
 
+from egvec.analysis.polynomials import negated, reduced
 from egvec.ir.circuit import Cell, bit_of, cell_of
 from egvec.ir.wires import Wires, inverted
 
@@ -21,13 +22,6 @@ _ONE: Monomial = frozenset()
 _MAX_PRODUCT, _MAX_DEGREE, _MAX_DEPTH = 1 << 16, 4, 6  # Past these, the bits of a result are taken as they are.
 _MAX_EXACT, _MAX_NUMBERS = 400, 10  # The monomials, and the numbers, of a polynomial whose extremes are worked out.
 _UNBOUNDED = 256  # A width at which nothing wraps around.
-
-
-def _reduced(polynomial: Mapping[Monomial, int], width: int) -> Polynomial:
-    """Modulo 2**width, with the coefficients nearest to zero."""
-    half = 1 << width - 1
-    residues = ((monomial, (factor + half) % (2 * half) - half) for monomial, factor in polynomial.items())
-    return {monomial: factor for monomial, factor in residues if factor}
 
 
 def _add_to(total: dict[Monomial, int], polynomial: Polynomial, times: int) -> None:
@@ -48,7 +42,7 @@ def _uninverted(polynomial: Polynomial, width: int) -> Polynomial:
             terms += [(bits | {wire ^ 1}, -times) for bits, times in terms]
         for bits, times in terms:
             total[bits] += times
-    return _reduced(total, width)
+    return reduced(total, width)
 
 
 def _most(factors: Polynomial) -> int:
@@ -83,7 +77,7 @@ def _extremes(polynomial: Polynomial) -> tuple[int, int] | None:
 
 def _bounds(polynomial: Polynomial, low: int, width: int) -> tuple[int, int, int]:
     """The constant that, modulo 2**width, puts its least value first from `low`; that value; and its greatest."""
-    least, most = -_most({monomial: -factor for monomial, factor in polynomial.items()}), _most(polynomial)
+    least, most = -_most(negated(polynomial)), _most(polynomial)
     may_be_loose = least < 0 < most or any(wire & 1 for monomial in polynomial for wire in monomial)
     if most - least >> width - 1 and may_be_loose and any(len(monomial) > 1 for monomial in polynomial):
         varying = {monomial: factor for monomial, factor in polynomial.items() if monomial}
@@ -98,7 +92,7 @@ def _within(polynomial: Polynomial, low: int, width: int) -> Polynomial | None:
     return polynomial | {_ONE: constant} if most < low + (1 << width) else None
 
 
-class Polynomials:
+class BitPolynomials:
     """`results` gives, for each cell of a sum or a product, wires that hold its whole result.
 
     `aliases` gives, for some wires, another that is proved to be the same bit.
@@ -132,7 +126,7 @@ class Polynomials:
                 if operand not in addends:
                     heappush(order, (-max(operand), operand))
                 addends[operand] += sign * times
-        return _reduced(total, width)
+        return reduced(total, width)
 
     def _added(self, wires: Wires) -> list[tuple[Wires, int]] | None:
         """The operands and their signs, if the wires are the low bits of a sum, a difference or a complement."""
@@ -166,7 +160,7 @@ class Polynomials:
             else:
                 _add_to(total, self._bit(wires[top]), (1 << end) - (1 << top))
                 end = top
-        return _reduced(total, len(wires))
+        return reduced(total, len(wires))
 
     def _bit(self, wire: int) -> Polynomial:
         """A bit that is flipped where a condition holds, as in `(x ^ mask) - mask`, is `x * ~c + ~x * c`."""
@@ -208,7 +202,7 @@ class Polynomials:
         if (exact := _within(below, 0, low)) is None:
             return None
         rest = {monomial: whole.get(monomial, 0) - exact.get(monomial, 0) >> low for monomial in whole | exact}
-        return _reduced(rest, size)
+        return reduced(rest, size)
 
     def _result(self, index: int, width: int, depth: int) -> Polynomial | None:
         """Modulo 2**width."""
@@ -231,4 +225,4 @@ def _product(a: Polynomial, b: Polynomial, width: int) -> Polynomial | None:
     for first, x in a.items():
         for second, y in b.items():
             total[first | second] += x * y
-    return _reduced(total, width)
+    return reduced(total, width)
