@@ -93,6 +93,14 @@ def _joined(parts: list[Wires]) -> Wires:
     return parts[0] if len(parts) == 1 else tuple(chain.from_iterable(parts))
 
 
+@lru_cache(maxsize=1 << 13)  # The forms of one island have many cells in common.
+def _tracked(cell: Cell) -> Wires:
+    assert cell.op
+    pattern, names = renumbered(cell.operands)
+    known = track(cell.op, pattern, cell.role)
+    return known if max(known) < 2 else tuple([w if w < 2 else names[w >> 1] << 1 | w & 1 for w in known])
+
+
 class Circuit:
     def __init__(self) -> None:
         self.cells = [Cell(None, (), 0)]
@@ -118,10 +126,7 @@ class Circuit:
 
     def known(self, cell: Cell) -> Wires:
         """The result, as far as it is wiring."""
-        assert cell.op
-        pattern, names = renumbered(cell.operands)
-        known = track(cell.op, pattern, cell.role)
-        return known if max(known) < 2 else tuple([w if w < 2 else names[w >> 1] << 1 | w & 1 for w in known])
+        return _tracked(cell)
 
     def intern(self, cell: Cell, known: Wires) -> Wires:
         """Wires for the result of a cell that has not been seen before, and is only partly known."""

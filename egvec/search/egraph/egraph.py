@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 from egvec.analysis.facts import Facts, facts_of
 from egvec.analysis.ranges import Known
@@ -42,17 +42,26 @@ def _execute(engine: Any, *lines: str) -> None:
     engine.run_program(*(command for line in lines for command in engine.parse_program(line)))
 
 
-def _apply(engine: Any, file: Path, rows: Iterable[schema.Row]) -> None:
-    file.write_text("\n".join("\t".join(map(str, row)) + "\t0" * (2 + schema.COLUMNS - len(row)) for row in rows))
-    _execute(engine, f"(input edit {json.dumps(str(file), ensure_ascii=False)})", "(run apply 1)")
+def _apply(engine: Any, file: TextIO, rows: Iterable[schema.Row]) -> None:
+    """The file stays open, as a file system may write out one that is emptied and then closed."""
+    file.seek(0)
+    file.write("\n".join(["\t".join(map(str, row)) + "\t0" * (2 + schema.COLUMNS - len(row)) for row in rows]))
+    file.truncate()
+    _execute(engine, f"(input edit {json.dumps(file.name, ensure_ascii=False)})", "(run apply 1)")
+
+
+@contextmanager
+def _edit_file() -> Iterator[TextIO]:
+    with TemporaryDirectory() as folder, Path(folder, "edits").open("w", encoding="utf-8") as file:
+        yield file
 
 
 @lru_cache(maxsize=4)
 def _engine(rules: tuple[Rule, ...]) -> Any:
     engine = bindings.EGraph()
     _execute(engine, *schema.declarations(), *egglog_rules(rules))
-    with TemporaryDirectory() as folder:
-        _apply(engine, Path(folder, "edits"), schema.type_rows())
+    with _edit_file() as file:
+        _apply(engine, file, schema.type_rows())
     return engine
 
 
@@ -65,8 +74,8 @@ def new_egraph(rules: tuple[Rule, ...], inputs: Sequence[Facts]) -> Iterator[EGr
     engine = _engine(rules)
     _execute(engine, "(push)")
     try:
-        with TemporaryDirectory() as folder:
-            yield EGraph(engine, Path(folder, "edits"), rules, inputs)
+        with _edit_file() as file:
+            yield EGraph(engine, file, rules, inputs)
     finally:
         _execute(engine, "(pop)")
 
@@ -81,7 +90,7 @@ def _commutes(template: Term) -> bool:
 
 
 class EGraph:
-    def __init__(self, engine: Any, edit_file: Path, rules: Sequence[Rule], inputs: Sequence[Facts]) -> None:
+    def __init__(self, engine: Any, edit_file: TextIO, rules: Sequence[Rule], inputs: Sequence[Facts]) -> None:
         self.nodes: list[ENode] = []  # By id.
         self.origins: list[str] = []  # The rule or the tactic that added each.
         self.data: list[Any] = [None]  # By the numbers that egglog knows them by. A concat has the first.

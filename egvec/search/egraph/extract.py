@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from egvec.ir.terms import Term, substitute
 from egvec.search.egraph.graph import Graph, Node
-from egvec.search.egraph.order import acyclic, reachable
+from egvec.search.egraph.order import acyclic, reachable, within
 
 _STARTS, _PATIENCE = 12, 6  # The most starts, and the most in a row that find nothing better.
 _SMALL = 3000  # Nodes of a graph that gets all its starts.
@@ -83,9 +83,7 @@ class _LocalSearch:
         nodes = reachable(graph, roots)
         self.forward = acyclic(nodes)  # In an order in which children come first.
         self.rank = {c: position for position, c in enumerate(self.forward)}
-        self.usable = {
-            c: [node for node in nodes[c] if all(map(self.rank.__contains__, node.children))] for c in self.rank
-        }
+        self.usable = within(nodes, self.rank)
         self.choice: dict[int, Node] = {}
         self.steps = 0
         self.users: dict[int, int] = {}
@@ -99,9 +97,10 @@ class _LocalSearch:
         bits = {goal: 1 << index for index, goal in enumerate(goals)}
         served: dict[int, int] = defaultdict(int)
         for c in reversed(self.forward):
+            own = bits.get(c) or served[c]
             for node in self.forward[c]:
                 for child in node.children:
-                    served[child] |= bits.get(c) or served[c]
+                    served[child] |= own
         return served
 
     def choose(self, weights: dict[int, float], overlap: float) -> None:
@@ -122,13 +121,12 @@ class _LocalSearch:
                 continue
             least, weight = math.inf, weights[c] if weights else 1.0
             for node in nodes:
-                cost, dearest = node.cost * weight, 0.0
-                for child in node.children:
-                    below = costs[child]
-                    cost += rest * below
-                    if below > dearest:
-                        dearest = below
-                if (cost := cost + overlap * dearest) < least:
+                cost, children = node.cost * weight, node.children
+                for child in children:
+                    cost += rest * costs[child]
+                if overlap and children:
+                    cost += overlap * max(map(costs.__getitem__, children))
+                if cost < least:
                     least, choice[c] = cost, node
             costs[c] = least
 

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from egvec.search.egraph.graph import Graph, Node
 
@@ -17,22 +17,30 @@ def reachable(graph: Graph, roots: Sequence[int]) -> dict[int, list[Node]]:
     return nodes
 
 
+def within(nodes: dict[int, list[Node]], classes: Collection[int]) -> dict[int, list[Node]]:
+    """Those of the classes, each with the nodes that need no others."""
+    if len(classes) == len(nodes):
+        return nodes
+    return {c: [node for node in nodes[c] if all(child in classes for child in node.children)] for c in classes}
+
+
 def _cheapest_trees(nodes: dict[int, list[Node]]) -> list[int]:
     """The classes that have a finite term, by the cost of their cheapest tree."""
-    waiting: dict[int, list[tuple[int, Node]]] = defaultdict(list)
+    waiting: dict[int, list[tuple[int, Node, set[int]]]] = defaultdict(list)  # With the children yet to be priced.
     for c, own in nodes.items():
         for node in own:
-            for child in set(node.children):
-                waiting[child].append((c, node))
+            for child in (unpriced := set(node.children)):
+                waiting[child].append((c, node, unpriced))
     heap = sorted((node.cost, c) for c, own in nodes.items() for node in own if not node.children)
     costs: dict[int, float] = {}
     while heap:
         cost, c = heapq.heappop(heap)
         if c not in costs:
             costs[c] = cost
-            for parent, node in waiting[c]:
-                if parent not in costs and all(child in costs for child in node.children):
-                    heapq.heappush(heap, (node.cost + sum(costs[child] for child in set(node.children)), parent))
+            for parent, node, unpriced in waiting[c]:
+                unpriced.remove(c)
+                if not unpriced and parent not in costs:
+                    heapq.heappush(heap, (node.cost + sum(map(costs.__getitem__, set(node.children))), parent))
     return list(costs)
 
 
@@ -59,7 +67,7 @@ def components(children: Mapping[int, Iterable[int]], parents: Mapping[int, Iter
 def acyclic(nodes: dict[int, list[Node]]) -> dict[int, list[Node]]:
     """Orders the classes, children first. Where a cycle is in the way, its cheapest class gives up some nodes."""
     finite = dict.fromkeys(_cheapest_trees(nodes))
-    usable = {c: [node for node in nodes[c] if all(child in finite for child in node.children)] for c in finite}
+    usable = within(nodes, finite)
     needs = {c: {child for node in usable[c] for child in node.children} for c in finite}
     parents: dict[int, list[int]] = defaultdict(list)
     for c in finite:
@@ -70,7 +78,7 @@ def acyclic(nodes: dict[int, list[Node]]) -> dict[int, list[Node]]:
         while ready:
             if (c := ready.pop()) in forward:
                 continue
-            forward[c] = [node for node in usable[c] if all(child in forward for child in node.children)]
+            forward[c] = [node for node in usable[c] if needs[c].isdisjoint(node.children)] if needs[c] else usable[c]
             for parent in parents[c]:
                 needs[parent].discard(c)
                 if not needs[parent]:

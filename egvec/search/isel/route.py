@@ -6,6 +6,7 @@ extraction finds the choice in which words share the most work.
 
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 from egvec.ir.circuit import bit_of, split
@@ -16,11 +17,13 @@ from egvec.search.isel import bytewise, signs
 from egvec.search.isel.layout import (
     ANY,
     Layout,
+    as_one_shift,
     data_bits,
     data_mask,
     is_bare,
     moved,
     ones_mask,
+    parted,
     placed,
     register_of,
     register_wires,
@@ -66,14 +69,9 @@ class Router:
 
     def _direct(self, layout: Layout) -> Word | None:
         """A constant, a register, or one shift of one."""
-        found = strands(layout)
-        if not found:
+        if not strands(layout):
             return Const(ones_mask(layout))
-        (register, left), *others = found
-        wires = register_wires(register)
-        shifted = ((0,) * left + wires)[:WORD] if left > 0 else wires[-left:] + (0,) * -left
-        fits = not others and all(want in (ANY, have) for want, have in zip(layout, shifted))
-        return self.words.shift(register, left) if fits else None
+        return self.words.shift(*shift) if (shift := as_one_shift(layout)) else None
 
     def _plainest(self, layout: Layout) -> list[Node]:
         if is_bare(layout):
@@ -85,8 +83,8 @@ class Router:
         extensions = credited("route.extend", signs.extend(self, layout))
         permutes = credited("route.permute", bytewise.permute(self, layout))
         # Shifts and masks cannot compete where more than two strands come in whole bytes.
-        whole_bytes = all(len(strands(byte)) <= 1 for byte in split(layout, 8))
-        settled = extensions or (permutes and whole_bytes and len(strands(layout)) > 2)
+        whole_bytes = (len(strands(byte)) <= 1 for byte in split(layout, 8))
+        settled = extensions or (permutes and len(strands(layout)) > 2 and all(whole_bytes))
         return [
             *credited("route.mask", self._dress(layout)),
             *credited("route.mask", self._invert_first(layout)),
@@ -226,8 +224,7 @@ class Router:
         """The layout from the positions in `part`, and from all the others."""
         node, rest = self.words.node, frozenset(data_bits(layout)) - part
 
-        def only(positions: frozenset[int], clean: bool) -> Layout:
-            return tuple(w if p in positions else 0 if clean and w != ANY else ANY for p, w in enumerate(layout))
+        only = partial(parted, layout)
 
         def mask(positions: frozenset[int]) -> int:
             return sum(1 << position for position in positions)

@@ -12,7 +12,7 @@ from egvec.ir.terms import lanewise, splat
 from egvec.ir.types import I16, WORD
 from egvec.search.egraph.graph import Node
 from egvec.search.isel import bytewise
-from egvec.search.isel.layout import ANY, Layout, data_bits, is_bare, moved, padded, placed, strands
+from egvec.search.isel.layout import ANY, Layout, data_bits, is_bare, moved, padded, placed, remembered, strands
 from egvec.search.isel.words import Const, operand_terms
 from egvec.target.isa import BytePermute
 
@@ -20,8 +20,11 @@ if TYPE_CHECKING:
     from egvec.search.isel.route import Router
 
 
+@remembered
 def _repeats(layout: Layout) -> list[range]:
     """The runs of positions that hold one wire."""
+    if len(wires := data_bits(layout).values()) == len(set(wires)):
+        return []
     runs = (list(run) for wire, run in groupby(range(WORD), layout.__getitem__) if wire > 1)
     return [range(run[0], run[-1] + 1) for run in runs if len(run) > 1]
 
