@@ -148,7 +148,7 @@ class Model(_Table):
     aliases: list[str] = []
     sources: dict[str, str]
     machine: Machine
-    legal: Legal = Legal()
+    legal: Legal = Field(default_factory=Legal)
     objective: Objective
     issue: Issue | None = None
     ops: dict[str, Price]

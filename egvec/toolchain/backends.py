@@ -1,17 +1,21 @@
 """Measuring many functions on one of the back ends."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from egvec.errors import InputError, ToolError
 from egvec.ir.types import I32, Type
-from egvec.target.model import Target
 from egvec.toolchain.listing import loop_depths, widest_storing_loop
 from egvec.toolchain.records import MachineCode, Measurement, Subject
+
+if TYPE_CHECKING:  # `egvec iree` starts its compiler before it loads a model.
+    from egvec.target.model import Target
 
 Backend = str  # The name of a module in `target.backends`, and of the one here that runs its compilers.
 

@@ -6,6 +6,7 @@ The result is parsed again, and must be the very IR that was proved.
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from textwrap import indent
 
 from iree.compiler import ir
@@ -28,6 +29,11 @@ class Unprintable(Exception):
 
 
 def printed(reading: ParsedChunk) -> str:
+    return _printed(reading, _generic(reading.module.operation))
+
+
+@lru_cache(maxsize=32)  # A result is printed to check it, to show it and to save it.
+def _printed(reading: ParsedChunk, generic: str) -> str:
     source = source_of(reading)
     functions = list(zip(functions_in(reading.original), functions_in(reading.module.operation)))
     if reading.fragment:
@@ -39,7 +45,7 @@ def printed(reading: ParsedChunk) -> str:
             pieces += [source.text[done:start], _function(source, old, new)]
             done = end
     text = "".join(pieces) + source.text[done:]
-    if _generic(_read_back(text, reading).module.operation) != _generic(reading.module.operation):
+    if _generic(_read_back(text, reading).module.operation) != generic:
         raise Unprintable("its new text does not mean what was proved")
     return text
 
