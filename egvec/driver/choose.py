@@ -18,7 +18,8 @@ from egvec.ir.ops import crosses_threads, definition, drop_poison, expanded
 from egvec.ir.program import Program, Step, with_reordering
 from egvec.ir.terms import Op, Term, walk
 from egvec.ir.types import WORD
-from egvec.search.island import Found, Query, Roots, search
+from egvec.search.island import Found, Query, search
+from egvec.search.promising import Roots
 from egvec.target.liveness import live_registers
 from egvec.target.model import Cost, Target
 from egvec.target.price import price, price_program, score_of

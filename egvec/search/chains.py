@@ -14,7 +14,8 @@ from egvec.ir.ops import definition
 from egvec.ir.terms import Term, rebuild, walk
 from egvec.search.egraph.egraph import EGraph
 from egvec.search.egraph.runner import Runner
-from egvec.search.island import Equality, Found, Query, Roots, equate, new_runner
+from egvec.search.island import Equality, Found, Query, equate, new_runner
+from egvec.search.promising import Roots
 from egvec.search.rewrite.syntax import Rule
 
 T = TypeVar("T")
@@ -78,8 +79,7 @@ def search_with(query: Query, found: Found, links: Collection[Link]) -> Iterator
             equate(egraph, equality)
             for root, eclass in zip(roots, egraph.add(equality.new, "", dormant=True)):
                 egraph.union(root, eclass)
-        if not all(equality.dormant_new for equality in routed):
-            runner.run()
+        runner.run()
         egraph.rebuild()
         yield PartialSearch(egraph, roots, list(dict.fromkeys([*used, *runner.fired])))
 

@@ -1,33 +1,33 @@
 """The search for one island.
 
 One e-graph holds the input, what the rules derive from it, and machine instructions. Tactics do what no rule can say.
-Bit routing is asked about the most promising forms in the e-graph, and its answers go back in, for the rules to go on
-from. The best few forms that the e-graph then holds are the candidates.
+Each round asks some of them, adds their answers, saturates and extracts. The first round's tactics read the input, and
+the second's route the bits of the most promising forms. The best few of all these forms are the candidates.
 """
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from egvec.analysis.facts import Facts
 from egvec.analysis.ranges import Known
-from egvec.ir.arith import BITWISE, FENCE_INTRINSIC, SHIFTS
+from egvec.ir.arith import BITWISE, FENCE_INTRINSIC
 from egvec.ir.ops import OPS, definition, drop_poison, expanded, is_op
 from egvec.ir.program import Program, Prover, Value
 from egvec.ir.terms import Term, transform, walk
 from egvec.ir.types import WORD
 from egvec.search.egraph.egraph import EGraph, new_egraph
-from egvec.search.egraph.extract import Extraction, extractions
-from egvec.search.egraph.priced import priced
-from egvec.search.egraph.runner import ON_WORDS, Runner
+from egvec.search.egraph.runner import Runner
 from egvec.search.isel.offer import Routing, fingerprint, route
 from egvec.search.isel.small_floats import with_conversions
 from egvec.search.isel.warps import reductions_rebuilt
 from egvec.search.isel.windows import with_sums_opened
+from egvec.search.promising import Extractor, Roots
 from egvec.search.rewrite.load import shipped_rules
 from egvec.search.rewrite.syntax import Rule
 from egvec.search.rollup import roll_up
@@ -37,17 +37,21 @@ from egvec.search.simplify.resubstitute import simplified
 from egvec.target.fences import ARITHMETIC
 from egvec.target.legalize import legalize
 from egvec.target.model import Target
-from egvec.target.nodes import lane_cost, node_cost, packed_cost, routed_cost
 from egvec.target.price import score_of
 
-_KEPT = 6  # Candidates, beside the input.
-_CLOSE = 1.4  # Up to this ratio of estimates, a rival form is routed too.
 _ROUGH = 1.75  # By how much a quick routing may overprice a form.
-_AVOID = 8  # What the price of a node is multiplied by, for extraction to find another.
-_LONG = 160  # Nodes of an input, past which only its most promising form is routed and proposed.
+_LONG = 160  # Nodes of an input, past which it gets the lesser effort.
 _ADDS = 160  # Of the sums that routing may regroup.
 _SMALL = 64  # Terms of an input whose own spelling the rules work on too, beside its rolled-up one.
-Roots = tuple[Term, ...]
+
+
+class _Effort(NamedTuple):
+    extracted: int  # The most forms that routing is given from the e-graph.
+    seeds: int  # And from the tactics of the first round.
+    kept: int  # Candidates, beside the input.
+
+
+_FULL, _LESSER = _Effort(extracted=3, seeds=3, kept=6), _Effort(extracted=1, seeds=0, kept=1)
 
 
 @dataclass(frozen=True)
@@ -155,6 +159,7 @@ class _IslandSearch:
     def __init__(self, query: Query, runner: Runner) -> None:
         self.query, self.target, self.runner, self.egraph = query, query.target, runner, runner.egraph
         self.candidates: dict[Roots, str] = {}  # Each with its stage.
+        self.seeds: list[Roots] = []  # The forms of the whole that the first round's tactics have given.
         self.for_routing: list[Roots] = []
         self.input_nodes = 0
         self.found = Found(
@@ -162,36 +167,24 @@ class _IslandSearch:
         )
 
     def run(self) -> Found:
-        seeds = self._insert()
-        self.found.stop = self.runner.run(None if self._is_long else self._useful_classes)
-        on_words = self.target.register_bits == WORD
-        if not (on_words and self._is_long):
-            self._propose("rules", self._extract(node_cost))
-        if on_words:
-            forms = self._extract(routed_cost)[:1] if self._is_long else [*self._promising(), *seeds]
-            opened = self._with_sums_opened([forms[0], seeds[0]])
-            asked = [form for form in forms if form is not seeds[0] or with_sums_opened(form) not in opened]
-            self._route([*asked, *self.for_routing, *opened])
-            self._propose("rules", forms)
-            # Rules seldom find more in the words that routing made, unless they are the user's or know of ranges.
-            if self._goes_on:
-                self.runner.run()
-            if self._goes_on or len(self.found.roots) > 1:
-                self._propose("rules", self._extract(node_cost))
-        self.egraph.rebuild()
+        for ask_tactics in (self._insert, self._route):
+            ask_tactics()
+            stop = self.runner.run(partial(self._extractor.useful_classes, self.input_nodes))
+            self.found.stop = self.found.stop or stop
+            self._propose("rules", self._extractor.cheapest())
         self.found.forms = self._best_forms()
         return self.found
 
     @property
-    def _is_long(self) -> bool:
-        return self.input_nodes > _LONG
+    def _effort(self) -> _Effort:
+        return _LESSER if self.input_nodes > _LONG else _FULL
 
     @property
-    def _goes_on(self) -> bool:
-        return bool(self.query.rules or self.query.known)
+    def _extractor(self) -> Extractor:
+        return Extractor(self.runner, self.found.roots, self.target, self.query.frequencies)
 
-    def _insert(self) -> list[Roots]:
-        """The input, and what the tactics that read it as it stands make of it. Gives the forms of the whole."""
+    def _insert(self) -> None:
+        """The input, and what the tactics that read it as it stands make of it."""
         program = self.query.program
         written = tuple(transform(drop_poison(program.roots), self._without_foreign_instruction))
         given = self.found.simplified = simplified(written, program.maybe_poison, self.query.prove)
@@ -217,7 +210,7 @@ class _IslandSearch:
         # Only routing is given the conversions, as a back end may have no lowering for them.
         converted = with_conversions([Value(root, old.type) for root, old in zip(start, self.query.program.outputs)])
         self.for_routing = [converted] if converted != start else []
-        return [given, *rebuilt]
+        self.seeds = [given, *rebuilt]
 
     def _without_foreign_instruction(self, term: Term) -> Term:
         is_foreign = term.kind == "lanewise" and definition(term.data).expand and not self.target.has(term.data.name)
@@ -231,44 +224,21 @@ class _IslandSearch:
         for form in forms:
             self.candidates.setdefault(form, stage)
 
-    def _extractions(self, cost: Callable[[Term, Target], float], avoided: Collection[str] = ()) -> list[Extraction]:
-        """The nodes that the `avoided` rules made are used only where there is no other way."""
-        self.egraph.rebuild()
-        graph = priced(self.egraph, lambda term: cost(term, self.target))
-        for nodes in graph.classes if avoided else ():
-            nodes[:] = [node._replace(cost=_AVOID * node.cost) if node.origin in avoided else node for node in nodes]
-        roots = [self.egraph.find(root) for root in self.found.roots]
-        return extractions(graph, roots, self.query.frequencies, low_effort=True)
-
-    def _extract(self, cost: Callable[[Term, Target], float]) -> list[Roots]:
-        return [tuple(found.terms) for found in self._extractions(cost)]
-
-    def _promising(self) -> list[Roots]:
-        """The best form by the estimate of routing, a close rival, and the best that keeps its lanes apart.
-
-        The estimate is rough, and so is the model of what LLVM does with narrow lanes. So the rival is one that
-        computes on words in another way, where there is one.
-        """
-        best, *others = self._extractions(routed_cost)
-        on_words = {rule.name for rule in self.found.fired if rule.file == ON_WORDS}
-        arithmetic = (node for node in best.chosen.values() if not is_op(node.template, *BITWISE, *SHIFTS))
-        if used := on_words.intersection(node.origin for node in arithmetic):
-            others = self._extractions(routed_cost, used)
-        rivals = [other for other in others[:1] if other.cost <= _CLOSE * best.cost]
-        return [tuple(found.terms) for found in (best, *rivals, self._extractions(lane_cost)[0])]
+    def _route(self) -> None:
+        if self.target.register_bits != WORD:
+            return
+        given = self.seeds[0]
+        forms = [*islice(self._extractor.promising(), self._effort.extracted), *self.seeds[: self._effort.seeds]]
+        opened = self._with_sums_opened([forms[0], given])
+        asked = [form for form in forms if form is not given or with_sums_opened(form) not in opened]
+        self._route_best([*asked, *self.for_routing, *opened])
+        self._propose("rules", forms)
 
     def _with_sums_opened(self, forms: Sequence[Roots]) -> list[Roots]:
         opened = [with_sums_opened(form) for form in forms] if self.target.byte_dots else []
         return [form for form in opened if sum(term.lanes for term in walk(form) if is_op(term, "addi")) <= _ADDS]
 
-    def _useful_classes(self) -> set[int]:
-        """Those of the input, and of the forms that would be best if every op on narrow lanes could be packed."""
-        best = [eclass for found in self._extractions(packed_cost) for eclass in found.chosen]
-        # Comparisons are put into words in one normal spelling, which is no cheaper than the others until then.
-        comparisons = [node for (template, _), node in self.egraph.members() if is_op(template, "cmpi")]
-        return {*best, *map(self.egraph.find, [*range(self.input_nodes), *comparisons])}
-
-    def _route(self, forms: Sequence[Roots]) -> None:
+    def _route_best(self, forms: Sequence[Roots]) -> None:
         """Each form gets a quick look, and the best the whole effort. So does the first, if it comes close."""
         distinct = {fingerprint(form): form for form in reversed(forms) if not _has_idiom(form, self.target)}
         questions = [form for form in dict.fromkeys(forms) if form in distinct.values()]
@@ -283,10 +253,12 @@ class _IslandSearch:
         program = self.query.program
         outputs = program.with_roots(form).outputs
         answers = route(outputs, program.maybe_poison, self.target, self.query.frequencies, low_effort)
+        # Rules seldom find more in the words that routing made, unless they are the user's or know of ranges.
+        is_final = not (self.query.rules or self.query.known)
         for answer in answers:
             self.found.answers.append(answer)
             self._propose("routing", [answer.roots])
-            self._equate(Equality("routing", form, answer.roots, dormant_old=True, dormant_new=not self._goes_on))
+            self._equate(Equality("routing", form, answer.roots, dormant_old=True, dormant_new=is_final))
         return [answer.roots for answer in answers]
 
     def _score(self, roots: Roots) -> float:
@@ -300,8 +272,8 @@ class _IslandSearch:
                 forms.setdefault(tuple(legalize(roots, self.target)), Provenance(stage, roots))
         own, *others = forms
         others.sort(key=lambda form: score_of(form, self.target, self.query.frequencies))
-        best = {form: forms[form] for form in [own, *others[: 1 if self._is_long else _KEPT]]}
-        if others and self.query.is_measured and not self._is_long:
+        best = {form: forms[form] for form in [own, *others[: self._effort.kept]]}
+        if others and self.query.is_measured and self._effort is _FULL:
             best.setdefault(self._on_vectors(others[0]), forms[others[0]])
         return best
 

@@ -123,6 +123,9 @@ class EGraph:
     def facts(self, eclass: int) -> Facts:
         return self._facts[self._leaders[eclass]]
 
+    def is_dormant(self, node: int) -> bool:
+        return node in self._dormant
+
     def members(self) -> Iterable[tuple[ENode, int]]:
         """Each distinct node, with its id."""
         return self._ids.items()

@@ -74,6 +74,8 @@ class Runner:
         """Gives why it stopped. `useful` gives the classes that are worth putting into words; without it, all are."""
         egraph = self.egraph
         egraph.rebuild()
+        if all(map(egraph.is_dormant, range(self._known_nodes, len(egraph.nodes)))):
+            return "saturated"
         new = len(egraph.nodes) - self._known_nodes
         self._bit_limit = self._bit_limit or _WIDENING * max(WORD, *map(egraph.bits, range(new)))
         self._deferred, self._ignored = [], {}

@@ -12,7 +12,7 @@ from egvec.search.egraph.extract import Extraction, extractions
 from egvec.search.egraph.graph import Graph, Node
 from egvec.search.egraph.order import reachable
 from egvec.search.egraph.priced import priced
-from egvec.search.island import Roots
+from egvec.search.promising import Roots
 from egvec.target.legalize import legalize
 from egvec.target.model import Target
 from egvec.target.nodes import node_cost

@@ -11,7 +11,8 @@ from egvec.search.egraph.extract import extractions, terms_of
 from egvec.search.egraph.graph import Node
 from egvec.search.egraph.priced import priced
 from egvec.search.isel.offer import fingerprint
-from egvec.search.island import Equality, Roots
+from egvec.search.island import Equality
+from egvec.search.promising import Roots
 from egvec.search.rewrite.syntax import Rule
 from egvec.target.legalize import legalize
 from egvec.target.nodes import node_cost
