@@ -78,7 +78,7 @@ def mark_poison(kernel: Kernel, islands: Sequence[tuple[list[Name], list[Name], 
     # Any buffer may alias any other. Were that followed for all that is unknown, no load would be left clean.
     memory = MemoryFlows(kernel, given, _UNKNOWN)
     users, aliases = _users([*flows, *memory.direct]), _users(memory.aliased)
-    spelled = reachable([_SPELLED], lambda source: users[source] + aliases[source])
+    spelled: set[Hashable] = reachable([_SPELLED], lambda source: users[source] + aliases[source])
     found = reachable([_UNKNOWN, *spelled], users.__getitem__)
     for name in names:
         name.maybe_poison = name in found

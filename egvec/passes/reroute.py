@@ -1,10 +1,9 @@
 """Makes an exchange through local memory, such as HIP's `__shfl_xor`, one between registers.
 
 No rule can say this, as the rules take all threads to be active, which nothing in AMD's LLVM IR promises. The proof is
-that the op as it is written has the same route, which `analysis.routes` works out for every thread.
+that the op as it is written has the same route, which `target.routes` works out for every thread.
 """
 
-from egvec.analysis.routes import routes_in
 from egvec.frontend.dialects.write.writer import write_form
 from egvec.ir import warp
 from egvec.ir.kernel import Kernel, Operation, Outcome, erase, insert_before
@@ -12,6 +11,7 @@ from egvec.ir.program import Value
 from egvec.ir.terms import lanewise, variable
 from egvec.ir.types import I32, WORD, Type
 from egvec.target.model import Target
+from egvec.target.routes import routes_in
 
 _WORD = Type(I32)
 

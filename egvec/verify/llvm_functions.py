@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from egvec.analysis.convergence import divergent_exchanges
 from egvec.analysis.islands import survey
-from egvec.analysis.routes import routes_in
 from egvec.frontend.llvm import module as llvm
 from egvec.frontend.llvm.parsing import as_printed
 from egvec.frontend.llvm.promises import ALWAYS_TRUE
@@ -18,6 +17,7 @@ from egvec.frontend.llvm.tables import lookups_in
 from egvec.ir.kernel import Kernel, Operation
 from egvec.ir.ops import crosses_threads
 from egvec.target.backends import BACKENDS
+from egvec.target.routes import routes_in
 from egvec.verify.lockstep.proof import attempted
 from egvec.verify.lockstep.with_undef import LlvmLockstep, gained, promises_of
 from egvec.verify.options import VerifyOptions, changed_setting, objection_under
