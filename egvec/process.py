@@ -20,7 +20,7 @@ def take_over() -> None:
     global is_own
     is_own = True
     # A search makes millions of small objects and few cycles, so the usual rate of collection is mostly wasted.
-    gc.set_threshold(50_000, 20)
+    gc.set_threshold(200_000, 10)
     atexit.register(gc.freeze)  # Nor need anything be collected on the way out.
 
 
