@@ -165,7 +165,7 @@ def test_a_form_that_extraction_missed_is_reported_only_if_proved(monkeypatch):
     (problem,) = optimization.prepare().job.problems
     best = solve(problem).best
     assert str(optimality(RepeatedSearch(problem, solve(problem)))).startswith("the best in the e-graph")
-    monkeypatch.setattr(search, "_KEPT", 0)
+    monkeypatch.setattr(search, "_FULL", search._FULL._replace(kept=0))
     assert optimality(RepeatedSearch(problem, solve(problem))).missed.cost == best.cost
     monkeypatch.setattr("egvec.tools.explain.optimality.refines", lambda *_: Verdict("unknown", "a lane"))
     found = optimality(RepeatedSearch(problem, solve(problem)))
