@@ -327,6 +327,32 @@ def test_modifiers_that_change_a_rate_are_decoded(chip):
     assert {each.opcode for each in code["kernel"]} >= {"IMAD.HI", "IMAD.WIDE", "HADD2.F32"}
 
 
+MATRIX_PRODUCTS = """.visible .entry kernel(.param .u64 pointer) {
+  .shared .align 16 .b8 tile[512];
+  .reg .b64 at;
+  .reg .b32 r<4>;
+  ld.param.u64 at, [pointer];
+  cp.async.ca.shared.global [tile], [at], 16;
+  cp.async.commit_group;
+  cp.async.wait_group 0;
+  ldmatrix.sync.aligned.m8n8.x4.shared.b16 {r0, r1, r2, r3}, [tile];
+  mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {r0, r1}, {r0, r1}, {r2}, {r3, r3};
+  mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {r0, r1}, {r0}, {r1}, {r2, r3};
+  st.global.v2.b32 [at], {r0, r1};
+}
+"""
+
+
+@pytest.mark.parametrize("chip", ["sm_80", "sm_90"])
+def test_matrix_products_are_decoded(chip):
+    need("nvptx")
+    with tools.tool_runner() as runner:
+        cubin, _ = sass.assemble(f".version 8.8\n.target {chip}\n.address_size 64\n{MATRIX_PRODUCTS}", chip, runner)
+        code = sass.decode(cubin.read_bytes(), chip)
+        assert code == sass.disassemble(cubin, runner)
+    assert {each.opcode for each in code["kernel"]} >= {"HMMA", "IMMA", "LDSM", "LDGSTS"}
+
+
 def test_hoisted_constants_are_free() -> None:
     constants = ("arith.constant 1234.5 : f32", "arith.constant 6789.25 : f32")
     assert counts(AMD, function("f32", "f32", *constants, "math.fma %a, %0, %1 : f32")) == [1]
