@@ -21,7 +21,7 @@ from egvec.target.model import Target
 from egvec.target.traffic import Traffic
 
 # What can be left out of a function's result: the work of a pass, or the new form of the island with that number.
-Change = Literal["unrolling", "widening", "repacking", "hoisting"] | int
+Change = Literal["unrolling", "widening", "repacking", "rerouting", "hoisting"] | int
 # These come before the search, in this order, and the islands are others without them.
 RESHAPINGS: tuple[Change, ...] = ("unrolling", "widening", "repacking")
 

@@ -25,6 +25,8 @@ from egvec.ir.ops import crosses_threads
 from egvec.ir.terms import walk
 from egvec.passes.carry import repack
 from egvec.passes.hoist import hoist
+from egvec.passes.last_steps import raise_last_steps
+from egvec.passes.reroute import reroute
 from egvec.passes.splice import splice
 from egvec.passes.straighten import straighten
 from egvec.passes.widen import widen
@@ -48,6 +50,7 @@ class Read(Pass):
     def run(self, job: Job) -> None:
         job.kernel = job.function.read(job.target.warp_size)
         job.assumed = Assumed(job.function, job.kernel, job.options.assume)
+        raise_last_steps(job.kernel)
         job.traffic = job.traffic_after = traffic_of(job.kernel, job.target)
         job.survey = survey(job.kernel, given=job.function.setting.poison)
         job.report = report_on(job.survey, job.target)
@@ -237,6 +240,15 @@ class Splice(Pass):
         return solution
 
 
+class Reroute(Pass):
+    name = "rerouting"
+    optional = "rerouting"
+
+    def run(self, job: Job) -> None:
+        if job.take(reroute(job.kernel, job.target)):
+            job.changes.append("rerouting")
+
+
 class Hoist(Pass):
     name = "hoisting"
     optional = "hoisting"
@@ -262,7 +274,7 @@ class Write(Pass):
 
 
 PREPARE = (Read(), Restructure(), CountBefore(), Straighten(), Widen(), Repack(), Search())
-REWRITE = (Splice(), Hoist(), Write())
+REWRITE = (Splice(), Reroute(), Hoist(), Write())
 
 
 def _may_reshape(job: Job) -> bool:

@@ -27,7 +27,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)  # A worker validates none.
 
 
 class Price(_Table):
@@ -149,7 +149,7 @@ class Model(_Table):
     aliases: list[str] = []
     sources: dict[str, str]
     machine: Machine
-    legal: Legal = Legal()
+    legal: Legal = Field(default_factory=Legal)
     objective: Objective
     issue: Issue | None = None
     ops: dict[str, Price]

@@ -1,11 +1,12 @@
 """The verdict on one pair of functions of LLVM IR."""
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from egvec.analysis.convergence import divergent_exchanges
 from egvec.analysis.islands import survey
 from egvec.frontend.llvm import module as llvm
 from egvec.frontend.llvm.editor import edited
@@ -14,9 +15,11 @@ from egvec.frontend.llvm.promises import ALWAYS_TRUE
 from egvec.frontend.llvm.proving import ProofReader, machine_of, on_lines_of, symbols_of
 from egvec.frontend.llvm.reader import KernelReader, cannot_read
 from egvec.frontend.llvm.setting import setting_of
-from egvec.ir.kernel import Kernel
-from egvec.ir.ops import Objection
+from egvec.ir.kernel import Kernel, Operation
+from egvec.ir.ops import Objection, crosses_threads
 from egvec.passes.straighten import straighten
+from egvec.target.backends import BACKENDS
+from egvec.target.routes import routes_in
 from egvec.verify.lockstep.proof import attempted
 from egvec.verify.lockstep.with_accesses import AccessLockstep
 from egvec.verify.lockstep.with_undef import LlvmLockstep, gained, promises_of
@@ -70,10 +73,10 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, option
     objection = objection_under(old.flushed)
 
     @cache
-    def read(threads: int) -> list[Kernel]:
-        return [ProofReader(each.function, each.module).read(threads, objection) for each in pair]
+    def read(threads: int, models_exchanges: bool) -> list[Kernel]:
+        return [_read(each.function, each.module, threads, objection, models_exchanges) for each in pair]
 
-    kernels = read(options.target.warp_size if options.target else implied_warp_size(*read(32)))
+    kernels = read(options.target.warp_size if options.target else implied_warp_size(*read(32, False)), False)
     if _shape(kernels[0]) == _shape(kernels[1]) and same_machine and old == new:
         return unchanged
     if reason := _changed_interface(*kernels):
@@ -83,41 +86,78 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, option
     if reason := changed_setting(old, new):
         return unknown(reason)
     threads, start = kernels[0].threads, unknown("")
-    if re.search(r"redux|shfl|\.dpp", before.text + after.text):
+    if exchanges := re.search(r"redux|shfl|\.dpp|permlane|swizzle|readlane|bpermute", before.text + after.text):
         start.notes.append(f"for a warp of {threads}")
-    for kernel in kernels:
-        survey(kernel)  # It marks what may be poison.
-    attempt, are_alike = attempted(LlvmLockstep(), kernels, options.fast_math, start)
-    if not are_alike:
-        for reshaped, notes in _reshapings(before, kernels, objection):
-            lockstep = AccessLockstep(reshaped, kernels[1])
-            other, fits = attempted(
-                lockstep, [reshaped, kernels[1]], options.fast_math, replace(start, notes=start.notes + notes)
-            )
+
+    def attempt_on(models_exchanges: bool) -> tuple[Judgement, bool]:
+        old, new = read(threads, models_exchanges)
+        survey(old), survey(new)  # That marks what may be poison.
+        attempt, are_alike = attempted(LlvmLockstep(), [old, new], options.fast_math, start)
+        for reshaped, notes in () if are_alike else _reshapings(before, old, objection, models_exchanges):
+            noted = replace(start, notes=start.notes + notes)
+            other, fits = attempted(AccessLockstep(reshaped, new), [reshaped, new], options.fast_math, noted)
             if fits or (not notes and re.match("`?(load|store|getelementptr)\\b", attempt.reason)):
                 attempt = other
             if fits:
                 break
+        return attempt, are_alike
+
+    # Exchanges that are the same on both sides need no meaning, and so no proof for each thread.
+    attempt, are_alike = attempt_on(False)
+    if attempt.result != "proved" and exchanges:
+        attempt, are_alike_but_for_exchanges = attempt_on(True)
+        if not are_alike:
+            kernels, are_alike = read(threads, True), are_alike_but_for_exchanges
     if attempt.result != "proved" and (found := refute(kernels, options.fast_math, threads, 64, are_alike)):
         return attempt.refuted_by(found)
     return attempt
 
 
+def _read(
+    function: llvm.Function,
+    module: llvm.Module,
+    threads: int,
+    objection: Objection | None = None,
+    models_exchanges: bool = False,
+) -> Kernel:
+    kernel = ProofReader(function, module).read(threads, objection)
+    _make_opaque(divergent_exchanges(kernel) if models_exchanges else kernel.ops)
+    if not models_exchanges:
+        _name_by_routes(kernel)
+    return kernel
+
+
+def _make_opaque(ops: Iterable[Operation]) -> None:
+    """Those that cross threads."""
+    for op in ops:
+        if any(map(crosses_threads, op.terms)):
+            op.meaning, op.why_opaque = None, "some threads may be inactive"
+
+
+def _name_by_routes(kernel: Kernel) -> None:
+    """Exchanges that are equal whichever threads are active become one opaque op."""
+    for backend in BACKENDS.values():
+        for op, route in routes_in(kernel.ops, backend, kernel.threads).items():
+            op.name = "exchange"
+            op.attributes = {"sources": str(route.sources), "promises": op.attributes.get("promises", "")}
+            op.set_operands([route.sent])
+
+
 def _reshapings(
-    before: PrintedFunction, kernels: list[Kernel], objection: Objection | None
+    before: PrintedFunction, kernel: Kernel, objection: Objection | None, models_exchanges: bool
 ) -> Iterator[tuple[Kernel, list[str]]]:
     """The old function as it is, and then made straight as `opt` would. Each with what the user should know."""
-    yield kernels[0], []
-    old, threads = KernelReader(before.function, before.module).read(kernels[0].threads), kernels[0].threads
+    yield kernel, []
+    old = KernelReader(before.function, before.module).read(kernel.threads)
     if not before.module.is_big_endian and straighten(old).changed:
-        straight = ProofReader(edited(old)[0], before.module).read(threads, objection)
+        straight = _read(edited(old)[0], before.module, kernel.threads, objection, models_exchanges)
         survey(straight)
         yield straight, ["with the old function's short loops unrolled, and its short branches made selects"]
 
 
 def is_widening(before: llvm.Function, after: llvm.Function, module: llvm.Module, threads: int) -> bool:
     """Whether the second function is proved to refine the first, whose accesses it may have joined."""
-    old, new = (ProofReader(function, module).read(threads) for function in (before, after))
+    old, new = (_read(function, module, threads) for function in (before, after))
     survey(old), survey(new)
     return attempted(AccessLockstep(old, new), [old, new], frozenset(), Judgement("", "unknown"))[0].result == "proved"
 

@@ -148,6 +148,12 @@ class ProofReader(KernelReader):
 
     def _as_passed(self, value: Name, argument: str) -> Name:
         limits = promises.limits_in(promises.without_promises(argument)[1], type_of(value).element)
+        number, size = value.number, 1 << type_of(value).element.width
+        # Inlining leaves a parameter's range on a constant, which must stay a constant to be read as a control.
+        if number is not None and all(
+            any((number - low) % size < (end - low) % size for low, end in each) for each in limits.ranges
+        ):
+            return value
         value = self._within(value, limits.ranges)
         if limits.is_defined:
             self._check("llvm.defined", value)

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 from egvec.analysis.facts import Facts, facts_of
 from egvec.analysis.ranges import Known
@@ -22,7 +22,7 @@ from egvec.ir.terms import Map, Op, Term, variable, walk
 from egvec.ir.types import MAX_WIDTH
 from egvec.search.egraph import schema
 from egvec.search.egraph.engine import bindings
-from egvec.search.egraph.queries import egglog_rules, match_columns, shape_of
+from egvec.search.egraph.queries import egglog_rules, match_columns, query_of, shape_of
 from egvec.search.rewrite.syntax import Rule
 
 
@@ -42,17 +42,26 @@ def _execute(engine: Any, *lines: str) -> None:
     engine.run_program(*(command for line in lines for command in engine.parse_program(line)))
 
 
-def _apply(engine: Any, file: Path, rows: Iterable[schema.Row]) -> None:
-    file.write_text("\n".join("\t".join(map(str, row)) + "\t0" * (2 + schema.COLUMNS - len(row)) for row in rows))
-    _execute(engine, f"(input edit {json.dumps(str(file), ensure_ascii=False)})", "(run apply 1)")
+def _apply(engine: Any, file: TextIO, rows: Iterable[schema.Row]) -> None:
+    """The file stays open, as a file system may write out one that is emptied and then closed."""
+    file.seek(0)
+    file.write("\n".join(["\t".join(map(str, row)) + "\t0" * (2 + schema.COLUMNS - len(row)) for row in rows]))
+    file.truncate()
+    _execute(engine, f"(input edit {json.dumps(file.name, ensure_ascii=False)})", "(run apply 1)")
+
+
+@contextmanager
+def _edit_file() -> Iterator[TextIO]:
+    with TemporaryDirectory() as folder, Path(folder, "edits").open("w", encoding="utf-8") as file:
+        yield file
 
 
 @lru_cache(maxsize=4)
 def _engine(rules: tuple[Rule, ...]) -> Any:
     engine = bindings.EGraph()
     _execute(engine, *schema.declarations(), *egglog_rules(rules))
-    with TemporaryDirectory() as folder:
-        _apply(engine, Path(folder, "edits"), schema.type_rows())
+    with _edit_file() as file:
+        _apply(engine, file, schema.type_rows())
     return engine
 
 
@@ -65,8 +74,8 @@ def new_egraph(rules: tuple[Rule, ...], inputs: Sequence[Facts]) -> Iterator[EGr
     engine = _engine(rules)
     _execute(engine, "(push)")
     try:
-        with TemporaryDirectory() as folder:
-            yield EGraph(engine, Path(folder, "edits"), rules, inputs)
+        with _edit_file() as file:
+            yield EGraph(engine, file, rules, inputs)
     finally:
         _execute(engine, "(pop)")
 
@@ -81,13 +90,17 @@ def _commutes(template: Term) -> bool:
 
 
 class EGraph:
-    def __init__(self, engine: Any, edit_file: Path, rules: Sequence[Rule], inputs: Sequence[Facts]) -> None:
+    def __init__(self, engine: Any, edit_file: TextIO, rules: Sequence[Rule], inputs: Sequence[Facts]) -> None:
         self.nodes: list[ENode] = []  # By id.
         self.origins: list[str] = []  # The rule or the tactic that added each.
         self.data: list[Any] = [None]  # By the numbers that egglog knows them by. A concat has the first.
         self.improved: set[int] = set()  # The classes of which more has become known.
         self._engine, self._edit_file, self._inputs = engine, edit_file, inputs
         self._shapes = list(map(shape_of, rules))
+        self._idle = {number: (rule.subsumes, query_of(rule).needs) for number, rule in enumerate(rules)}
+        self._live: dict[bool, list[str]] = {False: [], True: []}  # The rulesets to run, by whether they subsume.
+        self._rulesets: set[str] = set()
+        self._kinds: set[schema.Row] = set()  # Of the edits so far.
         self._data_columns = match_columns(rules)[0]
         self._leaders: list[int] = []
         self._facts: list[Facts] = []
@@ -109,6 +122,9 @@ class EGraph:
 
     def facts(self, eclass: int) -> Facts:
         return self._facts[self._leaders[eclass]]
+
+    def is_dormant(self, node: int) -> bool:
+        return node in self._dormant
 
     def members(self) -> Iterable[tuple[ENode, int]]:
         """Each distinct node, with its id."""
@@ -230,7 +246,17 @@ class EGraph:
 
     def _flush(self) -> None:
         _apply(self._engine, self._edit_file, self._edits)
+        if new := {edit[:2] for edit in self._edits} - self._kinds:
+            self._kinds |= new
+            self._wake_rules()
         self._edits.clear()
+
+    def _wake_rules(self) -> None:
+        """egglog plans each query anew on every run, so a rule is left out until there are nodes of all its ops."""
+        for number, (subsumes, needs) in list(self._idle.items()):
+            if needs <= self._kinds:
+                self._live[subsumes].append(f"r{number}")
+                del self._idle[number]
 
     def _tell_facts(self) -> None:
         for eclass in sorted(set(map(self.find, self._untold))):
@@ -284,9 +310,14 @@ class EGraph:
                 user = pending.pop()
                 pending += self._learn(self._leaders[user], self._derived(self.nodes[user]))
 
-    def matches(self, phase: str) -> list[Match]:
-        """Those of the phase's rules that have arisen since it last ran."""
-        _execute(self._engine, f"(run {phase} 1)")
+    def matches(self, subsuming: bool) -> list[Match]:
+        """Those of the normalizing rules, or of the growing ones, that have arisen since they last ran."""
+        if not (live := self._live[subsuming]):
+            return []
+        if (name := f"live-{subsuming}-{len(live)}") not in self._rulesets:
+            self._rulesets.add(name)
+            _execute(self._engine, f"(unstable-combined-ruleset {name} {' '.join(live)})")
+        _execute(self._engine, f"(run {name} 1)")
         number, eclass, first_class = self._engine.value_to_i64, self._classes.__getitem__, 1 + self._data_columns
         found = []
         for row in self._engine.freeze().functions["match"].rows:

@@ -74,6 +74,8 @@ class Runner:
         """Gives why it stopped. `useful` gives the classes that are worth putting into words; without it, all are."""
         egraph = self.egraph
         egraph.rebuild()
+        if all(map(egraph.is_dormant, range(self._known_nodes, len(egraph.nodes)))):
+            return "saturated"
         new = len(egraph.nodes) - self._known_nodes
         self._bit_limit = self._bit_limit or _WIDENING * max(WORD, *map(egraph.bits, range(new)))
         self._deferred, self._ignored = [], {}
@@ -107,7 +109,7 @@ class Runner:
 
     def _step(self, phase: str) -> bool:
         """Gives whether the e-graph changed."""
-        matches = [match for match in self.egraph.matches(phase) if match not in self._seen]
+        matches = [match for match in self.egraph.matches(phase == "normal") if match not in self._seen]
         self._seen.update(matches)
         self.matched.update(self.rules[match.rule] for match in matches)
         for match in matches + self._woken(phase):
