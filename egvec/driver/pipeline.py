@@ -132,9 +132,10 @@ class Search(Pass):
         is_portable = is_pure or island.dialect == "spirv" or job.function.setting.runs_on_host(island.anchor)
         lacks = job.function.lacks | {FENCE_INTRINSIC} if is_pure else job.function.lacks
         compilers = options.compilers if _is_measured(island, job) else ""
+        target = job.target.for_llvm if island.dialect == "llvm" else job.target
         return Problem(
             encode(island.program),
-            job.target.without_intrinsics() if is_portable else job.target,
+            target.without_intrinsics() if is_portable else target,
             job.kernel.threads,
             job.function.language,
             text_of(island, job.function) if compilers or options.listed else "",

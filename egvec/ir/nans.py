@@ -1,6 +1,6 @@
 """Which bits of a NaN are free. Arithmetic may give any NaN, but a copy, a select or a new sign keeps the bits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 
 from egvec.ir.arith import SIGN_OPS
@@ -19,6 +19,25 @@ def makes_nans(term: Term) -> bool:
     if term.kind != "lanewise" or not definition(op).on_floats or op.name in (*SIGN_OPS, "sitofp", "uitofp"):
         return False
     return bool(op.result.is_float)
+
+
+def shows_nan_bits(outputs: Sequence[Value]) -> bool:
+    """Whether the bits of a NaN that an op makes could show, which they do unless it stays a whole float."""
+    made: dict[Term, int] = {}
+
+    def shows(term: Term, width: int) -> bool:
+        return any(s in made and (made[s] != width or start % width or size % width) for s, start, size in pieces(term))
+
+    for term in walk(output.term for output in outputs):
+        if term.kind in ("lanewise", "composite"):
+            op = term.data
+            elements = [x if isinstance(op, Op) else x.element for x in (*op.operands, op.result)]
+            looks = isinstance(op, Op) and op.name == "copysign"
+            if any(shows(arg, e.width if e.is_float and not looks else -1) for arg, e in zip(term.args, elements)):
+                return True
+            if elements[-1].is_float and op.name not in ("uitofp", "sitofp"):
+                made[term] = elements[-1].width
+    return any(shows(root, type.element.width if type.element.is_float else -1) for root, type in outputs)
 
 
 def exact_parts(old: Value, new: Term, only_inputs: bool) -> Iterator[tuple[Value, Term]]:

@@ -34,6 +34,7 @@ from egvec.search.rollup import roll_up
 from egvec.search.simplify.enumerate import shorter_spellings
 from egvec.search.simplify.offers import offers
 from egvec.search.simplify.resubstitute import simplified
+from egvec.search.simplify.shortcuts import shortcuts
 from egvec.target.fences import ARITHMETIC
 from egvec.target.legalize import legalize
 from egvec.target.model import Target
@@ -197,15 +198,19 @@ class _IslandSearch:
         given = self.found.simplified = simplified(written, program.maybe_poison, self.query.prove)
         self.found.is_simplified = given != written
         rolled, terms = roll_up(given), walk(given)
-        start = self.found.start = tuple(rolled[root] for root in given)
+        start = tuple(rolled[root] for root in given)
+        taken = list(shortcuts(program.with_roots(start), _input_facts(self.query), self.target))
+        start = self.found.start = taken[-1].new if taken else start
         self.found.roots = self.egraph.add(start, "")
         self.input_nodes = len(self.egraph.nodes)
         self._propose("input", [written])
         self._propose("simplify", [given])
-        self._propose("roll up", [start])
+        self._propose(taken[-1].tactic if taken else "roll up", [start])
         if changed := tuple(term for term in terms if rolled.get(term, term) is not term):
             new = tuple(rolled[term] for term in changed)
-            self._equate(Equality("roll up", changed, new, dormant_old=len(terms) > _SMALL))
+            self._equate(Equality("roll up", changed, new, len(terms) > _SMALL or bool(taken), bool(taken)))
+        for shortcut in taken:
+            self._equate(Equality(*shortcut, dormant_old=True, dormant_new=True))
         for term, shorter in shorter_spellings(start, self.query.prove):
             self._equate(Equality("enumerate", (term,), (shorter,)))
         for tactic, old, equal, known in offers(start, _input_facts(self.query)):
@@ -217,7 +222,7 @@ class _IslandSearch:
         # Only routing is given the conversions, as a back end may have no lowering for them.
         converted = with_conversions([Value(root, old.type) for root, old in zip(start, self.query.program.outputs)])
         self.for_routing = [converted] if converted != start else []
-        return [given, *rebuilt]
+        return [start if taken else given, *rebuilt]
 
     def _without_foreign_instruction(self, term: Term) -> Term:
         is_foreign = term.kind == "lanewise" and definition(term.data).expand and not self.target.has(term.data.name)

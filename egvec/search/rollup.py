@@ -6,6 +6,7 @@ integer adds becomes sums of like addends: `a0 * b0 + c + a1 * b1` is `pairsum([
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate
 
 from egvec.ir.moves import as_lanewise
 from egvec.ir.ops import definition, is_op, op_on
@@ -17,17 +18,20 @@ from egvec.ir.terms import (
     const_lanes,
     lanes_of,
     lanewise,
+    part,
     pieces,
     rebuild,
     splat,
     split_bits,
     substitute,
     take,
+    walk,
 )
 from egvec.ir.types import Element, ones
 
 _LEAST_ADDENDS = 3
 _NEAR = 8  # How many ops under an addend are looked at.
+_LARGE = 64  # Terms, past which like results are joined.
 _DOT = 4  # A sum of this many bytes fills a word.
 _WORK = 1 << 15  # Lanes and addends that are looked at. Shared parts can make them exponentially many.
 
@@ -36,7 +40,7 @@ def roll_up(roots: Sequence[Term], sums: bool = True) -> dict[Term, Term]:
     """An equal term for each root, and for terms under them. Without `sums`, only like ops are joined."""
     roller = _Roller(sums)
     done: dict[Term, Term] = {}
-    tops: dict[Term, Term] = {}
+    tops = _side_by_side(roots) if sums else {}
     pending = list(roots)
     while pending:  # From the top down, and from a stack, so that no recursion follows the depth of the program.
         if (term := pending[-1]) not in tops:
@@ -46,6 +50,31 @@ def roll_up(roots: Sequence[Term], sums: bool = True) -> dict[Term, Term]:
         else:
             done[pending.pop()] = rebuild(tops[term], [done[arg] for arg in tops[term].args])
     return done
+
+
+def _side_by_side(roots: Sequence[Term]) -> dict[Term, Term]:
+    """Results that are computed alike, each as a part of one vector. The rules then do their work once for all."""
+    shapes: dict[Term, int] = {}
+    numbers: dict[object, int] = {}
+    for term in (terms := walk(roots)):
+        below = frozenset(shapes[arg] for arg in term.args)
+        if term.kind == "lanewise":
+            shape: object = term.data, tuple(shapes[arg] for arg in term.args)
+        else:
+            shape = below if len(below) > 1 else term.kind == "const"
+        shapes[term] = (
+            min(below) if len(below) == 1 and term.kind != "lanewise" else numbers.setdefault(shape, len(numbers))
+        )
+    alike, inner = defaultdict(list), {arg for term in terms for arg in term.args}
+    for root in dict.fromkeys(roots) if len(terms) > _LARGE else ():
+        if root not in inner:
+            alike[shapes[root]].append(root)
+    parts = {}
+    for group in (group for group in alike.values() if len(group) > 1):
+        if (joined := as_lanewise(concat(*group))) and _joins(joined) and not is_op(joined, "addi", "subi"):
+            starts = accumulate((root.bits for root in group), initial=0)
+            parts |= {root: part(joined, start, root.bits) for root, start in zip(group, starts)}
+    return parts
 
 
 class _Roller:

@@ -113,6 +113,15 @@ class Target:
     def _plain(self) -> Target:
         return Target(self.model, True, self.hypothetical)
 
+    @cached_property
+    def for_llvm(self) -> Target:
+        """MLIR expands a minimum of floats into selects, which the entries price. LLVM's own costs what an add does."""
+        ops, names = self.model.ops, ("minnumf", "maxnumf")
+        kept = {key: entry for key, entry in ops.items() if not key.startswith(names)}
+        adds = {key.removeprefix("addf"): entry for key, entry in ops.items() if key.startswith("addf")}
+        extrema = {name + ending: entry for name in names for ending, entry in adds.items()}
+        return Target(self.model.model_copy(update={"ops": kept | extrema}), self.portable, self.hypothetical)
+
     def with_legal(self, **changes: object) -> Target:
         model = self.model.model_copy(update={"legal": self.legal.model_copy(update=changes)})
         return Target(model, self.portable, self.hypothetical)

@@ -20,7 +20,7 @@ from egvec.search.isel.bytewise import select_bytes, selector_layout
 from egvec.search.isel.floats import is_line
 from egvec.search.isel.layout import ANY, padded
 from egvec.search.isel.select_trees import entries_of
-from egvec.search.isel.tables import copies
+from egvec.search.isel.tables import LOOKED_UP_BITS, copies
 from egvec.search.isel.words import Const, Word
 
 if TYPE_CHECKING:
@@ -35,9 +35,9 @@ def variants(demand: Demand, cell: int) -> Iterator[tuple[str, Wires]]:
     if width < 4 or not demand.target.byte_permute:
         return
     table, lows = circuit.usable_table(cell, demand.any_nan), range(0, width, 8)
-    if table and len(table.support) <= 4:
+    if table and len(table.support) <= LOOKED_UP_BITS:
         # Two lookups and a choice for each byte never beat a mask and an add, and take much of the search's time.
-        if len(table.support) == 4 and demand.op(cell).result == F16 and is_line(table, F16):
+        if len(table.support) == LOOKED_UP_BITS and demand.op(cell).result == F16 and is_line(table, F16):
             return
         planes = [_plane(demand, table.support, table.values >> np.uint64(low) & np.uint64(0xFF)) for low in lows]
     elif tree := entries_of(circuit, cell):

@@ -80,6 +80,12 @@ def compute(demand: Demand, group: Group) -> Iterator[Node]:
         words = [demand.word(only(layout, bits_read(op, number))) for number, layout in enumerate(layouts)]
         yield demand.words.node(op.name, *words, params=op.params)
         return
+    if op.name == "select" and len(group) > 1 and len({demand.circuit.cells[cell].operands[0] for cell in cells}) == 1:
+        operands = Operands(demand)
+        condition = _operand(demand, operands, op, 0, cells[:1])
+        choices = (operands.term(demand.operand(group, number)) for number in (1, 2))
+        yield from operands.nodes(lanewise(op_on("select"), condition, *choices))
+        return
     # An empty slot is free where the op is packed. Elsewhere it repeats a lane, which the back end computes once.
     packed = target.lanes(op, target.price(op)) >= len(group) and not definition(op).trap and op.name != "select"
     slots = group[:1] if not any(group[1:]) else [cell or (None if packed else cells[0]) for cell in group]
@@ -91,19 +97,16 @@ def compute(demand: Demand, group: Group) -> Iterator[Node]:
 
 
 def _apply(demand: Demand, operands: Operands, op: Op, slots: Sequence[int | None]) -> Term:
-    circuit, args = demand.circuit, []
-    for number, element in enumerate(op.operands):
-        lanes = [(ANY,) * element.width if cell is None else circuit.cells[cell].operands[number] for cell in slots]
-        # A condition is best left where its comparison puts it.
-        sources = [circuit.cell_with.get(lane) for lane in lanes] if element.width == 1 else [None]
-        if (
-            None not in sources
-            and len(ops := {demand.op(cell) for cell in sources if cell}) == 1
-            and compares(min(ops))
-        ):
-            args.append(_apply(demand, operands, min(ops), sources))
-        elif element == op.result == F16 and len(lanes) == 2 and lanes[0] == lanes[1] and min(lanes[0]) > 1:
-            args.append(operands.splat(lanes[0]))
-        else:
-            args.append(operands.term(tuple(wire for lane in lanes for wire in lane)))
-    return lanewise(op, *args)
+    return lanewise(op, *(_operand(demand, operands, op, number, slots) for number in range(len(op.operands))))
+
+
+def _operand(demand: Demand, operands: Operands, op: Op, number: int, slots: Sequence[int | None]) -> Term:
+    circuit, element = demand.circuit, op.operands[number]
+    lanes = [(ANY,) * element.width if cell is None else circuit.cells[cell].operands[number] for cell in slots]
+    # A condition is best left where its comparison puts it.
+    sources = [circuit.cell_with.get(lane) for lane in lanes] if element.width == 1 else [None]
+    if None not in sources and len(ops := {demand.op(cell) for cell in sources if cell}) == 1 and compares(min(ops)):
+        return _apply(demand, operands, min(ops), sources)
+    if element == op.result == F16 and len(lanes) == 2 and lanes[0] == lanes[1] and min(lanes[0]) > 1:
+        return operands.splat(lanes[0])
+    return operands.term(tuple(wire for lane in lanes for wire in lane))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from egvec.ir import warp
 from egvec.ir.arith import SIGN_OPS
 from egvec.ir.circuit import Circuit, cell_of, cells_of, split
+from egvec.ir.nans import shows_nan_bits
 from egvec.ir.ops import crosses_threads, definition, is_op, may_be_poison, regroup
 from egvec.ir.program import Value
 from egvec.ir.terms import Op, Term, concat, lanewise, part, pieces, variable, walk
@@ -79,10 +80,7 @@ def offer_words(
     roots = opened([output.term for output in outputs])
     if sum(term.bits for term in walk(roots)) > MAX_BITS:
         return []
-    any_nan = not _sees_nan_bits(
-        roots, [output.type.element.is_float and output.type.element.width for output in outputs]
-    )
-
+    any_nan = not shows_nan_bits([Value(root, output.type) for root, output in zip(roots, outputs)])
     whole, size = Problem(tuple(roots), frozenset(maybe_poison), tuple(frequencies)), len(graph.classes)
     repeater = Repeater(target, whole, may_be_poison(roots, maybe_poison), graph)
     if repeater.pays():
@@ -104,25 +102,6 @@ class _Synthesis:
 
     def __call__(self, graph: Graph, problem: Problem, low_effort: bool) -> list[int]:
         return _Offer(Words(graph, self.target), problem, self.any_nan, low_effort).classes()
-
-
-def _sees_nan_bits(roots: Sequence[Term], float_widths: Sequence[int]) -> bool:
-    """Whether the bits of a NaN that an op makes could show, which they do unless it stays a whole float."""
-    made: dict[Term, int] = {}
-
-    def shows(term: Term, width: int) -> bool:
-        return any(s in made and (made[s] != width or start % width or size % width) for s, start, size in pieces(term))
-
-    for term in walk(roots):
-        if term.kind in ("lanewise", "composite"):
-            op = term.data
-            elements = [x if isinstance(op, Op) else x.element for x in (*op.operands, op.result)]
-            looks = isinstance(op, Op) and op.name == "copysign"
-            if any(shows(arg, e.width if e.is_float and not looks else -1) for arg, e in zip(term.args, elements)):
-                return True
-            if elements[-1].is_float and op.name not in ("uitofp", "sitofp"):
-                made[term] = elements[-1].width
-    return any(shows(root, width or -1) for root, width in zip(roots, float_widths))
 
 
 class _Offer(Values):

@@ -16,6 +16,7 @@ from egvec.ir.types import F16
 from egvec.ir.wires import UNKNOWN, Wires
 
 MAX_SUPPORT = 8
+LOOKED_UP_BITS = 4  # Of a table that byte permutes can hold.
 
 
 class Table(NamedTuple):
@@ -54,6 +55,16 @@ class TabulatedCircuit(Circuit):
         self.shallow: dict[int, Table] = {}  # For a conversion to float: over the bits of its operand alone.
         self.results: dict[int, Wires] = {}  # Each cell's result, with the bits that are known put in.
         self.cell_with: dict[Wires, int] = {}
+
+    def known(self, cell: Cell) -> Wires:
+        """A bit that is put beside a table's, such as a sign, makes a cell, so that a lookup can take it along."""
+        known = super().known(cell)
+        if not cell.op or cell.op.name not in ("ori", "xori", "addi") or min(known) < 0:
+            return known
+        tabled = [self.tables[index] for index in cells_of(known) if index in self.tables]
+        plain = {wire & ~1 for wire in known if wire > 1 and cell_of(wire) not in self.tables}
+        is_joined = tabled and plain and len(plain.union(*(table.support for table in tabled))) <= LOOKED_UP_BITS
+        return tuple(wire if wire < 2 else UNKNOWN for wire in known) if is_joined else known
 
     def intern(self, cell: Cell, known: Wires) -> Wires:
         assert cell.op

@@ -71,9 +71,15 @@ def window_of(top: Term, size: int) -> Expression:
 
 
 def _widened(lane: Term, lanes: int) -> Term:
-    if lane.kind == "lanewise":
-        return lanewise(lane.data, *(_widened(arg, lanes) for arg in lane.args))
-    return splat(lane.data, lane.bits, lanes) if lane.kind == "const" else variable(lane.data, lane.bits * lanes)
+    wide: dict[Term, Term] = {}
+    for term in walk([lane]):
+        if term.kind == "lanewise":
+            wide[term] = lanewise(term.data, *(wide[arg] for arg in term.args))
+        elif term.kind == "const":
+            wide[term] = splat(term.data, term.bits, lanes)
+        else:
+            wide[term] = variable(term.data, term.bits * lanes)
+    return wide[lane]
 
 
 def weight(lane: Term) -> int:
@@ -91,18 +97,18 @@ def random_samples(lane: Term, count: int) -> list[Array]:
     return [random_lanes(integer(leaf.bits), (count, 1), rng)[:, 0] for leaf in inputs_of(lane)]
 
 
-def values_under(lane: Term, inputs: Sequence[Array]) -> dict[Term, Array]:
+def values_under(lane: Term, inputs: Sequence[Array], salt: int = 0) -> dict[Term, Array]:
     values: dict[Term, Array] = {}
     for own in walk([lane]):
         if own.kind == "lanewise":
-            values[own] = compute(own.data, [values[arg] for arg in own.args])
+            values[own] = compute(own.data, [values[arg] for arg in own.args], salt=salt)
         else:
             values[own] = inputs[own.data] if own.kind == "input" else np.full(len(inputs[0]), own.data, np.uint64)
     return values
 
 
-def values_of(lane: Term, inputs: Sequence[Array]) -> Array:
-    return values_under(lane, inputs)[lane]
+def values_of(lane: Term, inputs: Sequence[Array], salt: int = 0) -> Array:
+    return values_under(lane, inputs, salt)[lane]
 
 
 def cast(term: Term, width: int, extension: str = "extui", lanes: int = 1) -> Term:

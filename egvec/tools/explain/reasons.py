@@ -25,6 +25,8 @@ SEARCHES = {
     "divide": "Divides by a constant with the smallest reciprocal that serves the range of the dividend.",
     "roll up": "Joins like ops on like operands into one op on a vector, and makes a sum of a reduction or of adds.",
     "enumerate": "Tries every sequence of up to three ops on a small integer expression, and proves a match.",
+    "stand-ins": "Drops or cheapens a step of a float expression, where its value stays the same on all inputs.",
+    "thresholds": "Finds by binary search where a value lies among the constants that it is compared with.",
     "warps": "Recognizes a reduction across threads by what it computes, and rebuilds it with the target's exchanges.",
     "routing": "Traces each bit of the result to its source, and builds the result a word at a time.",
 }
