@@ -193,6 +193,8 @@ def ops(backend: Backend) -> Iterator[Probe]:
     for op in _lanewise_ops(backend):
         widths = [element.width for element in (*op.operands, op.result)]
         lanes = max(8, min(32, WORDS * WORD // min(widths)))
+        if op.name in CONDITIONAL and max(widths) == WORD:  # More conditions than a chip has registers for would spill.
+            lanes = WORDS
         is_packed = set(widths) == {16}
         for narrow in (True, False) if is_packed else (False,):
             for last in _last_operands(op, lanes):
