@@ -7,14 +7,15 @@ decide which rules fire. They are not trusted, as the whole change is proved wit
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache, reduce
 from itertools import groupby
 from typing import NamedTuple
 
 from egvec.analysis.ranges import Known, transfer
-from egvec.ir.ops import is_speculatable, makes_poison
-from egvec.ir.terms import Map, Term, lanes_of, walk
+from egvec.ir.arith import SHIFTS
+from egvec.ir.ops import is_op, is_speculatable, makes_poison, may_be_poison
+from egvec.ir.terms import Map, Term, const, lanes_of, walk
 
 
 class Repeat(NamedTuple):
@@ -115,7 +116,10 @@ def _computed(term: Term, operands: Sequence[Facts]) -> Facts:
     widths = [element.width for element in op.operands]
     count = math.gcd(*(operand.repeats(own) for operand, own in zip(operands, widths)))
     spoiled = max(-(-operand.poison // own) for operand, own in zip(operands, widths))
-    if makes_poison(op, [operand.constant or arg for operand, arg in zip(operands, term.args)]):
+    args = [operand.constant or arg for operand, arg in zip(operands, term.args)]
+    if op.name in SHIFTS:  # Only the largest amount matters.
+        args[1] = const(operands[1].at(width).unsigned.high, width)
+    if makes_poison(op, args):
         spoiled = max(spoiled, 1)
     if op.name == "pairsum":
         widths = [width]
@@ -128,6 +132,14 @@ def evaluate(template: Term, inputs: Sequence[Facts]) -> Facts:
     if template.kind == "input":
         return inputs[template.data]
     return facts_of(template, [evaluate(arg, inputs) for arg in template.args])
+
+
+def tainted_terms(roots: Sequence[Term], inputs: Collection[int]) -> set[Term]:
+    """Like `may_be_poison`, but it sees that a variable amount keeps a shift within its width."""
+    facts = TermFacts()
+    shifts = (term for term in walk(roots) if is_op(term, *SHIFTS) and term.args[1].kind != "const")
+    safe = {term for term in shifts if not term.data.flags and facts.is_below(term.args[1], term.data.result.width)}
+    return may_be_poison(roots, inputs, safe)
 
 
 class TermFacts:
@@ -144,6 +156,10 @@ class TermFacts:
             else:
                 found[term] = facts_of(term, [found[arg] for arg in term.args])
         return found[root]
+
+    def is_below(self, amounts: Term, width: int) -> bool:
+        """Whether each lane of that width is less than the width."""
+        return self.of(amounts).at(width).unsigned.high < width
 
     def learn(self, term: Term, known: Known) -> None:
         self._found[term] = self.of(term).merge(self.of(term)._replace(known=(known,)))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from egvec.analysis.amounts import amount_masks
 from egvec.analysis.facts import TermFacts
 from egvec.analysis.grouping import groups_in, uses
 from egvec.analysis.memory_flows import Given, Passed
@@ -160,7 +161,9 @@ def _island(ops: list[Operation], anchor: Operation, dialect: str, kernel: Kerne
         outputs = list(anchor.operands)
     loops = kernel.loops[anchor.block]
     depths = tuple(len(set(kernel.loops.get(name.block, ())) & set(loops)) for name in inputs)
-    return Island(ops, inputs, outputs, anchor, program_of(ops, inputs, outputs), loops, dialect, depths)
+    return Island(
+        ops, inputs, outputs, anchor, program_of(ops, inputs, outputs, masks=amount_masks(ops)), loops, dialect, depths
+    )
 
 
 def _addressing(kernel: Kernel) -> set[Operation]:
@@ -191,5 +194,4 @@ def _unbounded_shifts(island: Island) -> list[Operation]:
     steps = zip(island.ops, island.program.steps, strict=True)
     amounts = {op: step.operands[1] for op, step in steps if op.name in _SHIFTS}
     facts = TermFacts()
-    widths = {op: amount.type.element.width for op, amount in amounts.items()}
-    return [op for op, width in widths.items() if facts.of(amounts[op].term).at(width).unsigned[1] >= width]
+    return [op for op, (term, type) in amounts.items() if not facts.is_below(term, type.element.width)]

@@ -128,6 +128,11 @@ def from_reals(reals: Array, element: Element) -> Array:
     return floats.convert(Numbers(reals.view(np.uint64), 64), F64, element).values  # type: ignore[attr-defined]
 
 
+def index_bits(count: int) -> Array:
+    """Row n holds bit n of each index."""
+    return np.arange(1 << count, dtype=np.uint64) >> np.arange(count, dtype=np.uint64)[:, None] & np.uint64(1)
+
+
 def are_nan(values: Array, element: Element) -> Array:
     """An array of bool."""
     if not element.is_float:

@@ -136,14 +136,14 @@ def _without_poison(term: Term) -> Term:
     return join(filled)
 
 
-def may_be_poison(roots: Sequence[Term], inputs: Collection[int]) -> set[Term]:
-    """The terms under the roots that may hold poison, given the inputs that may."""
+def may_be_poison(roots: Sequence[Term], inputs: Collection[int], safe: Collection[Term] = ()) -> set[Term]:
+    """The terms under the roots that may hold poison, given the inputs that may, and the ops that make none."""
     tainted: set[Term] = set()
     for term in walk(roots):
         if (
             term.kind == "poison"
             or (term.kind == "input" and term.data in inputs)
-            or (term.kind == "lanewise" and makes_poison(term.data, term.args))
+            or (term.kind == "lanewise" and term not in safe and makes_poison(term.data, term.args))
             or (term.kind == "composite" and may_be_poison([term.data.body], ()))
             or any(arg in tainted for arg in term.args)
         ):

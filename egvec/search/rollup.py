@@ -69,7 +69,7 @@ def _side_by_side(roots: Sequence[Term]) -> dict[Term, Term]:
     for root in dict.fromkeys(roots) if len(terms) > _LARGE else ():
         if root not in inner:
             alike[shapes[root]].append(root)
-    parts = {}
+    parts: dict[Term, Term] = {}
     for group in (group for group in alike.values() if len(group) > 1):
         if (joined := as_lanewise(concat(*group))) and _joins(joined) and not is_op(joined, "addi", "subi"):
             starts = accumulate((root.bits for root in group), initial=0)

@@ -11,7 +11,7 @@ from egvec.ir.terms import Op, Term
 from egvec.ir.types import WORD
 from egvec.ir.wires import Wires
 from egvec.search.egraph.graph import Node
-from egvec.search.isel import dots, floats, instructions, lookups, native
+from egvec.search.isel import dots, floats, instructions, lookups, native, shifts
 from egvec.search.isel.layout import ANY, Layout, data_bits, register_wires
 from egvec.search.isel.products import Sum
 from egvec.search.isel.route import Router
@@ -108,6 +108,7 @@ class Demand:
             yield self.word(tuple(_replaced(wire, self._variants[variant]) for wire in layout))
             return
         yield from dots.gathered(self, layout)
+        yield from shifts.shared(self, layout)
         groupings = [self._as_demanded(layout, cells), self._in_lane_order, self._as_in_the_source]
         if any(cell in self._by_selector for cell in cells):
             groupings.append(self._in_lane_order | self._by_selector)

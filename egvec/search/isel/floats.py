@@ -11,7 +11,7 @@ import numpy as np
 
 from egvec.ir import floats
 from egvec.ir.circuit import bit_of, cell_of
-from egvec.ir.numbers import Array, are_nan, from_reals, to_reals
+from egvec.ir.numbers import Array, are_nan, from_reals, index_bits, to_reals
 from egvec.ir.numbers import compute as compute_op
 from egvec.ir.ops import op_on, regroup
 from egvec.ir.terms import Op, const_lanes, lanewise, part, variable
@@ -20,7 +20,7 @@ from egvec.ir.wires import Wires, constant_value, constant_wires
 from egvec.search.egraph.graph import Node
 from egvec.search.isel import bytewise
 from egvec.search.isel.layout import ANY
-from egvec.search.isel.tables import Table, index_bits
+from egvec.search.isel.tables import Table
 from egvec.search.isel.words import Const, Word, operand_terms
 from egvec.target.nodes import node_cost
 

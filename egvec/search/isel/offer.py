@@ -9,11 +9,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from egvec.analysis.facts import tainted_terms
 from egvec.ir import warp
 from egvec.ir.arith import SIGN_OPS
 from egvec.ir.circuit import Circuit, cell_of, cells_of, split
 from egvec.ir.nans import shows_nan_bits
-from egvec.ir.ops import crosses_threads, definition, is_op, may_be_poison, regroup
+from egvec.ir.ops import crosses_threads, definition, is_op, regroup
 from egvec.ir.program import Value
 from egvec.ir.terms import Op, Term, concat, lanewise, part, pieces, variable, walk
 from egvec.ir.types import I32, WORD, integer
@@ -82,7 +83,7 @@ def offer_words(
         return []
     any_nan = not shows_nan_bits([Value(root, output.type) for root, output in zip(roots, outputs)])
     whole, size = Problem(tuple(roots), frozenset(maybe_poison), tuple(frequencies)), len(graph.classes)
-    repeater = Repeater(target, whole, may_be_poison(roots, maybe_poison), graph)
+    repeater = Repeater(target, whole, tainted_terms(roots, maybe_poison), graph)
     if repeater.pays():
         return repeater.offers(_Synthesis(target, any_nan), low_effort)
     del graph.classes[size:]
@@ -110,7 +111,7 @@ class _Offer(Values):
         self.roots, self.circuit = problem.roots, TabulatedCircuit()
         self.demand = Demand(self.circuit, words, any_nan, low_effort)
         self.packed: dict[Term, int] = {}  # For a narrow result, a class that takes it from a word of such results.
-        tainted = may_be_poison(self.roots, problem.maybe_poison)
+        tainted = tainted_terms(self.roots, problem.maybe_poison)
         for term in walk(self.roots):
             first = len(self.circuit.cells)
             if term.kind == "input" or is_off_limits(term, tainted):

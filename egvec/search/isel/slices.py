@@ -66,8 +66,12 @@ class _Slicer:
         for term in (term for term in terms if term.args):
             own = self.operands[term] = [split_pieces(arg, e.width) for arg, e in zip(term.args, term.data.operands)]
             # A word that is repeated to be shifted or masked is being unpacked, which is work in common.
-            most = WORD + 1 if term.data.name in (*SHIFTS, *BITWISE) else _BROADCAST
-            self.ties[term] = [lanes for arg, lanes in zip(term.args, own) if max(Counter(pieces(arg)).values()) < most]
+            unpacked = term.args[:1] if term.data.name in SHIFTS else term.args * (term.data.name in BITWISE)
+            self.ties[term] = [
+                lanes
+                for arg, lanes in zip(term.args, own)
+                if max(Counter(pieces(arg)).values()) < (WORD + 1 if arg in unpacked else _BROADCAST)
+            ]
 
     def groups(self, values: Sequence[Term]) -> list[list[Atom]]:
         """The words of the values, joined wherever two of them need lanes that would share a register."""

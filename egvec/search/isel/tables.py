@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from egvec.ir.circuit import Cell, Circuit, bit_of, cell_of, cells_of, filled, outputs_of, read
-from egvec.ir.numbers import Array, are_nan, compute
+from egvec.ir.numbers import Array, are_nan, compute, index_bits
 from egvec.ir.ops import definition
 from egvec.ir.terms import Op
 from egvec.ir.types import F16
@@ -23,11 +23,6 @@ class Table(NamedTuple):
     support: Wires  # Wire n is bit n of the index.
     values: Array
     others: Array  # The same, with the unspecified bits chosen differently.
-
-
-def index_bits(count: int) -> Array:
-    """Row n holds bit n of each index."""
-    return np.arange(1 << count, dtype=np.uint64) >> np.arange(count, dtype=np.uint64)[:, None] & np.uint64(1)
 
 
 @lru_cache(maxsize=1 << 10)
@@ -61,9 +56,9 @@ class TabulatedCircuit(Circuit):
         known = super().known(cell)
         if not cell.op or cell.op.name not in ("ori", "xori", "addi") or min(known) < 0:
             return known
-        tabled = [self.tables[index] for index in cells_of(known) if index in self.tables]
+        tabled = {wire for index in cells_of(known) if index in self.tables for wire in self.tables[index].support}
         plain = {wire & ~1 for wire in known if wire > 1 and cell_of(wire) not in self.tables}
-        is_joined = tabled and plain and len(plain.union(*(table.support for table in tabled))) <= LOOKED_UP_BITS
+        is_joined = tabled and plain - tabled and len(plain | tabled) <= LOOKED_UP_BITS
         return tuple(wire if wire < 2 else UNKNOWN for wire in known) if is_joined else known
 
     def intern(self, cell: Cell, known: Wires) -> Wires:

@@ -13,15 +13,14 @@ import numpy as np
 
 from egvec.analysis.facts import TermFacts
 from egvec.ir.moves import as_lanewise
-from egvec.ir.numbers import Array, are_nan
+from egvec.ir.numbers import Array, are_nan, index_bits
 from egvec.ir.ops import definition, is_op, op_on
 from egvec.ir.terms import Term, const, lanewise, transform, walk
 from egvec.ir.types import BF16, F32, I32, integer
-from egvec.search.isel.tables import MAX_SUPPORT, index_bits
 from egvec.search.simplify.expressions import Expression, cast, lane_of, values_of
 from egvec.target.model import Target
 
-_MOST_BITS = 16
+_FEW_BITS, _MOST_BITS = 8, 16
 _DEEPEST, _PAST_MOVES = 48, 6  # Ops under one another: in an expression, and behind a shuffle.
 _QUICK = 64  # Inputs on which a stand-in is tried first.
 
@@ -51,7 +50,7 @@ def with_stand_ins(
     inner = {arg for term, cone in found.items() if cone.depth for arg in term.args}
     for term, cone in found.items():
         # Bit routing has a table for anything smaller.
-        if term not in inner and cone.has_floats and cone.bits > MAX_SUPPORT and not facts.of(term).poison:
+        if term not in inner and cone.has_floats and cone.bits > _FEW_BITS and not facts.of(term).poison:
             expression = lane_of(cone.term, lambda own, leaves=cone.leaves: own not in leaves)  # type: ignore[misc]
             domain = tuple((cone.leaves[x], facts.of(x).at(x.bits // term.lanes).ones) for x in expression.leaves)
             if (lane := _cheapest(expression.lane, domain, target, any_nan)) is not expression.lane:
@@ -68,7 +67,7 @@ class _Cones:
             leaf = _Cone(term, {term: (1 << width) - 1 & ~known.zeros & ~known.ones})
             cone = self._joined(term, width, reach)
             # A field is a better leaf than the word that it is cut from.
-            is_field = cone and not cone.has_floats and width > 1 and leaf.bits <= MAX_SUPPORT < cone.bits
+            is_field = cone and not cone.has_floats and width > 1 and leaf.bits <= _FEW_BITS < cone.bits
             is_small = cone and cone.bits <= _MOST_BITS and cone.depth <= _DEEPEST
             self._found[term, width] = cone if cone and is_small and not is_field else leaf
         return self._found[term, width]

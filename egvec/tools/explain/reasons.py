@@ -42,6 +42,7 @@ TACTICS = {
     "route.merge": "Builds two parts of a word apart, and joins them by an or or a blend.",
     "floats": "Puts the bits straight into a float's fields, and corrects the value with an exact operation.",
     "lookups": "Looks up a function of up to four bits in a constant table, by byte permute.",
+    "shifts": "Shifts a word once for all its lanes, where they share a variable amount.",
     "native": "Keeps the op itself, on lanes grouped in a register as their users need them.",
     "exchange": "Sends several narrow values between threads in one word.",
 }
