@@ -93,6 +93,7 @@ class KernelReader:
         if name not in self.symbols:
             pointee = memory.global_pointee(name, self.function, self.module)
             self.symbols[name] = Name("ptr", None, text=f"@{name}", pointee=pointee)
+            self.symbols[name].owner = Block([])  # It is given from outside, as an argument is.
         return self.symbols[name]
 
     def _loads_from_tables(self) -> tuple[dict[int, Lookup], dict[str, Range]]:
