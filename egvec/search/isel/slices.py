@@ -12,7 +12,7 @@ from egvec.ir.terms import Piece, Term, join, lanewise, pieces, split_pieces, va
 from egvec.ir.types import WORD
 
 _MAX_WORDS, _SHARE = 32, 8  # A larger group is only loosely tied, and is dealt out this many words at a time.
-_BROADCAST = 4  # Bits that an operand repeats this often are shared by many slices, and do not tie them together.
+_BROADCAST = 4  # Bits that one kind of op reads this often are shared by many slices, and do not tie them together.
 
 Atom = tuple[Term, int]  # A lane of an op, or a word of an input or of a result.
 
@@ -50,6 +50,10 @@ def _atoms(parts: Iterable[Piece]) -> Iterator[Atom]:
             yield from ((source, index) for index in range(start // size, (start + length - 1) // size + 1))
 
 
+def _variable_pieces(term: Term) -> list[Piece]:
+    return [piece for piece in pieces(term) if piece[0].kind != "const"]
+
+
 def _lanes_in_a_register(source: Term) -> int:
     elements = (*source.data.operands, source.data.result) if source.kind == "lanewise" else ()
     return max(1, WORD >> (min((e.width for e in elements if e.width > 1), default=WORD) - 1).bit_length())
@@ -63,6 +67,7 @@ class _Slicer:
         self.words = {value: split_pieces(value, WORD) for value in values}
         self.operands: dict[Term, list[list[list[Piece]]]] = {}  # Of each op: by operand, and then by lane.
         self.ties: dict[Term, list[list[list[Piece]]]] = {}  # Those operands that are not broadcasts.
+        reads = Counter((term.data, piece) for term in terms for arg in term.args for piece in _variable_pieces(arg))
         for term in (term for term in terms if term.args):
             own = self.operands[term] = [split_pieces(arg, e.width) for arg, e in zip(term.args, term.data.operands)]
             # A word that is repeated to be shifted or masked is being unpacked, which is work in common.
@@ -70,7 +75,10 @@ class _Slicer:
             self.ties[term] = [
                 lanes
                 for arg, lanes in zip(term.args, own)
-                if max(Counter(pieces(arg)).values()) < (WORD + 1 if arg in unpacked else _BROADCAST)
+                if all(
+                    reads[term.data, piece] < (WORD + 1 if arg in unpacked else _BROADCAST)
+                    for piece in _variable_pieces(arg)
+                )
             ]
 
     def groups(self, values: Sequence[Term]) -> list[list[Atom]]:
