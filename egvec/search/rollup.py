@@ -4,8 +4,10 @@ Like ops whose results are put side by side become one op: `[a0 + b0, a1 + b1]` 
 integer adds becomes sums of like addends: `a0 * b0 + c + a1 * b1` is `pairsum([a0, a1] * [b0, b1]) + c`.
 """
 
+from __future__ import annotations
+
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
 from egvec.ir.moves import as_lanewise
@@ -31,16 +33,23 @@ from egvec.ir.types import Element, ones
 
 _LEAST_ADDENDS = 3
 _NEAR = 8  # How many ops under an addend are looked at.
-_LARGE = 64  # Terms, past which like results are joined.
+_LARGE = 64  # Terms, past which operands are sorted and like results are joined.
 _DOT = 4  # A sum of this many bytes fills a word.
 _WORK = 1 << 15  # Lanes and addends that are looked at. Shared parts can make them exponentially many.
 
 
 def roll_up(roots: Sequence[Term], sums: bool = True) -> dict[Term, Term]:
     """An equal term for each root, and for terms under them. Without `sums`, only like ops are joined."""
-    roller = _Roller(sums)
+    if not sums or len(walk(roots)) <= _LARGE:
+        return _rolled(roots, {}, _Roller(sums))
+    ordered, shapes = _in_one_order(roots)
+    alike = [ordered[root] for root in roots]
+    done = _rolled(alike, _side_by_side(alike, shapes), _Roller(sums))
+    return {term: done[own] for term, own in ordered.items() if own in done}
+
+
+def _rolled(roots: Sequence[Term], tops: dict[Term, Term], roller: _Roller) -> dict[Term, Term]:
     done: dict[Term, Term] = {}
-    tops = _side_by_side(roots) if sums else {}
     pending = list(roots)
     while pending:  # From the top down, and from a stack, so that no recursion follows the depth of the program.
         if (term := pending[-1]) not in tops:
@@ -52,23 +61,29 @@ def roll_up(roots: Sequence[Term], sums: bool = True) -> dict[Term, Term]:
     return done
 
 
-def _side_by_side(roots: Sequence[Term]) -> dict[Term, Term]:
-    """Results that are computed alike, each as a part of one vector. The rules then do their work once for all."""
-    shapes: dict[Term, int] = {}
-    numbers: dict[object, int] = {}
-    for term in (terms := walk(roots)):
-        below = frozenset(shapes[arg] for arg in term.args)
+def _in_one_order(roots: Sequence[Term]) -> tuple[dict[Term, Term], dict[Term, int]]:
+    """Each term with its commuting operands sorted by shape, and the shapes: a number for the ops under a term."""
+    ordered, shapes, numbers = dict[Term, Term](), dict[Term, int](), dict[object, int]()
+    for term in walk(roots):
+        args = [ordered[arg] for arg in term.args]
+        if term.kind == "lanewise" and definition(term.data).commutative:
+            args.sort(key=lambda arg: (arg.kind == "const", shapes[arg]))
+        below = tuple(shapes[arg] for arg in args)
+        new = ordered[term] = rebuild(term, args)
         if term.kind == "lanewise":
-            shape: object = term.data, tuple(shapes[arg] for arg in term.args)
+            shapes[new] = numbers.setdefault((term.data, below), len(numbers))
+        elif len(set(below)) == 1:  # Moving lanes changes no shape.
+            shapes[new] = below[0]
         else:
-            shape = below if len(below) > 1 else term.kind == "const"
-        shapes[term] = (
-            min(below) if len(below) == 1 and term.kind != "lanewise" else numbers.setdefault(shape, len(numbers))
-        )
-    alike, inner = defaultdict(list), {arg for term in terms for arg in term.args}
-    for root in dict.fromkeys(roots) if len(terms) > _LARGE else ():
-        if root not in inner:
-            alike[shapes[root]].append(root)
+            shapes[new] = numbers.setdefault(frozenset(below) or term.kind, len(numbers))
+    return ordered, shapes
+
+
+def _side_by_side(roots: Sequence[Term], shapes: Mapping[Term, int]) -> dict[Term, Term]:
+    """Results of one shape, each as a part of one vector. The rules then do their work once for all."""
+    alike, inner = defaultdict(list), {arg for term in walk(roots) for arg in term.args}
+    for root in (root for root in dict.fromkeys(roots) if root not in inner):
+        alike[shapes[root]].append(root)
     parts: dict[Term, Term] = {}
     for group in (group for group in alike.values() if len(group) > 1):
         if (joined := as_lanewise(concat(*group))) and _joins(joined) and not is_op(joined, "addi", "subi"):

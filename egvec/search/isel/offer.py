@@ -17,7 +17,7 @@ from egvec.ir.nans import shows_nan_bits
 from egvec.ir.ops import crosses_threads, definition, is_op, regroup
 from egvec.ir.program import Value
 from egvec.ir.terms import Op, Term, concat, lanewise, part, pieces, variable, walk
-from egvec.ir.types import I32, WORD, integer
+from egvec.ir.types import I16, I32, WORD, integer
 from egvec.search.egraph.extract import extractions
 from egvec.search.egraph.graph import Graph, Node
 from egvec.search.isel.demand import Demand
@@ -88,12 +88,7 @@ def offer_words(
         return repeater.offers(_Synthesis(target, any_nan), low_effort)
     del graph.classes[size:]
     offer = _Offer(Words(graph, target), whole, any_nan, low_effort)
-    if not offer.has_work():
-        return []
-    classes = offer.classes()
-    # Extraction changes one result at a time, so it may miss a gain that they have only together.
-    packed = [offer.packed.get(root, eclass) for root, eclass in zip(roots, classes)]
-    return [classes, packed] if offer.packed else [classes]
+    return offer.classes() if offer.has_work() else []
 
 
 @dataclass(frozen=True)
@@ -101,7 +96,7 @@ class _Synthesis:
     target: Target
     any_nan: bool
 
-    def __call__(self, graph: Graph, problem: Problem, low_effort: bool) -> list[int]:
+    def __call__(self, graph: Graph, problem: Problem, low_effort: bool) -> list[list[int]]:
         return _Offer(Words(graph, self.target), problem, self.any_nan, low_effort).classes()
 
 
@@ -125,7 +120,8 @@ class _Offer(Values):
     def has_work(self) -> bool:
         return any(map(self.is_worth_building, [*self.roots, *(arg for kept in self.kept for arg in kept.args)]))
 
-    def classes(self) -> list[int]:
+    def classes(self) -> list[list[int]]:
+        """One or two offers of a class for each root."""
         self.demand.prepare()
         for term, eclass in self.kept.items():
             self.graph.classes[eclass].append(self.whole_node(term))
@@ -133,19 +129,21 @@ class _Offer(Values):
         for term in self.wanted:
             self.graph.classes[self.value(term)].append(self.by_words(term))
         self.pack_narrow_results()
-        return classes
+        # Extraction changes one result at a time, so it may miss a gain that they have only together.
+        packed = [self.packed.get(root, eclass) for root, eclass in zip(self.roots, classes)]
+        return [packed, classes] if self.packed else [classes]
 
     def pack_narrow_results(self) -> None:
         """Results of a byte or a half-word may be cheapest computed side by side, and taken apart last."""
         for size in (8, 16):
-            narrow = [root for root in dict.fromkeys(self.roots) if root.bits == size and root.kind == "lanewise"]
-            narrow = [root for root in narrow if root not in self.kept]
+            narrow = [root for root in dict.fromkeys(self.roots) if root.bits == size and len(pieces(root)) == 1]
+            narrow = [root for root in narrow if (source := pieces(root)[0][0]).args and source not in self.kept]
             for first in range(0, len(narrow) - 1, WORD // size):
                 together = narrow[first : first + WORD // size]
                 word = self.demand.word(padded(wire for root in together for wire in self.circuit.wires[root]))
                 (term,), children = operand_terms([word])
                 for slot, root in enumerate(together):
-                    template = part(term, slot * size, size)
+                    template = part(regroup(term, I16) if size == I16.width else term, slot * size, size)
                     node = Node(template, children, node_cost(template, self.target))
                     self.graph.classes[self.value(root)].append(node)
                     self.packed[root] = self.graph.new_class(node)

@@ -38,8 +38,8 @@ class Solution(NamedTuple):
     gains: bool
 
 
-# Adds the ways to build a problem's roots to a graph, in a hurry or not, and gives their classes.
-Synthesis = Callable[[Graph, Problem, bool], list[int]]
+# Adds the ways to build a problem's roots to a graph, in a hurry or not, and gives offers of their classes.
+Synthesis = Callable[[Graph, Problem, bool], list[list[int]]]
 
 
 class Repeater(Values):
@@ -134,12 +134,17 @@ def _solve(problem: Problem, synthesis: Synthesis, target: Target, low_effort: b
         return score_of(terms, target, problem.frequencies)
 
     graph = Graph()
-    roots = synthesis(graph, problem, low_effort)
-    found = extractions(graph, roots, problem.frequencies, low_effort)[:_PRICED]
-    scores = [score(legalize(form.terms, target)) for form in found]
+    offers = synthesis(graph, problem, low_effort)
+    found = [
+        (form, roots)
+        for roots in offers
+        for form in extractions(graph, roots, problem.frequencies, low_effort)[:_PRICED]
+    ]
+    scores = [score(legalize(form.terms, target)) for form, _ in found]
+    forms = [Form(form.chosen, roots) for form, roots in found]
     legal = all(target.allows(term.data) for term in walk(problem.roots) if term.kind == "lanewise")
     return Solution(
-        [Form(found[number].chosen, roots) for number in sorted(range(len(found)), key=scores.__getitem__)],
+        [forms[number] for number in sorted(range(len(found)), key=scores.__getitem__)[:_PRICED]],
         bool(found) and (min(scores) <= score(problem.roots) or not legal),
     )
 
