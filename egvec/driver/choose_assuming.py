@@ -89,7 +89,8 @@ class _Bounded:
         for number, root in enumerate(program.roots[len(self.whole.outputs) :], len(self.whole.inputs)):
             if root in may_be_poison([root], tainted):
                 tainted.add(number)
-        program = replace(program, maybe_poison=frozenset(tainted), exact_nans=self.whole.exact_nans)
+        program = replace(self.whole, inputs=program.inputs, outputs=program.outputs, steps=program.steps)
+        program = replace(program, maybe_poison=frozenset(tainted))
         if self.problem.reassoc:
             program = with_reordering(program)
         for rewrite in self.loose.taken:

@@ -23,6 +23,7 @@ from egvec.ir.dataflow import program_of
 from egvec.ir.encoding import encode
 from egvec.ir.kernel import Name
 from egvec.ir.ops import crosses_threads
+from egvec.ir.subnormals import has_subnormals
 from egvec.ir.terms import walk
 from egvec.passes.carry import repack
 from egvec.passes.hoist import hoist
@@ -128,6 +129,10 @@ class Search(Pass):
         if job.target.has_doubts:
             reasons = (name.partition(" ") for name in job.survey.unmodelled.keys() - job.report.unmodelled.keys())
             job.report.notes += sorted(f"left {name} as it is {why}" for name, _, why in reasons)
+        if (flushed := job.target.legal.flushed) and any(
+            has_subnormals(each.program.roots, flushed) for each in job.survey.islands
+        ):
+            job.report.notes.append("subnormals are flushed, so it gets no form that needs them")
         job.report.notes += job.assumed.hints(job.survey)
         bounds = job.assumed.bounds(job.survey)
         job.problems = [self._problem(island, *own, job) for island, own in zip(job.survey.islands, bounds)]
@@ -155,8 +160,9 @@ class Search(Pass):
 
     def _problem(self, island: Island, bounds: tuple[Bound, ...], cuts: list[Name], job: Job) -> Problem:
         options = job.options
-        # A driver that need not round exactly takes these liberties unasked.
-        loosens = job.target.legal.exact_floats and rewrites_for(island.program, options.fast_math, options.rules)
+        # A driver that need not round exactly takes these liberties unasked. The rewrites are proved with subnormals.
+        is_exact = job.target.legal.exact_floats and not job.target.legal.flushed
+        loosens = is_exact and rewrites_for(island.program, options.fast_math, options.rules)
         is_pure = needs_pure_ops(island.anchor)
         is_portable = is_pure or island.dialect == "spirv" or job.function.setting.runs_on_host(island.anchor)
         lacks = job.function.lacks | {FENCE_INTRINSIC} if is_pure else job.function.lacks

@@ -1,6 +1,6 @@
 """One island's search as plain data: all that goes into it, and all that comes out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from egvec.analysis.assumptions import Range
@@ -95,5 +95,5 @@ class Problem:
         return Solution(Choice(self.text, cost, True, ()), "not needed")
 
     def program(self) -> Program:
-        program = decode(self.island)
+        program = replace(decode(self.island), flushed=tuple(self.target.legal.flushed))
         return with_reordering(program) if self.reassoc else program

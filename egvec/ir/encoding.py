@@ -32,11 +32,12 @@ def encode(program: Program) -> Encoded:
 
     steps = tuple((step.name, values(step.operands), values(step.results), step.computes) for step in program.steps)
     outputs = values(program.outputs)
-    return tuple(rows), program.inputs, outputs, steps, tuple(sorted(program.maybe_poison)), program.exact_nans
+    setting = tuple(sorted(program.maybe_poison)), program.exact_nans, program.flushed
+    return tuple(rows), program.inputs, outputs, steps, *setting
 
 
 def decode(encoded: Encoded) -> Program:
-    rows, inputs, outputs, steps, maybe_poison, exact_nans = encoded
+    rows, inputs, outputs, steps, maybe_poison, exact_nans, flushed = encoded
     terms: list[Term] = []
     for kind, data, args, bits in rows:
         if kind == "composite":
@@ -50,4 +51,4 @@ def decode(encoded: Encoded) -> Program:
         return tuple([Value(terms[number], type) for number, type in each])
 
     own = tuple(Step(name, values(operands), values(results), computes) for name, operands, results, computes in steps)
-    return Program(inputs, values(outputs), own, frozenset(maybe_poison), exact_nans)
+    return Program(inputs, values(outputs), own, frozenset(maybe_poison), exact_nans, flushed)

@@ -32,6 +32,7 @@ class Program:
     steps: tuple[Step, ...] = ()
     maybe_poison: frozenset[int] = frozenset()  # The inputs that are not known to be free of poison.
     exact_nans: bool = False  # Whether a NaN from a constant or from integer ops must keep its bits, as in LLVM IR.
+    flushed: tuple[str, ...] = ()  # The float types whose subnormals any op may take for zeros.
 
     @property
     def roots(self) -> list[Term]:

@@ -1,9 +1,10 @@
 """Which ops have another meaning where subnormals are flushed to zero."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from egvec.ir.arith import SIGN_OPS
-from egvec.ir.terms import Op
+from egvec.ir.ops import expanded
+from egvec.ir.terms import Op, Term, walk
 from egvec.ir.warp import is_exchange
 
 
@@ -18,3 +19,8 @@ def may_meet_subnormal(op: Op, types: Collection[str]) -> bool:
         least = min(-source.bias, 1 - source.bias - source.mantissa)
         return op.result.name in types and least < 1 - op.result.format.bias
     return op.result.name in types
+
+
+def has_subnormals(roots: Sequence[Term], types: Collection[str]) -> bool:
+    """Whether any op under the roots may meet one."""
+    return any(term.kind == "lanewise" and may_meet_subnormal(term.data, types) for term in walk(expanded(roots)))

@@ -13,7 +13,6 @@ from egvec.ir.arith import FENCE_INTRINSIC, SHIFTS
 from egvec.ir.moves import is_splat
 from egvec.ir.ops import OPS, definition, op_on
 from egvec.ir.program import Program, Step
-from egvec.ir.subnormals import may_meet_subnormal
 from egvec.ir.terms import Op, Term
 from egvec.ir.types import Element, integer
 from egvec.ir.wires import Wires
@@ -226,12 +225,10 @@ class Target:
     @property
     def has_doubts(self) -> bool:
         """Whether it `misreads` any op."""
-        return bool(self.legal.flushed) or not self.legal.exchanges
+        return not self.legal.exchanges
 
     def misreads(self, op: Op) -> str:
         """Why the op may mean something else here than in a proof, if it may. It is then neither rewritten nor made."""
-        if self.legal.flushed and may_meet_subnormal(op, self.legal.flushed):
-            return "subnormals are flushed"
         if not self.legal.exchanges and definition(op).crosses_threads:
             return "the waves are not of the chip's usual size"
         return ""

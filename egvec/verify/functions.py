@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from copy import copy
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -81,9 +82,8 @@ def verify_function(before: ParsedFunction, after: ParsedFunction, options: Veri
             judgement.note("warp regions were distributed first, which is trusted")
 
     # Loads from tables are lookups only if none is left, as one that a pass has added may be out of range.
-    objection = objection_under(before.setting.flushed)
-    plain = KernelReader(threads, objection, loads_tables=not any(op.is_pinned and op.meaning for op in read[1].ops))
-    indexed = IndexedReader(threads, options.index_width, objection)
+    plain = KernelReader(threads, loads_tables=not any(op.is_pinned and op.meaning for op in read[1].ops))
+    indexed = IndexedReader(threads, options.index_width)
     outlines = cache(lambda reader: [outline(each.op, each.chunk, reader, each.setting) for each in (before, after)])
     # The quickest first: accesses paired one for one; then memory with its meaning; then short loops unrolled too.
     ways = [(plain, Lockstep()), (indexed, MemoryLockstep(options.index_width, unrolls=False))]
@@ -96,10 +96,14 @@ def verify_function(before: ParsedFunction, after: ParsedFunction, options: Veri
         kernels = outlines(reader)
         for kernel in kernels if reader is indexed else ():
             drop_invariants(kernel.body)
-        attempt, are_alike = attempted(lockstep, kernels, options.fast_math, judgement)
+        attempt, are_alike = attempted(lockstep, kernels, options.fast_math, judgement, before.setting.flushed)
         if attempt.result == "proved":
             return attempt
         alike |= are_alike
+    if objection := objection_under(before.setting.flushed):
+        reader = copy(reader)
+        reader.objection = objection
+        kernels = outlines(reader)
     if can_be_run(before.op) and (found := refute(kernels, options.fast_math, threads, options.index_width, alike)):
         with suppress(InputError):  # Such as one across threads.
             found.reproducer = reproducer(before.op, after.op, found) if options.index_width == 64 else ""

@@ -67,10 +67,9 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, option
     if problem := before.problem or after.problem:
         return unchanged if before.text == after.text and same_machine else unknown(f"it has changed, and {problem}")
     old, new = (setting_of(each.function, each.module) for each in pair)
-    objection = objection_under(old.flushed)
 
     @cache
-    def read(threads: int) -> list[Kernel]:
+    def read(threads: int, objection: Objection | None = None) -> list[Kernel]:
         return [ProofReader(each.function, each.module).read(threads, objection) for each in pair]
 
     kernels = read(options.target.warp_size if options.target else implied_warp_size(*read(32)))
@@ -87,29 +86,34 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, option
         start.notes.append(f"for a warp of {threads}")
     for kernel in kernels:
         survey(kernel)  # It marks what may be poison.
-    attempt, are_alike = attempted(LlvmLockstep(), kernels, options.fast_math, start)
+    attempt, are_alike = attempted(LlvmLockstep(), kernels, options.fast_math, start, old.flushed)
     if not are_alike:
-        for reshaped, notes in _reshapings(before, kernels, objection):
+        for reshaped, notes in _reshapings(before, kernels):
             lockstep = AccessLockstep(reshaped, kernels[1])
             other, fits = attempted(
-                lockstep, [reshaped, kernels[1]], options.fast_math, replace(start, notes=start.notes + notes)
+                lockstep,
+                [reshaped, kernels[1]],
+                options.fast_math,
+                replace(start, notes=start.notes + notes),
+                old.flushed,
             )
             if fits:
                 attempt = other
                 break
-    if attempt.result != "proved" and (found := refute(kernels, options.fast_math, threads, 64, are_alike)):
+    if attempt.result == "proved":
+        return attempt
+    kernels = read(threads, objection_under(old.flushed)) if old.flushed else kernels
+    if found := refute(kernels, options.fast_math, threads, 64, are_alike):
         return attempt.refuted_by(found)
     return attempt
 
 
-def _reshapings(
-    before: PrintedFunction, kernels: list[Kernel], objection: Objection | None
-) -> Iterator[tuple[Kernel, list[str]]]:
+def _reshapings(before: PrintedFunction, kernels: list[Kernel]) -> Iterator[tuple[Kernel, list[str]]]:
     """The old function as it is, and then made straight as `opt` would. Each with what the user should know."""
     yield kernels[0], []
     old, threads = KernelReader(before.function, before.module).read(kernels[0].threads), kernels[0].threads
     if straighten(old).changed:
-        straight = ProofReader(edited(old)[0], before.module).read(threads, objection)
+        straight = ProofReader(edited(old)[0], before.module).read(threads)
         survey(straight)
         yield straight, ["with the old function's short loops unrolled, and its short branches made selects"]
 
@@ -162,6 +166,4 @@ def _only_computes(kernel: Kernel) -> bool:
     if any(order[target] <= order[block] for block in kernel.body for target in block.successors):
         return False
     plain = ("llvm.br", "llvm.cond_br", "llvm.return", "llvm.freeze", "llvm.mlir.undef")
-    return all(
-        op.name in plain or (op.meaning and not op.is_pinned) or "subnormals" in op.why_opaque for op in kernel.ops
-    )
+    return all(op.name in plain or (op.meaning and not op.is_pinned) for op in kernel.ops)

@@ -22,5 +22,5 @@ def changed_setting(old: Setting, new: Setting) -> str:
 
 
 def objection_under(flushed: frozenset[str]) -> Objection | None:
-    """An op that may meet a flushed subnormal is left opaque, so it must be the same on both sides."""
+    """For a concrete run, which has subnormals: an op that may meet a flushed one is left opaque."""
     return (lambda op: "subnormals are flushed" if may_meet_subnormal(op, flushed) else "") if flushed else None

@@ -102,13 +102,13 @@ def test_a_module_for_another_vendor_gets_no_intrinsic(stated, has_intrinsic):
 
 
 def test_only_the_flushed_types_are_held_back():
-    text = """func.func @f(%a: vector<8xi4>) -> vector<8xf16> attributes {KEY = "preserve-sign"} {
-      %r = arith.uitofp %a : vector<8xi4> to vector<8xf16>
+    text = """func.func @f(%a: vector<8xf8E4M3FN>) -> vector<8xf16> attributes {KEY = "preserve-sign"} {
+      %r = arith.extf %a : vector<8xf8E4M3FN> to vector<8xf16>
       return %r : vector<8xf16>
     }"""
     for key, has_float_trick in (("denormal_fp_math_f32", True), ("denormal_fp_math", False)):
         result = api.optimize(text.replace("KEY", key), "sm_80", measure=False, resources=HERE).mlir
-        assert any(name in result for name in ("addf", "subf", "fma")) == has_float_trick
+        assert ("mulf" in result) == has_float_trick
 
 
 def test_a_chip_with_slow_f16_gets_no_new_f16_arithmetic():

@@ -132,7 +132,8 @@ def compute(demand: Demand, group: Group) -> Iterator[Node]:
     if sum(map(bool, tables)) < sum(map(bool, group)) or not demand.target.legal.exact_floats:
         return
     element = op.result
-    plans = [[table and _scaled(table.values.tobytes(), element) for table in tables]]
+    keeps_subnormals = element.name not in demand.target.legal.flushed  # A small float's own become such, until scaled.
+    plans = [[table and _scaled(table.values.tobytes(), element) for table in tables]] * keeps_subnormals
     for period in (16, 8, 4, 1):  # The further a field may stay where it is in its word, the less there is to move.
         plans.append([table and _best_biased(table, element, period) for table in tables])
     for plan in dict.fromkeys(map(tuple, plans)):

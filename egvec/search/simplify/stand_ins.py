@@ -124,6 +124,8 @@ def _stand_ins(step: Term, target: Target) -> Iterator[Term]:
     op = step.data
     if not is_op(step, "andi", "ori", "xori", "shli", "shrui", "shrsi"):  # These are mere wiring.
         yield from (arg for arg in step.args if arg.bits == step.bits and arg.kind != "const")
+    if op.result.name in target.legal.flushed:  # Another op may flush where this one does not.
+        return
     others = []
     if op.name in ("minnumf", "maxnumf", "minimumf", "maximumf"):
         others = [lanewise(op_on(name, integer(step.bits)), *step.args) for name in ("minsi", "maxsi", "minui")]

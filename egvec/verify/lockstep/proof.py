@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from egvec.ir.kernel import Kernel
@@ -23,20 +23,26 @@ _MOST_LANES_OF_A_WARP = 20_000  # Where threads exchange, over all of them.
 
 
 def attempted(
-    lockstep: Lockstep, kernels: Sequence[Kernel], flags: frozenset[str], start: Judgement
+    lockstep: Lockstep,
+    kernels: Sequence[Kernel],
+    flags: frozenset[str],
+    start: Judgement,
+    flushed: Collection[str] = (),
 ) -> tuple[Judgement, bool]:
     """The verdict "proved" or "unknown", and whether the two have the same shape."""
     judgement, are_alike = replace(start, notes=list(start.notes)), False
     try:
         lockstep.of(*(kernel.body for kernel in kernels))
         are_alike = True
-        _prove(lockstep, flags, kernels[0].threads, judgement)
+        _prove(lockstep, flags, kernels[0].threads, judgement, tuple(sorted(flushed)))
     except Undecided as why:
         judgement.reason = str(why)
     return judgement if judgement.reason else replace(judgement, result="proved"), are_alike
 
 
-def _prove(lockstep: Lockstep, flags: frozenset[str], threads: int, judgement: Judgement) -> None:
+def _prove(
+    lockstep: Lockstep, flags: frozenset[str], threads: int, judgement: Judgement, flushed: tuple[str, ...]
+) -> None:
     """Gives the judgement a reason, if anything is left unproved."""
     flows, hazards = resolved(lockstep)
     # All that the same traps excuse is one proof, so that shared work is looked at once.
@@ -61,7 +67,9 @@ def _prove(lockstep: Lockstep, flags: frozenset[str], threads: int, judgement: J
         if reason := _too_large(programs, threads):
             judgement.reason = reason
             return
-        verdict = refines(replace(assuming(flags, before), exact_nans=lockstep.exact_nans), after, threads)
+        verdict = refines(
+            replace(assuming(flags, before), exact_nans=lockstep.exact_nans, flushed=flushed), after, threads
+        )
         if verdict.result == "proved":
             if verdict.detail:
                 judgement.note(f"relies on {verdict.detail}")

@@ -24,6 +24,7 @@ from egvec.ir.threads import over_warp
 from egvec.ir.types import I1
 from egvec.ir.wires import Wires
 from egvec.verify.refinement.fast_math import FastMathFlags
+from egvec.verify.refinement.flushing import Flushing
 from egvec.verify.refinement.sweep import Sweep
 
 SAMPLES = 128
@@ -132,7 +133,7 @@ class _Proof:
         self.before, self.sweep = before, Sweep(SAMPLES)
         self.poison: dict[Term, tuple[Poison, ...]] = {}
         self.inputs: list[tuple[Wires, Wires]] = []
-        self.flags = FastMathFlags()
+        self.flags, self.flushing = FastMathFlags(), Flushing(self.sweep, before.flushed)
         self._sent: dict[tuple[Wires, Poison], Poison] = {}
         for number, (type, samples) in enumerate(zip(before.inputs, inputs)):
             term, width = variable(number, type.bits), type.element.width
@@ -215,7 +216,7 @@ class _Proof:
         poison: list[Poison] = []
         sweep.sample_together(plain, lanes := sweep.lanes(term))
         for operands, tainted in zip(lanes, incoming):
-            result = operands[0] if op.name == "bitcast" else sweep.apply(plain, *operands)
+            result = operands[0] if op.name == "bitcast" else self.flushing.apply(plain, *operands)
             lane = self.passed_poison(op, operands, result, [_CLEAN.union(*set(bits)) for bits in tainted])
             if may_poison:
                 lane |= set(sweep.apply(risky, *operands, role="poison")) - {0}

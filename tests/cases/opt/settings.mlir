@@ -8,11 +8,11 @@ func.func @subnormals_flushed(%a: vector<4xf6E3M2FN>) -> vector<4xf32>
   return %r : vector<4xf32>
 }
 // -----
-// The product stays as it is, and the work on integers before it still gains.
+// The product stays, and the work on integers before it still gains.
 // CASE: on gfx1100
 // COUNT 1: dot4
 // COUNT 1: arith.mulf
-// SAYS: left arith.mulf as it is (subnormals are flushed)
+// SAYS: subnormals are flushed
 func.func @flushed(%a: vector<4xi8>, %b: vector<4xi8>, %s: f32) -> f32 attributes {denormal_fp_math = "dynamic"} {
   %aw = arith.extsi %a : vector<4xi8> to vector<4xi32>
   %bw = arith.extsi %b : vector<4xi8> to vector<4xi32>
