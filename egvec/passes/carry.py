@@ -6,7 +6,7 @@
 The proof is an induction. Its claim is that unpacking the new values gives a refinement of the old ones. The new values
 are always made by packing, both on the way in (the base) and on the way back (the step). So both come down to one
 lemma, proved of the ops as written: for any x, unpack(pack(x)) refines x. Integers that are wider than they
-need be have other proofs, in `narrowing`.
+need be have other proofs, in `narrowing`, and so have accumulators that are joined, in `carried_sums`.
 """
 
 from collections import Counter, defaultdict
@@ -24,10 +24,13 @@ from egvec.ir.kernel import Kernel, Name, Operation, Outcome, insert_before
 from egvec.ir.loops import Edge, Loop
 from egvec.ir.program import Program, Prover, Value
 from egvec.ir.terms import regrouped, substitute, variable
-from egvec.ir.types import I32, Type, flat, integer
+from egvec.ir.types import I32, WORD, Type, flat, integer
 from egvec.passes.carried_layouts import Carried, Layout, choose_layouts, read_iteration
+from egvec.passes.carried_sums import Sums, find_sums, is_outside
 from egvec.passes.narrowing import extended, is_wide, only_low_word_matters, stays_in_a_word, truncated
 from egvec.target.model import Target
+
+Writer = Callable[[Sequence[Type], Sequence[Value]], Form]
 
 
 class _Repacking(NamedTuple):
@@ -41,9 +44,14 @@ def repack(
     found: Survey, target: Target, prove: Prover, lacks: Collection[str], name_of: Callable[[Name], str]
 ) -> Outcome:
     """Leaves conversions at the top and the bottom of each body, for the search of its islands to cancel."""
-    kernel, changed, is_stale = found.kernel, False, False
+    kernel = found.kernel
     write = partial(write_form, dialect=kernel.dialect, forbidden={*target.legal.forbidden, *lacks})
     notes: dict[Loop, list[str]] = {loop: [] for loop in kernel.all_loops}
+    # A chip with vector registers has an add for all the accumulators at once.
+    joined = join_sums(kernel, prove, write) if target.register_bits == WORD else {}
+    for loop, sums in joined.items():
+        notes[loop].append(f"carries {sum(map(len, sums.groups))} accumulators as {len(sums.groups)}")
+    changed = is_stale = bool(joined)
     # Inner loops go first, as their conversions then show the outer ones what to carry. Loops of one height do not
     # overlap, so one survey serves them all.
     for loops in _by_height(kernel):
@@ -63,6 +71,34 @@ def repack(
     return Outcome(changed, [f"loop {number}: {note}" for number, own in enumerate(notes.values(), 1) for note in own])
 
 
+def join_sums(kernel: Kernel, prove: Prover, write: Writer) -> dict[Loop, Sums]:
+    """Gives the loops that it has changed."""
+    joined = {}
+    for loop in reversed(kernel.all_loops):
+        if (edges := loop.edges()) and (sums := find_sums(kernel, loop, edges[1], prove)):
+            totals = [Type(I32)] * len(sums.groups)
+            pack = list(map(Value, sums.packed([term for term, _ in _variables(sums.types)]), totals))
+            unpack = list(map(Value, sums.unpacked([term for term, _ in _variables(totals)]), sums.types))
+            lasts, forms = list(map(edges[1].value, sums.numbers)), (write(sums.types, pack), write(totals, unpack))
+            _carry_as(kernel, loop, sums.numbers, *forms)
+            if not loop.is_structured:
+                _leave_with_sums(kernel, loop, lasts, forms[1])
+            joined[loop] = sums
+    return joined
+
+
+def _leave_with_sums(kernel: Kernel, loop: Loop, lasts: Sequence[Name], unpack: Form) -> None:
+    """What follows a cycle of branches reads the values of its last iteration, and not those that it carries."""
+    edges = loop.edges()
+    assert edges
+    back, count = edges[1], len(loop.carried)
+    totals = [back.value(number) for number in range(count - len(unpack.inputs), count)]
+    ops, results = unpack.applied(totals, kernel.threads, loop.head)
+    insert_before(back.op, ops)
+    for old, new in zip(lasts, results):
+        old.replace_with(new, [user for user in old.users if user is back.op or is_outside(loop, user)])
+
+
 def _by_height(kernel: Kernel) -> list[list[Loop]]:
     """The innermost loops, then those that hold only such loops, and so on."""
     heights: dict[Loop, int] = {}
@@ -77,7 +113,7 @@ def _by_height(kernel: Kernel) -> list[list[Loop]]:
 class _Planner:
     target: Target
     prove: Prover
-    write: Callable[[Sequence[Type], Sequence[Value]], Form]
+    write: Writer
     name_of: Callable[[Name], str]
     freezes: bool
 

@@ -1,12 +1,13 @@
 """The verdict on one pair of functions of LLVM IR."""
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from egvec.analysis.islands import survey
+from egvec.frontend.dialects.write.writer import write_form
 from egvec.frontend.llvm import module as llvm
 from egvec.frontend.llvm.editor import edited
 from egvec.frontend.llvm.parsing import as_printed
@@ -16,12 +17,14 @@ from egvec.frontend.llvm.reader import KernelReader, cannot_read
 from egvec.frontend.llvm.setting import setting_of
 from egvec.ir.kernel import Kernel
 from egvec.ir.ops import Objection
+from egvec.passes.carry import join_sums
 from egvec.passes.straighten import straighten
 from egvec.verify.lockstep.proof import attempted
 from egvec.verify.lockstep.with_accesses import AccessLockstep
 from egvec.verify.lockstep.with_undef import LlvmLockstep, gained, promises_of
 from egvec.verify.options import VerifyOptions, changed_setting, objection_under
 from egvec.verify.outline import implied_warp_size
+from egvec.verify.refinement import is_proved
 from egvec.verify.refuting.search import refute
 from egvec.verify.verdicts import Judgement
 
@@ -108,14 +111,23 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, option
     return attempt
 
 
+_RESHAPINGS: dict[Callable[[Kernel], object], str] = {
+    lambda kernel: straighten(kernel).changed: "short loops unrolled, and its short branches made selects",
+    lambda kernel: join_sums(kernel, is_proved, partial(write_form, dialect="llvm")): "accumulators joined",
+}
+
+
 def _reshapings(before: PrintedFunction, kernels: list[Kernel]) -> Iterator[tuple[Kernel, list[str]]]:
-    """The old function as it is, and then made straight as `opt` would. Each with what the user should know."""
+    """The old function as it is, and then reshaped as `opt` would. Each with what the user should know."""
     yield kernels[0], []
     old, threads = KernelReader(before.function, before.module).read(kernels[0].threads), kernels[0].threads
-    if straighten(old).changed:
-        straight = ProofReader(edited(old)[0], before.module).read(threads)
-        survey(straight)
-        yield straight, ["with the old function's short loops unrolled, and its short branches made selects"]
+    notes = []
+    for reshape, note in _RESHAPINGS.items():
+        if reshape(old):
+            notes.append(f"with the old function's {note}")
+            old = KernelReader(edited(old)[0], before.module).read(threads)
+            survey(reshaped := ProofReader(old.source, before.module).read(threads))
+            yield reshaped, list(notes)
 
 
 def is_widening(before: llvm.Function, after: llvm.Function, module: llvm.Module, threads: int) -> bool:
