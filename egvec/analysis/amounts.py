@@ -9,7 +9,7 @@ from egvec.ir.dataflow import type_of
 from egvec.ir.kernel import Name, Operation
 from egvec.ir.ops import is_op
 from egvec.ir.terms import Term, splat, substitute, variable
-from egvec.ir.types import ones
+from egvec.ir.types import Type, ones
 
 _DEPTH = 8  # Ops that are looked through.
 
@@ -20,16 +20,17 @@ def amount_masks(ops: Sequence[Operation]) -> dict[Name, Term]:
     shifts = (op for op in ops if any(is_op(term, *SHIFTS) for term in (op.meaning or {}).values()))
     amounts = [op.operands[-1] for op in shifts if not op.operands[-1].literal]
     for name in reachable(amounts, lambda name: name.definer.operands if name.definer in inside else ()):
-        if (
-            name.definer
-            and name.definer not in inside
-            and name.type
-            and not (name.literal or name.type.element.is_float)
-        ):
-            width = name.type.element.width
-            if zeros := TermFacts().of(_term(name, _DEPTH)).at(width).zeros:
-                masks[name] = splat(ones(width) ^ zeros, width, name.type.lanes)
+        is_input = name.definer and name.definer not in inside and not name.literal
+        if is_input and name.type and (mask := mask_of_possible_ones(_term(name, _DEPTH), name.type)):
+            masks[name] = mask
     return masks
+
+
+def mask_of_possible_ones(term: Term, type: Type) -> Term | None:
+    """None if no bit is known to be 0."""
+    width = type.element.width
+    zeros = 0 if type.element.is_float else TermFacts().of(term).at(width).zeros
+    return splat(ones(width) ^ zeros, width, type.lanes) if zeros else None
 
 
 def _term(name: Name, depth: int) -> Term:
