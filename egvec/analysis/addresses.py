@@ -13,6 +13,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import cached_property
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from egvec.graphs import reachable
@@ -68,6 +69,7 @@ class _Facts(NamedTuple):
 
     stretches: dict[Operation, int]  # How many barriers come before each op.
     stated: dict[Hashable, dict[tuple[Address, int], int]]  # By root, each with the first stretch that says so.
+    unread: list[Operation]  # The accesses that are not in `stated` yet, the last first.
 
 
 class Addresses:
@@ -170,9 +172,9 @@ class Addresses:
         """What follows from its root, and from the accesses that have run before the op or will before a barrier."""
         root, block = address.base.root, at.block
         best = address.alignment_from(Address(Base(root)), self._stated.get(root, 1))
-        stretch: float = self._facts(block).stretches[at]
+        stretch: float = self._facts(block, -1).stretches[at]
         while True:
-            for (other, stated), earliest in self._facts(block).stated.get(root, {}).items():
+            for (other, stated), earliest in self._facts(block, stretch).stated.get(root, {}).items():
                 if stated > best and earliest <= stretch:
                     best = max(best, address.alignment_from(other, stated))
                 if best >= most:
@@ -181,17 +183,18 @@ class Addresses:
                 return min(best, most)
             block, stretch = self._dominators[block], math.inf
 
-    def _facts(self, block: Block) -> _Facts:
+    def _facts(self, block: Block, stretch: float) -> _Facts:
+        """Up to that stretch, as a proof can `identify` no value that it has not come to."""
         if block not in self._aligned:
-            stretches, stated = self._aligned[block] = _Facts({}, defaultdict(dict))
-            barriers = 0
-            for op in block.ops:
-                barriers += op.is_barrier
-                stretches[op] = barriers
-                if op.access and (alignment := op.access.alignment) > 1:
-                    base, offset = self.of(op.operands[-1])
-                    stated[base.root].setdefault((Address(base, offset % alignment), alignment), barriers)
-        return self._aligned[block]
+            stretches = dict(zip(block.ops, accumulate(int(op.is_barrier) for op in block.ops)))
+            self._aligned[block] = _Facts(stretches, defaultdict(dict), [op for op in block.ops[::-1] if op.access])
+        stretches, stated, unread = facts = self._aligned[block]
+        while unread and stretches[unread[-1]] <= stretch:
+            op = unread.pop()
+            if op.access and (alignment := op.access.alignment) > 1:
+                base, offset = self.of(op.operands[-1])
+                stated[base.root].setdefault((Address(base, offset % alignment), alignment), stretches[op])
+        return facts
 
     @cached_property
     def _dominators(self) -> dict[Block, Block]:
