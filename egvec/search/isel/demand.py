@@ -131,11 +131,10 @@ class Demand:
     def _surely_best(self, cells: list[int]) -> str | None:
         """A variant beside which the cells' own ops need not be routed."""
         # A tree of selects has very many ways to be routed, and none is as short as its table. So has a long sum.
-        tabled = self._variants.get(_LOOKED_UP, {})
-        if cells and all(
-            cell in tabled and len(self.circuit.cone(self.circuit.outputs(cell))) > _TREE for cell in cells
-        ):
-            return _LOOKED_UP
+        for name in (_LOOKED_UP, floats.SCALED) if cells else ():
+            tabled = self._variants.get(name, {})
+            if all(cell in tabled and len(self.circuit.cone(self.circuit.outputs(cell))) > _TREE for cell in cells):
+                return name
         if cells and all(cell in self.sums and len(self.sums[cell].products) > dots.LEAST_PRODUCTS for cell in cells):
             return dots.SUMMED
         # Two fields of one byte gain by it only once all words do so, which extraction does not find step by step.

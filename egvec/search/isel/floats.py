@@ -15,19 +15,19 @@ from egvec.ir.numbers import Array, are_nan, from_reals, index_bits, to_reals
 from egvec.ir.numbers import compute as compute_op
 from egvec.ir.ops import op_on, regroup
 from egvec.ir.terms import Op, const_lanes, lanewise, part, variable
-from egvec.ir.types import BF16, F16, F32, I8, I16, I32, WORD, Element
+from egvec.ir.types import BF16, F16, F32, I8, I16, I32, WORD, Element, integer
 from egvec.ir.wires import Wires, constant_value, constant_wires
 from egvec.search.egraph.graph import Node
 from egvec.search.isel import bytewise
 from egvec.search.isel.layout import ANY
-from egvec.search.isel.tables import Table
+from egvec.search.isel.tables import LOOKED_UP_BITS, Table
 from egvec.search.isel.words import Const, Word, operand_terms
 from egvec.target.nodes import node_cost
 
 if TYPE_CHECKING:
     from egvec.search.isel.demand import Demand, Group
 
-IN_PLACE = "in place"  # A variant.
+IN_PLACE, SCALED = "in place", "scaled"  # Variants.
 
 
 class Recipe(NamedTuple):
@@ -194,6 +194,8 @@ def variants(demand: Demand, cell: int) -> Iterator[tuple[str, Wires]]:
     circuit, op, table = demand.circuit, demand.op(cell), _table(demand, cell)
     if op == op_on("subf", F16) and (raised := _raised(*circuit.cells[cell].operands)):
         yield IN_PLACE, circuit.variant(op, *raised)
+    if op.name == "select" and (scaled := _scaled_integer(demand, cell)):
+        yield SCALED, scaled
     if table is None:
         if op == Op("truncf", (F32,), BF16, flags=op.flags) and demand.any_nan:
             yield "rounded", _rounded_to_bf16(demand, circuit.cells[cell].operands[0])
@@ -219,6 +221,28 @@ def variants(demand: Demand, cell: int) -> Iterator[tuple[str, Wires]]:
             wide_table = table.values << np.uint64(result.width - op.result.width)
             circuit.tables.setdefault(cell_of(wires[0]), Table(table.support, wide_table, wide_table))
             yield f"from a {name}", wires[-op.result.width :]
+
+
+def _scaled_integer(demand: Demand, cell: int) -> Wires | None:
+    """Integer code that widens a small float's magnitude, with selects for its subnormals. Its NaN keeps its bits."""
+    table, width, legal = demand.circuit.usable_table(cell, False), demand.op(cell).result.width, demand.target.legal
+    if not table or len(table.support) <= LOOKED_UP_BITS or demand.op(cell).result.is_float or not legal.exact_floats:
+        return None
+    variant, lane = demand.circuit.variant, integer(width)
+    with_sign = np.concatenate([table.values, table.values | np.uint64(1 << width - 1)]).tobytes()
+    for element in (each for each in (F16, BF16, F32) if each.width == width and each.name not in legal.flushed):
+        if not (recipe := _scaled(with_sign, element)) or not demand.target.allows(product := op_on("mulf", element)):
+            continue
+        bits, factor = _resolved((*recipe.bits[:-1], 0), table.support), np.array([recipe.constant], np.uint64)
+        scaled = variant(product, bits, constant_wires(recipe.constant, width))
+        if not recipe.nan_carry:
+            return scaled
+        last = compute_op(product, [_numbers((*recipe.bits[:-1], 0), len(table.values))[-1:], factor])
+        carried = variant(op_on("addi", lane), bits, constant_wires(recipe.nan_carry, width))
+        is_nan = carried[recipe.nan_carry.bit_length() - 1 + len(table.support)]
+        wrong = constant_wires(int(last[0] ^ table.values[-1]), width)
+        return variant(op_on("xori", lane), scaled, tuple(is_nan * bit for bit in wrong))
+    return None
 
 
 def _raised(a: Wires, b: Wires) -> list[Wires] | None:
