@@ -222,7 +222,9 @@ class _IslandSearch:
         # Only routing is given the conversions, as a back end may have no lowering for them.
         converted = with_conversions([Value(root, old.type) for root, old in zip(start, self.query.program.outputs)])
         self.for_routing = [converted] if converted != start else []
-        return [start if taken else given, *rebuilt]
+        # Routing groups the lanes of one op, so it too is best given them rolled up. Sums it regroups by itself.
+        has_sums = any(is_op(term, "pairsum") for term in walk(start))
+        return [given if has_sums and not taken else start, *rebuilt]
 
     def _without_foreign_instruction(self, term: Term) -> Term:
         is_foreign = term.kind == "lanewise" and definition(term.data).expand and not self.target.has(term.data.name)

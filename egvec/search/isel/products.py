@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from egvec.ir.circuit import cell_of
+from egvec.ir.types import ones
 from egvec.ir.wires import Wires, constant_value
 from egvec.search.isel.tables import TabulatedCircuit
 
@@ -29,6 +30,11 @@ class Field(NamedTuple):
         return self.wires + (self.wires[-1] if self.signed else 0,) * (width - len(self.wires))
 
     @property
+    def bounds(self) -> tuple[int, int]:
+        low = -self.signed << len(self.wires) - 1
+        return low, low + ones(len(self.wires))
+
+    @property
     def recentred(self) -> Field:
         """The same with its top bit inverted: a signed field plus half its range, or an unsigned one less that."""
         return Field((*self.wires[:-1], self.wires[-1] ^ 1), not self.signed)
@@ -47,6 +53,12 @@ class Sum:
     added: list[Wires] = field(default_factory=list)  # Whatever is no such product.
     subtracted: list[Wires] = field(default_factory=list)
     inner: set[int] = field(default_factory=set)  # The cells that it stands for.
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        """Of its products and its constant, as integers."""
+        ends = [[a * b * factor for a in x.bounds for b in (y.bounds if y else [1])] for x, y, factor in self.products]
+        return self.constant + sum(map(min, ends)), self.constant + sum(map(max, ends))
 
     def __add__(self, other: Sum) -> Sum:
         return Sum(
@@ -87,6 +99,8 @@ class _Reader:
         rest, power = _without_low_zeros(wires)
         if self.budget > 0 and (found := self._opened(wires, factor) or self._opened(rest, factor * power)):
             return found
+        if self.budget > 0 and (found := self._extended(wires, factor)):
+            return found
         if len((small := Field.of(rest)).wires) <= 8:
             return Sum([Product(small, None, factor * power)])
         return Sum(added=[wires]) if factor == 1 else Sum(subtracted=[wires]) if factor == -1 else None
@@ -105,6 +119,21 @@ class _Reader:
             sides = [self.read(b, -factor if op.name == "subi" else factor), self.read(a, factor)]
             found = sides[0] + sides[1] if sides[0] and sides[1] else None
         return found + Sum(inner={index}) if found and found.products else None
+
+    def _extended(self, wires: Wires, factor: int) -> Sum | None:
+        """If the wires extend a narrower sum of products, which cannot overflow."""
+        narrow = self.circuit.results.get(cell_of(max(wires)), wires)
+        if (
+            not 8 < len(narrow) < len(wires)
+            or not (found := self._opened(narrow, 1))
+            or found.added
+            or found.subtracted
+        ):
+            return None
+        low, high = found.bounds
+        whole = Field(narrow, wires[-1] != 0)
+        fits = whole.extended(len(wires)) == wires and whole.bounds[0] <= low and high <= whole.bounds[1]
+        return self._opened(narrow, factor) if fits else None
 
     def _product(self, a: Wires, b: Wires, factor: int) -> Sum | None:
         for x, y in ((a, b), (b, a)):
