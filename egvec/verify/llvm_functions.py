@@ -100,8 +100,9 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, option
                 replace(start, notes=start.notes + notes),
                 old.flushed,
             )
-            if fits:
+            if fits or (not notes and re.match("`?(load|store|getelementptr)\\b", attempt.reason)):
                 attempt = other
+            if fits:
                 break
     if attempt.result == "proved":
         return attempt
