@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from egvec.analysis.amounts import amount_masks
+from egvec.analysis.amounts import amount_views
 from egvec.analysis.facts import TermFacts
 from egvec.analysis.grouping import groups_in, uses
 from egvec.analysis.memory_flows import Given, Passed
@@ -165,7 +165,7 @@ def _island(ops: list[Operation], anchor: Operation, dialect: str, kernel: Kerne
     loops = kernel.loops[anchor.block]
     depths = tuple(len(set(kernel.loops.get(name.block, ())) & set(loops)) for name in inputs)
     return Island(
-        ops, inputs, outputs, anchor, program_of(ops, inputs, outputs, masks=amount_masks(ops)), loops, dialect, depths
+        ops, inputs, outputs, anchor, program_of(ops, inputs, outputs, views=amount_views(ops)), loops, dialect, depths
     )
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from egvec.ir.kernel import Block, Name, Operation
-from egvec.ir.ops import op_on
 from egvec.ir.program import Program, Step, Value
-from egvec.ir.terms import Term, join, lanewise, pieces, split_pieces, substitute, variable
+from egvec.ir.terms import Term, join, pieces, split_pieces, substitute, variable
 from egvec.ir.types import Type
 
 _INSERTS = ("vector.insert", "vector.insert_strided_slice")
@@ -48,17 +47,16 @@ def program_of(
     inputs: Sequence[Name],
     outputs: Sequence[Name],
     cuts: Sequence[Name] = (),
-    masks: Mapping[Name, Term] | None = None,
+    views: Mapping[Name, Term] | None = None,
 ) -> Program:
     """The ops are modelled, and in order. Each of the `cuts` is one more result, and its users read one more input.
 
-    `masks` has, for some inputs, the only bits that can be 1. The program reads them through those masks.
+    The inputs in `views` are read through those terms, which are equal to their own input 0.
     """
     types = tuple(map(type_of, (*inputs, *cuts)))
     given = {name: Value(variable(n, type.bits), type) for n, (name, type) in enumerate(zip((*inputs, *cuts), types))}
-    for name, mask in (masks or {}).items():
-        term, type = given[name]
-        given[name] = Value(lanewise(op_on("andi", type.element), term, mask), type)
+    for name, view in (views or {}).items():
+        given[name] = given[name]._replace(term=substitute(view, [given[name].term]))
     made, chains, steps = dict[Name, Value](), dict[Name, _Chain](), []
     inserts, shown = {op for op in ops if op.name in _INSERTS}, {*outputs, *cuts}
 

@@ -13,6 +13,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from egvec.frontend.dialects.parsed import NotModelled
+from egvec.graphs import reachable
 from egvec.ir.circuit import Circuit, split
 from egvec.ir.dataflow import type_of
 from egvec.ir.kernel import Kernel, Name, Operation
@@ -27,6 +28,7 @@ class Sums(NamedTuple):
     numbers: list[int]  # Of the carried values that hold the accumulators.
     types: list[Type]
     groups: list[list[int]]  # Of their lanes, counted through all of them.
+    flagged: dict[Operation, Term]  # Adds that promise not to overflow, with their meaning once they no longer do.
 
     def packed(self, values: Sequence[Term]) -> list[Term]:
         lanes = split_bits(concat(*values), WORD)
@@ -44,10 +46,15 @@ def _add(a: Term, b: Term) -> Term:
 
 def find_sums(kernel: Kernel, loop: Loop, back: Edge, prove: Prover) -> Sums | None:
     passed = [back.value(number) for number in range(len(loop.carried))]
-    numbers = [n for n, name in enumerate(passed) if passed.count(name) == 1 and name.definer and _adds(name.definer)]
-    numbers = [n for n in numbers if passed[n].block in loop.body]
-    leaves = (after not in loop.body for block in loop.body if block is not back.op.block for after in block.successors)
-    if sum(type_of(passed[number]).lanes for number in numbers) < 2 or any(leaves):
+    numbers = [
+        n for n, name in enumerate(loop.carried) if passed.count(passed[n]) == 1 and _accumulates(name, passed[n])
+    ]
+    if sum(type_of(passed[number]).lanes for number in numbers) < 2:
+        return None
+    # The sums are ready only at the way back, which is too late for an earlier way out.
+    users = {user for number in numbers for user in passed[number].users} - {back.op}
+    exits = (after not in loop.body for block in loop.body if block is not back.op.block for after in block.successors)
+    if any(exits) and any(user.successors or is_outside(loop, user) for user in users):
         return None
     try:
         flow = _Flow(kernel, loop, back, numbers)
@@ -60,12 +67,17 @@ def find_sums(kernel: Kernel, loop: Loop, back: Edge, prove: Prover) -> Sums | N
     groups = defaultdict(list)
     for place, lane in enumerate(lane for n in chosen for lane in readers[n]):
         groups[lane].append(place)
-    sums = Sums([numbers[n] for n in chosen], [flow.types[n] for n in chosen], list(groups.values()))
+    sums = Sums([numbers[n] for n in chosen], [flow.types[n] for n in chosen], list(groups.values()), flow.flagged)
     return sums if flow.ignores_moves(sums, chosen, prove) else None
 
 
 def is_outside(loop: Loop, op: Operation) -> bool:
     return not any(each.block in loop.body for each in (op, *op.ancestors))
+
+
+def _accumulates(carried: Name, following: Name) -> bool:
+    addends = reachable([following], lambda name: name.definer.operands if name.definer and _adds(name.definer) else ())
+    return carried is not following and carried in addends
 
 
 def _adds(op: Operation) -> bool:
@@ -92,6 +104,7 @@ class _Flow:
         self.partials = {loop.carried[number]: _Partial(x, "iteration") for number, x in zip(numbers, self.own)}
         lasts = [loop.head.results[number] if loop.is_structured else back.value(number) for number in numbers]
         self.lasts = {name: _Partial(x, "end") for name, x in zip(lasts, self.own)}
+        self.flagged: dict[Operation, Term] = {}
         self.handed: set[tuple[Operation, Name]] = set()  # To an argument that is a partial sum in its turn.
         heads, ops = {each.first for each in kernel.all_loops}, kernel.ops
         for op in ops:
@@ -116,6 +129,8 @@ class _Flow:
             raise NotModelled
         operands = [each.term if each else self._other(name) for name, each in zip(op.operands, found)]
         for name, term in (op.meaning or {}).items():
+            if is_op(term, "addi") and term.data.flags:
+                term = self.flagged[op] = lanewise(op_on("addi"), *term.args)
             self.partials[name] = _Partial(substitute(term, operands), moment)
 
     def _other(self, name: Name) -> Term:

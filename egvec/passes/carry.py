@@ -19,8 +19,8 @@ from egvec.analysis.islands import Island, Survey, survey
 from egvec.analysis.trips import expected_trips
 from egvec.frontend.dialects.forms import Form, new_name
 from egvec.frontend.dialects.write.writer import write_form
-from egvec.ir.dataflow import program_of_block
-from egvec.ir.kernel import Kernel, Name, Operation, Outcome, insert_before
+from egvec.ir.dataflow import program_of_block, type_of
+from egvec.ir.kernel import Kernel, Name, Operation, Outcome, erase, insert_before
 from egvec.ir.loops import Edge, Loop
 from egvec.ir.program import Program, Prover, Value
 from egvec.ir.terms import regrouped, substitute, variable
@@ -76,6 +76,8 @@ def join_sums(kernel: Kernel, prove: Prover, write: Writer) -> dict[Loop, Sums]:
     joined = {}
     for loop in reversed(kernel.all_loops):
         if (edges := loop.edges()) and (sums := find_sums(kernel, loop, edges[1], prove)):
+            for op, term in sums.flagged.items():
+                _respell(kernel, op, write(list(map(type_of, op.operands)), [Value(term, type_of(op.results[0]))]))
             totals = [Type(I32)] * len(sums.groups)
             pack = list(map(Value, sums.packed([term for term, _ in _variables(sums.types)]), totals))
             unpack = list(map(Value, sums.unpacked([term for term, _ in _variables(totals)]), sums.types))
@@ -85,6 +87,13 @@ def join_sums(kernel: Kernel, prove: Prover, write: Writer) -> dict[Loop, Sums]:
                 _leave_with_sums(kernel, loop, lasts, forms[1])
             joined[loop] = sums
     return joined
+
+
+def _respell(kernel: Kernel, op: Operation, form: Form) -> None:
+    ops, [result] = form.applied(op.operands, kernel.threads, op)
+    insert_before(op, ops)
+    op.results[0].replace_with(result)
+    erase([op])
 
 
 def _leave_with_sums(kernel: Kernel, loop: Loop, lasts: Sequence[Name], unpack: Form) -> None:

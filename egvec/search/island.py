@@ -199,7 +199,7 @@ class _IslandSearch:
         self.found.is_simplified = given != written
         rolled, terms = roll_up(given), walk(given)
         start = tuple(rolled[root] for root in given)
-        taken = list(shortcuts(program.with_roots(start), _input_facts(self.query), self.target))
+        taken = list(shortcuts(given, program.with_roots(start), _input_facts(self.query), self.target))
         start = self.found.start = taken[-1].new if taken else start
         self.found.roots = self.egraph.add(start, "")
         self.input_nodes = len(self.egraph.nodes)

@@ -218,6 +218,29 @@ def test_a_sum_stays_wide_if_its_high_bits_may_matter(old: str, new: str) -> Non
     assert Run(CASES["wide_sums"].replace(old, new), "gfx1100", repack).carried() == ["i64", "i64", "i32"]
 
 
+@pytest.mark.parametrize("form", [str, as_branches])
+def test_accumulators_that_are_only_summed_are_joined(form: Callable[[str], str]) -> None:
+    run = Run(
+        form(CASES["joined_sums"].replace("%sums, %products", "%sums, %products overflow<nsw>")), "gfx1100", repack
+    )
+    assert "loop 1: carries 4 accumulators as 2" in run.notes and "nsw" not in run.text
+
+
+@pytest.mark.parametrize("form", [str, as_branches])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("arith.addi %a, %c", "arith.xori %a, %c"),
+        ("arith.addi %a, %c : i32", "arith.addi %a, %c : i32\n%twice = arith.addi %first, %a : i32"),
+        ("arith.muli %x, %flat", "arith.muli %x, %sums"),
+    ],
+)
+def test_accumulators_that_matter_alone_stay_apart(form: Callable[[str], str], old: str, new: str) -> None:
+    text = CASES["joined_sums"].replace(old, new)
+    text = text.replace("return %first", "return %twice") if "%twice" in text else text
+    assert "loop 1: carries 4 accumulators as 2" not in Run(form(text), "gfx1100", repack).notes
+
+
 def test_the_induction_rejects_wrong_conversions() -> None:
     halves, word = (Type(F16), Type(F16)), variable(0, 32)
     pack = Program(halves, (Value(concat(variable(0, 16), variable(1, 16)), Type(I32)),))

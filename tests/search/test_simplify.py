@@ -9,15 +9,16 @@ import pytest
 
 from egvec.analysis.ranges import Known
 from egvec.driver.choose import verdict_on
-from egvec.ir.ops import op_on
+from egvec.ir.ops import is_op, op_on
 from egvec.ir.program import Program, Value
 from egvec.ir.scalars import apply, compare, select
 from egvec.ir.terms import const, lanewise, variable, walk
-from egvec.ir.types import F32, I16, Type
+from egvec.ir.types import F16, F32, I8, I16, Type
 from egvec.search.simplify.divide import without_division
 from egvec.search.simplify.expressions import cast, random_samples, values_of, values_under
 from egvec.search.simplify.factor import factorings
 from egvec.search.simplify.resubstitute import simplified
+from egvec.search.simplify.thresholds import binary_searches
 from egvec.verify.refinement import is_proved
 
 X, Y = variable(0, 8), variable(1, 8)
@@ -85,3 +86,19 @@ def test_a_proof_in_two_steps_keeps_the_bits_of_a_nan():
     found = SimpleNamespace(is_simplified=True, simplified=(plain,))
     assert plain.data.name == "maxsi"
     assert verdict_on(old.with_roots([quieted]), old, found, SimpleNamespace(threads=32)).result != "proved"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_binary_search_finds_every_step(seed):
+    """Of any staircase on bytes or halves, whatever its predicates and levels, and on all inputs."""
+    rng, element = random.Random(seed), (I8, F16)[seed % 2]
+    name, x, total = "cmpf" if element.is_float else "cmpi", variable(0, element.width), const(0, 32)
+    predicates = [("slt", "sge", "sgt"), ("ogt", "oge"), ("ult", "ugt", "eq"), ("ugt", "ole")][seed % 4]
+    for bits in rng.sample([0, *range(1, 0x7C00 if element.is_float else 128, 9)], 7):
+        threshold = const(bits | rng.randrange(2) << element.width - 1, element.width)
+        above = lanewise(op_on(name, element, rng.choice(predicates)), x, threshold)
+        total = apply("addi", total, select(above, const(rng.choice((1, 1, 2, 70)[: seed // 3 + 1]), 32), const(0, 32)))
+    [(_, search)] = binary_searches([total])
+    inputs = [np.arange(1 << element.width, dtype=np.uint64)]
+    assert np.array_equal(values_of(search.lane, inputs), values_of(total, inputs))
+    assert sum(is_op(term, name) for term in walk([search.lane])) <= 4

@@ -8,10 +8,10 @@ one freezes a value, the old one may be taken to do so too.
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from egvec.analysis.amounts import mask_of_possible_ones
+from egvec.analysis.amounts import view
 from egvec.ir.arith import SHIFTS
-from egvec.ir.ops import is_op, may_be_poison, op_on
-from egvec.ir.terms import Term, concat, lanewise, pieces, rebuild, walk
+from egvec.ir.ops import is_op, may_be_poison
+from egvec.ir.terms import Term, concat, pieces, rebuild, substitute, walk
 from egvec.ir.types import Type
 from egvec.verify.unknowns import Unknowns
 
@@ -39,7 +39,7 @@ class Freezes:
         had = set(old)
         taken = {self.operands[term]: term for term in walk(new) if term in self.operands and term not in had}
         amounts = walk(term.args[1] for term in old if is_op(term, *SHIFTS))
-        taken |= {operand: self._with_known_zeros(taken[operand]) for operand in amounts if operand in taken}
+        taken |= {operand: self._as_viewed(taken[operand]) for operand in amounts if operand in taken}
         rebuilt: dict[Term, Term] = {}
 
         def on_frozen(term: Term) -> Term:
@@ -49,8 +49,6 @@ class Freezes:
             rebuilt[term] = taken.get(term) or on_frozen(term)
         return [*(rebuilt[term] for term in values), *map(on_frozen, traps)]
 
-    def _with_known_zeros(self, frozen: Term) -> Term:
-        """That is a freeze too. `opt` reads the amount of a shift so, as its range may let lanes share the shift."""
-        type = self.unknowns.all[frozen.data].type
-        mask = mask_of_possible_ones(self.operands[frozen], type)
-        return lanewise(op_on("andi", type.element), frozen, mask) if mask else frozen
+    def _as_viewed(self, frozen: Term) -> Term:
+        """That is a freeze too, and is how `opt` reads the amount of a shift."""
+        return substitute(view(self.operands[frozen], self.unknowns.all[frozen.data].type), [frozen])

@@ -63,6 +63,22 @@ func.func @b(%x: f32) -> f32 attributes {denormal_fp_math = "preserve-sign"} { %
 func.func @a(%x: f32) -> f32 attributes {denormal_fp_math = "preserve-sign"} { %n = arith.negf %x : f32 %y = arith.negf %n : f32 %r = arith.addf %y, %x : f32 return %r : f32 }
 func.func @b(%x: f32) -> f32 attributes {denormal_fp_math = "preserve-sign"} { %r = arith.addf %x, %x : f32 return %r : f32 }
 // -----
+// proved: no float of the new form is tiny, so flushing cannot reach it
+func.func @a(%x: i8, %s: f32) -> f32 attributes {denormal_fp_math = "preserve-sign"} { %f = arith.uitofp %x : i8 to f32 %r = arith.mulf %f, %s : f32 return %r : f32 }
+func.func @b(%x: i8, %s: f32) -> f32 attributes {denormal_fp_math = "preserve-sign"} { %k = arith.constant 0x4B000000 : i32 %m = arith.constant 8388608.0 : f32 %w = arith.extui %x : i8 to i32 %o = arith.ori %w, %k : i32 %g = arith.bitcast %o : i32 to f32 %f = arith.subf %g, %m : f32 %r = arith.mulf %f, %s : f32 return %r : f32 }
+// -----
+// unknown: the new form scales a subnormal
+func.func @a(%x: i8) -> f32 attributes {denormal_fp_math = "preserve-sign"} { %f = arith.uitofp %x : i8 to f32 return %f : f32 }
+func.func @b(%x: i8) -> f32 attributes {denormal_fp_math = "preserve-sign"} { %k = arith.constant 12 : i32 %m = arith.constant 0x7E800000 : f32 %n = arith.constant 2048.0 : f32 %w = arith.extui %x : i8 to i32 %o = arith.shli %w, %k : i32 %g = arith.bitcast %o : i32 to f32 %f = arith.mulf %g, %m : f32 %r = arith.mulf %f, %n : f32 return %r : f32 }
+// -----
+// proved: which is right where subnormals are kept
+func.func @a(%x: i8) -> f32 { %f = arith.uitofp %x : i8 to f32 return %f : f32 }
+func.func @b(%x: i8) -> f32 { %k = arith.constant 12 : i32 %m = arith.constant 0x7E800000 : f32 %n = arith.constant 2048.0 : f32 %w = arith.extui %x : i8 to i32 %o = arith.shli %w, %k : i32 %g = arith.bitcast %o : i32 to f32 %f = arith.mulf %g, %m : f32 %r = arith.mulf %f, %n : f32 return %r : f32 }
+// -----
+// unknown: the way between two normal numbers leads through a subnormal
+func.func @a(%x: i8) -> f32 attributes {denormal_fp_math = "preserve-sign"} { %f = arith.uitofp %x : i8 to f32 %k = arith.constant 0.5 : f32 %r = arith.mulf %f, %k : f32 return %r : f32 }
+func.func @b(%x: i8) -> f32 attributes {denormal_fp_math = "preserve-sign"} { %f = arith.uitofp %x : i8 to f32 %k = arith.constant 0.5 : f32 %t = arith.constant 0x00800000 : f32 %m = arith.constant 0x7E800000 : f32 %h = arith.mulf %f, %k : f32 %g = arith.mulf %h, %t : f32 %r = arith.mulf %g, %m : f32 return %r : f32 }
+// -----
 // unknown: a NaN whose bits were open gets some
 func.func @a(%x: bf16) -> i32 { %f = arith.extf %x : bf16 to f32 %r = arith.bitcast %f : f32 to i32 return %r : i32 }
 func.func @b(%x: bf16) -> i32 { %k = arith.constant 16 : i32 %q = arith.constant 0x7FC00000 : i32 %h = arith.bitcast %x : bf16 to i16 %w = arith.extui %h : i16 to i32 %s = arith.shli %w, %k : i32 %n = arith.cmpf uno, %x, %x : bf16 %r = arith.select %n, %q, %s : i32 return %r : i32 }
