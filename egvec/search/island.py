@@ -198,9 +198,9 @@ class _IslandSearch:
         given = self.found.simplified = simplified(written, program.maybe_poison, self.query.prove)
         self.found.is_simplified = given != written
         rolled, terms = roll_up(given), walk(given)
-        start = tuple(rolled[root] for root in given)
+        start = self.found.start = tuple(rolled[root] for root in given)
         taken = list(shortcuts(given, program.with_roots(start), _input_facts(self.query), self.target))
-        start = self.found.start = taken[-1].new if taken else start
+        start = taken[-1].new if taken else start
         self.found.roots = self.egraph.add(start, "")
         self.input_nodes = len(self.egraph.nodes)
         self._propose("input", [written])
@@ -210,7 +210,7 @@ class _IslandSearch:
             new = tuple(rolled[term] for term in changed)
             self._equate(Equality("roll up", changed, new, len(terms) > _SMALL or bool(taken), bool(taken)))
         for shortcut in taken:
-            self._equate(Equality(*shortcut, dormant_old=True, dormant_new=True))
+            self._equate(Equality(*shortcut, dormant_old=True, dormant_new=shortcut.new != start))
         for term, shorter in shorter_spellings(start, self.query.prove):
             self._equate(Equality("enumerate", (term,), (shorter,)))
         for tactic, old, equal, known in offers(start, _input_facts(self.query)):
