@@ -55,6 +55,6 @@ def prove_widening(pool: Pool, before: Any, function: Function, threads: int) ->
 
 
 def _is_widening(*arguments: Any) -> bool:
-    from egvec.verify.llvm_functions import is_widening
+    from egvec.verify.llvm_walks import is_widening
 
     return is_widening(*arguments)

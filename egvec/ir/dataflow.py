@@ -1,6 +1,6 @@
 """Joins the meanings of a kernel's ops into one `Program`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from egvec.ir.kernel import Block, Name, Operation
@@ -45,11 +45,20 @@ def with_literals(ops: Sequence[Operation], outputs: Sequence[Name], inputs: Seq
 
 
 def program_of(
-    ops: Sequence[Operation], inputs: Sequence[Name], outputs: Sequence[Name], cuts: Sequence[Name] = ()
+    ops: Sequence[Operation],
+    inputs: Sequence[Name],
+    outputs: Sequence[Name],
+    cuts: Sequence[Name] = (),
+    views: Mapping[Name, Term] | None = None,
 ) -> Program:
-    """The ops are modelled, and in order. Each of the `cuts` is one more result, and its users read one more input."""
+    """The ops are modelled, and in order. Each of the `cuts` is one more result, and its users read one more input.
+
+    The inputs in `views` are read through those terms, which are equal to their own input 0.
+    """
     types = tuple(map(type_of, (*inputs, *cuts)))
     given = {name: Value(variable(n, type.bits), type) for n, (name, type) in enumerate(zip((*inputs, *cuts), types))}
+    for name, view in (views or {}).items():
+        given[name] = given[name]._replace(term=substitute(view, [given[name].term]))
     made, chains, steps = dict[Name, Value](), dict[Name, _Chain](), []
     inserts, shown = {op for op in ops if op.name in _INSERTS}, {*outputs, *cuts}
 

@@ -12,7 +12,7 @@ from egvec.frontend.llvm.function import LlvmFile
 from egvec.frontend.llvm.parsing import is_valid
 from egvec.passes.straighten import straighten
 from egvec.passes.widen import widen
-from egvec.verify.llvm_functions import is_widening
+from egvec.verify.llvm_walks import is_widening
 
 CHUNKS = (CASE_FILES / "llvm" / "reshaping.ll").read_text().split("; -----\n")
 

@@ -11,7 +11,7 @@ from egvec.ir.terms import Op, Term
 from egvec.ir.types import WORD
 from egvec.ir.wires import Wires
 from egvec.search.egraph.graph import Node
-from egvec.search.isel import dots, floats, instructions, lookups, native
+from egvec.search.isel import dots, floats, instructions, lookups, native, shifts
 from egvec.search.isel.layout import ANY, Layout, data_bits, register_wires
 from egvec.search.isel.products import Sum
 from egvec.search.isel.route import Router
@@ -108,6 +108,7 @@ class Demand:
             yield self.word(tuple(_replaced(wire, self._variants[variant]) for wire in layout))
             return
         yield from dots.gathered(self, layout)
+        yield from shifts.shared(self, layout)
         groupings = [self._as_demanded(layout, cells), self._in_lane_order, self._as_in_the_source]
         if any(cell in self._by_selector for cell in cells):
             groupings.append(self._in_lane_order | self._by_selector)
@@ -130,11 +131,10 @@ class Demand:
     def _surely_best(self, cells: list[int]) -> str | None:
         """A variant beside which the cells' own ops need not be routed."""
         # A tree of selects has very many ways to be routed, and none is as short as its table. So has a long sum.
-        tabled = self._variants.get(_LOOKED_UP, {})
-        if cells and all(
-            cell in tabled and len(self.circuit.cone(self.circuit.outputs(cell))) > _TREE for cell in cells
-        ):
-            return _LOOKED_UP
+        for name in (_LOOKED_UP, floats.SCALED) if cells else ():
+            tabled = self._variants.get(name, {})
+            if all(cell in tabled and len(self.circuit.cone(self.circuit.outputs(cell))) > _TREE for cell in cells):
+                return name
         if cells and all(cell in self.sums and len(self.sums[cell].products) > dots.LEAST_PRODUCTS for cell in cells):
             return dots.SUMMED
         # Two fields of one byte gain by it only once all words do so, which extraction does not find step by step.

@@ -9,13 +9,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from egvec.analysis.facts import tainted_terms
 from egvec.ir import warp
 from egvec.ir.arith import SIGN_OPS
 from egvec.ir.circuit import Circuit, cell_of, cells_of, split
-from egvec.ir.ops import crosses_threads, definition, is_op, may_be_poison, regroup
+from egvec.ir.nans import shows_nan_bits
+from egvec.ir.ops import crosses_threads, definition, is_op, regroup
 from egvec.ir.program import Value
 from egvec.ir.terms import Op, Term, concat, lanewise, part, pieces, variable, walk
-from egvec.ir.types import I32, WORD, integer
+from egvec.ir.types import I16, I32, WORD, integer
 from egvec.search.egraph.extract import extractions
 from egvec.search.egraph.graph import Graph, Node
 from egvec.search.isel.demand import Demand
@@ -79,22 +81,14 @@ def offer_words(
     roots = opened([output.term for output in outputs])
     if sum(term.bits for term in walk(roots)) > MAX_BITS:
         return []
-    any_nan = not _sees_nan_bits(
-        roots, [output.type.element.is_float and output.type.element.width for output in outputs]
-    )
-
+    any_nan = not shows_nan_bits([Value(root, output.type) for root, output in zip(roots, outputs)])
     whole, size = Problem(tuple(roots), frozenset(maybe_poison), tuple(frequencies)), len(graph.classes)
-    repeater = Repeater(target, whole, may_be_poison(roots, maybe_poison), graph)
+    repeater = Repeater(target, whole, tainted_terms(roots, maybe_poison), graph)
     if repeater.pays():
         return repeater.offers(_Synthesis(target, any_nan), low_effort)
     del graph.classes[size:]
     offer = _Offer(Words(graph, target), whole, any_nan, low_effort)
-    if not offer.has_work():
-        return []
-    classes = offer.classes()
-    # Extraction changes one result at a time, so it may miss a gain that they have only together.
-    packed = [offer.packed.get(root, eclass) for root, eclass in zip(roots, classes)]
-    return [classes, packed] if offer.packed else [classes]
+    return offer.classes() if offer.has_work() else []
 
 
 @dataclass(frozen=True)
@@ -102,27 +96,8 @@ class _Synthesis:
     target: Target
     any_nan: bool
 
-    def __call__(self, graph: Graph, problem: Problem, low_effort: bool) -> list[int]:
+    def __call__(self, graph: Graph, problem: Problem, low_effort: bool) -> list[list[int]]:
         return _Offer(Words(graph, self.target), problem, self.any_nan, low_effort).classes()
-
-
-def _sees_nan_bits(roots: Sequence[Term], float_widths: Sequence[int]) -> bool:
-    """Whether the bits of a NaN that an op makes could show, which they do unless it stays a whole float."""
-    made: dict[Term, int] = {}
-
-    def shows(term: Term, width: int) -> bool:
-        return any(s in made and (made[s] != width or start % width or size % width) for s, start, size in pieces(term))
-
-    for term in walk(roots):
-        if term.kind in ("lanewise", "composite"):
-            op = term.data
-            elements = [x if isinstance(op, Op) else x.element for x in (*op.operands, op.result)]
-            looks = isinstance(op, Op) and op.name == "copysign"
-            if any(shows(arg, e.width if e.is_float and not looks else -1) for arg, e in zip(term.args, elements)):
-                return True
-            if elements[-1].is_float and op.name not in ("uitofp", "sitofp"):
-                made[term] = elements[-1].width
-    return any(shows(root, width or -1) for root, width in zip(roots, float_widths))
 
 
 class _Offer(Values):
@@ -131,7 +106,7 @@ class _Offer(Values):
         self.roots, self.circuit = problem.roots, TabulatedCircuit()
         self.demand = Demand(self.circuit, words, any_nan, low_effort)
         self.packed: dict[Term, int] = {}  # For a narrow result, a class that takes it from a word of such results.
-        tainted = may_be_poison(self.roots, problem.maybe_poison)
+        tainted = tainted_terms(self.roots, problem.maybe_poison)
         for term in walk(self.roots):
             first = len(self.circuit.cells)
             if term.kind == "input" or is_off_limits(term, tainted):
@@ -145,7 +120,8 @@ class _Offer(Values):
     def has_work(self) -> bool:
         return any(map(self.is_worth_building, [*self.roots, *(arg for kept in self.kept for arg in kept.args)]))
 
-    def classes(self) -> list[int]:
+    def classes(self) -> list[list[int]]:
+        """One or two offers of a class for each root."""
         self.demand.prepare()
         for term, eclass in self.kept.items():
             self.graph.classes[eclass].append(self.whole_node(term))
@@ -153,19 +129,21 @@ class _Offer(Values):
         for term in self.wanted:
             self.graph.classes[self.value(term)].append(self.by_words(term))
         self.pack_narrow_results()
-        return classes
+        # Extraction changes one result at a time, so it may miss a gain that they have only together.
+        packed = [self.packed.get(root, eclass) for root, eclass in zip(self.roots, classes)]
+        return [packed, classes] if self.packed else [classes]
 
     def pack_narrow_results(self) -> None:
         """Results of a byte or a half-word may be cheapest computed side by side, and taken apart last."""
         for size in (8, 16):
-            narrow = [root for root in dict.fromkeys(self.roots) if root.bits == size and root.kind == "lanewise"]
-            narrow = [root for root in narrow if root not in self.kept]
+            narrow = [root for root in dict.fromkeys(self.roots) if root.bits == size and len(pieces(root)) == 1]
+            narrow = [root for root in narrow if (source := pieces(root)[0][0]).args and source not in self.kept]
             for first in range(0, len(narrow) - 1, WORD // size):
                 together = narrow[first : first + WORD // size]
                 word = self.demand.word(padded(wire for root in together for wire in self.circuit.wires[root]))
                 (term,), children = operand_terms([word])
                 for slot, root in enumerate(together):
-                    template = part(term, slot * size, size)
+                    template = part(regroup(term, I16) if size == I16.width else term, slot * size, size)
                     node = Node(template, children, node_cost(template, self.target))
                     self.graph.classes[self.value(root)].append(node)
                     self.packed[root] = self.graph.new_class(node)

@@ -9,24 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from egvec.ir.circuit import Cell, Circuit, bit_of, cell_of, cells_of, filled, outputs_of, read
-from egvec.ir.numbers import Array, are_nan, compute
+from egvec.ir.numbers import Array, are_nan, compute, index_bits
 from egvec.ir.ops import definition
 from egvec.ir.terms import Op
 from egvec.ir.types import F16
 from egvec.ir.wires import UNKNOWN, Wires
 
 MAX_SUPPORT = 8
+LOOKED_UP_BITS = 4  # Of a table that byte permutes can hold.
 
 
 class Table(NamedTuple):
     support: Wires  # Wire n is bit n of the index.
     values: Array
     others: Array  # The same, with the unspecified bits chosen differently.
-
-
-def index_bits(count: int) -> Array:
-    """Row n holds bit n of each index."""
-    return np.arange(1 << count, dtype=np.uint64) >> np.arange(count, dtype=np.uint64)[:, None] & np.uint64(1)
 
 
 @lru_cache(maxsize=1 << 10)
@@ -54,6 +50,16 @@ class TabulatedCircuit(Circuit):
         self.shallow: dict[int, Table] = {}  # For a conversion to float: over the bits of its operand alone.
         self.results: dict[int, Wires] = {}  # Each cell's result, with the bits that are known put in.
         self.cell_with: dict[Wires, int] = {}
+
+    def known(self, cell: Cell) -> Wires:
+        """A bit that is put beside a table's, such as a sign, makes a cell, so that a lookup can take it along."""
+        known = super().known(cell)
+        if not cell.op or cell.op.name not in ("ori", "xori", "addi") or min(known) < 0:
+            return known
+        tabled = {wire for index in cells_of(known) if index in self.tables for wire in self.tables[index].support}
+        plain = {wire & ~1 for wire in known if wire > 1 and cell_of(wire) not in self.tables}
+        is_joined = tabled and plain - tabled and len(plain | tabled) <= LOOKED_UP_BITS
+        return tuple(wire if wire < 2 else UNKNOWN for wire in known) if is_joined else known
 
     def intern(self, cell: Cell, known: Wires) -> Wires:
         assert cell.op

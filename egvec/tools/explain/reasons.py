@@ -27,6 +27,8 @@ SEARCHES = {
     "divide": "Divides by a constant with the smallest reciprocal that serves the range of the dividend.",
     "roll up": "Joins like ops on like operands into one op on a vector, and makes a sum of a reduction or of adds.",
     "enumerate": "Tries every sequence of up to three ops on a small integer expression, and proves a match.",
+    "stand-ins": "Drops or cheapens a step of a float expression, where its value stays the same on all inputs.",
+    "thresholds": "Finds by binary search where a value lies among the constants that it is compared with.",
     "warps": "Recognizes a reduction across threads by what it computes, and rebuilds it with the target's exchanges.",
     "routing": "Traces each bit of the result to its source, and builds the result a word at a time.",
 }
@@ -42,6 +44,7 @@ TACTICS = {
     "route.merge": "Builds two parts of a word apart, and joins them by an or or a blend.",
     "floats": "Puts the bits straight into a float's fields, and corrects the value with an exact operation.",
     "lookups": "Looks up a function of up to four bits in a constant table, by byte permute.",
+    "shifts": "Shifts a word once for all its lanes, where they share a variable amount.",
     "native": "Keeps the op itself, on lanes grouped in a register as their users need them.",
     "exchange": "Sends several narrow values between threads in one word.",
 }
