@@ -3,7 +3,7 @@
 import operator
 import re
 
-from kernel_runner import INSTRUCTIONS
+from triton_on_cpu import lop3, prmt
 
 _WORD = (1 << 32) - 1
 
@@ -40,9 +40,9 @@ def _result(name, modes, xs):
         case ("IMAD", *_):
             return a * b + c
         case ("LOP3", "LUT"):
-            return INSTRUCTIONS["lop3"](a, b, c, d)
+            return lop3(a, b, c, d)
         case ("PRMT",):
-            return INSTRUCTIONS["nvvm.prmt"](a, c, b)
+            return prmt(a, c, b)
         case ("SHF", _):
             return _shift(modes, a, b, c)
         case ("LEA", "HI"):

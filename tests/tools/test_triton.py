@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import triton
 import triton.language as tl
-from kernel_runner import run
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
-from triton_kernels import KERNELS, TARGETS, WARPS, compiled
+from triton_kernels import KERNELS, TARGETS, compiled
+from triton_on_cpu import llir_pair, run, stored_by
 
 from egvec import api
 from egvec.frontend.llvm.function import LlvmFile
@@ -28,7 +28,7 @@ def fresh_triton(tmp_path, monkeypatch):
 def output_of(llir, kernel, size):
     a, b = np.random.default_rng(0).integers(0, 256, (2, 2 * kernel.per_program), np.uint8)
     out = np.full(2 * kernel.per_program, 77, np.uint8 if kernel.result == "u8" else np.uint16)
-    run(llir, (a, b, out), size, programs=2, threads=32 * WARPS)
+    run(llir, (a, b, out, size), programs=2)
     return out
 
 
@@ -44,6 +44,28 @@ def test_a_whole_kernel_is_shorter_and_writes_the_same_bytes(kernel, chip):
     expected = output_of(stock, kernel, size)
     assert len(set(expected[:size])) > 20 and set(expected[size:]) == {77}
     assert np.array_equal(output_of(optimized, kernel, size), expected)
+
+
+@triton.jit
+def row_products(w, x, out, K, ROWS: tl.constexpr, STEP: tl.constexpr):
+    row = tl.program_id(0) * ROWS + tl.arange(0, ROWS)
+    total = tl.zeros((ROWS, STEP), tl.int32)
+    for start in range(0, K, STEP):
+        column = start + tl.arange(0, STEP)[None, :]
+        total += tl.load(w + row[:, None] * K + column).to(tl.int32) * tl.load(x + column + 0 * row[:, None]).to(
+            tl.int32
+        )
+    tl.store(out + row, tl.sum(total, 1))
+
+
+@pytest.mark.parametrize("chip", TARGETS)
+def test_a_sum_across_threads_is_the_same_with_dot_products(chip):
+    types, size = ["*i8", "*i8", "*i32", "i32"], 2048
+    stock, optimized = llir_pair(row_products, types, {"ROWS": 2, "STEP": 1024}, chip)
+    assert re.search("dot4|dp4a", optimized)
+    w, x, out = np.frombuffer(stored := stored_by(stock, types, size), np.int8).reshape(3, -1)
+    assert np.array_equal(out.view(np.int32)[:4], w[: 4 * size].reshape(4, size).astype(np.int32) @ x[:size])
+    assert stored_by(optimized, types, size) == stored
 
 
 def test_it_chains_to_a_hook_and_leaves_a_cached_kernel_alone():
