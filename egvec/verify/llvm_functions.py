@@ -76,7 +76,7 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, option
         return unknown("its data layout, its triple or a flag of its module has changed")
     if reason := changed_setting(old, new):
         return unknown(reason)
-    reading, start = Reading(kernels[0].threads), unknown("")
+    reading, start = Reading(kernels[0].threads, options.target), unknown("")
     if exchanges := re.search(r"redux|shfl|\.dpp|permlane|swizzle|readlane|bpermute", before.text + after.text):
         start.notes.append(f"for a warp of {reading.threads}")
     prove = partial(attempted, flags=options.fast_math, flushed=old.flushed)

@@ -3,21 +3,22 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from egvec.analysis.convergence import divergent_exchanges
 from egvec.analysis.islands import survey
-from egvec.frontend.dialects.write.writer import write_form
 from egvec.frontend.llvm.editor import edited
 from egvec.frontend.llvm.module import Function, Module
 from egvec.frontend.llvm.proving import ProofReader
 from egvec.frontend.llvm.reader import KernelReader
+from egvec.frontend.llvm.setting import chip_of
 from egvec.ir.kernel import Kernel
 from egvec.ir.ops import Objection, crosses_threads
-from egvec.passes.carry import join_sums
+from egvec.passes.carry import repack
 from egvec.passes.straighten import straighten
-from egvec.target.backends import BACKENDS
+from egvec.target.backends import BACKENDS, family_of
+from egvec.target.load import load_target
+from egvec.target.model import Target
 from egvec.target.routes import routes_in
 from egvec.verify.lockstep.proof import attempted
 from egvec.verify.lockstep.with_accesses import AccessLockstep
@@ -25,15 +26,13 @@ from egvec.verify.lockstep.with_undef import LlvmLockstep
 from egvec.verify.refinement import is_proved
 from egvec.verify.verdicts import Judgement
 
-# In the order in which `opt` makes them.
-_RESHAPINGS: dict[Callable[[Kernel], object], str] = {
-    lambda kernel: straighten(kernel).changed: "short loops unrolled, and its short branches made selects",
-    lambda kernel: join_sums(kernel, is_proved, partial(write_form, dialect="llvm")): "accumulators joined",
-}
+_STRAIGHT = "with the old function's short loops unrolled, and its short branches made selects"
+_REPACKED = "with the old function's loops repacked"
 
 
 class Reading(NamedTuple):
     threads: int
+    target: Target | None = None  # The one that the user has named.
     models_exchanges: bool = False  # Otherwise each is an opaque op.
 
     def of(self, function: Function, module: Module, objection: Objection | None = None) -> Kernel:
@@ -79,14 +78,24 @@ def walked(
 
 
 def _reshapings(kernel: Kernel, module: Module, reading: Reading) -> Iterator[tuple[Kernel, list[str]]]:
-    """The old function as it is, and then reshaped as `opt` would. Each with what the user should know."""
+    """The old function as it is, and then reshaped as `opt` may have. Each with what the user should know."""
     yield kernel, []
-    old, notes = KernelReader(kernel.source, module).read(reading.threads), []
-    for reshape, note in () if module.is_big_endian else _RESHAPINGS.items():
-        if reshape(old):
-            notes.append(f"with the old function's {note}")
-            old = KernelReader(edited(old)[0], module).read(reading.threads)
-            yield reading.of(old.source, module), list(notes)
+    if module.is_big_endian:
+        return
+    starts: list[tuple[Function, list[str]]] = [(kernel.source, [])]
+    if straighten(old := KernelReader(kernel.source, module).read(reading.threads)).changed:
+        starts.insert(0, (edited(old)[0], [_STRAIGHT]))
+        yield reading.of(starts[0][0], module), [_STRAIGHT]
+    for function, notes in starts if kernel.all_loops else ():
+        old = KernelReader(function, module).read(reading.threads)
+        if repack(survey(old), reading.target or _likely_target(module), is_proved, (), str).changed:
+            yield reading.of(edited(old)[0], module), [*notes, _REPACKED]
+
+
+def _likely_target(module: Module) -> Target:
+    """It only guides which layouts are tried."""
+    chip = chip_of(module)
+    return load_target(chip if chip and family_of(chip) else "sm_80")
 
 
 def is_widening(before: Function, after: Function, module: Module, threads: int) -> bool:

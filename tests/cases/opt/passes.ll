@@ -43,6 +43,7 @@ end:
 ; Halves that come and go in pairs cross the phi as one register.
 ; CASE: on sm_80 --no-measure
 ; COUNT 1: phi <2 x half>
+; VERIFIED
 ; LACKS: phi half
 define void @paired(ptr %in, ptr %out, i32 %n) {
 entry:
