@@ -123,7 +123,8 @@ class _Roller:
         groups: dict[tuple[object, ...], list[list[Term]]] = defaultdict(list)
         for negative, addend in self._addends(terms, element):
             factors = _factors(addend, element)
-            groups[negative, *map(_shape, factors)].append(factors)
+            group = groups[negative, *map(_shape, factors)]
+            group.append(_ordered_like(group[0], factors) if group else factors)
         # Any reduction is worth rolling. A tree of adds is if it has fields to pack, and is not itself on fields.
         is_reduction = len(terms) > 1
         rolls = {
@@ -198,6 +199,17 @@ def _factors(addend: Term, element: Element) -> list[Term]:
         powers = [1 << min(amount, width) for amount in lanes_of(shift.args[1], width)]
         return [shift.args[0], const_lanes(powers, width)]
     return [addend, splat(1, width, addend.bits // width)]
+
+
+def _ordered_like(first: Sequence[Term], factors: list[Term]) -> list[Term]:
+    """Two factors of one shape, such as extensions, may be made from different things. LLVM puts either first."""
+
+    def below(terms: Sequence[Term]) -> list[object]:
+        operands = ([pieces(arg)[0][0] for arg in pieces(term)[0][0].args[:1]] for term in terms)
+        return [[_shape(source) if source.args else source.kind for source in own] for own in operands]
+
+    is_swapped = _shape(factors[0]) == _shape(factors[1]) and below(factors) != below(first) == below(factors[::-1])
+    return factors[::-1] if is_swapped else factors
 
 
 def _product(factors: Sequence[Term], element: Element) -> Term:

@@ -74,10 +74,10 @@ class Runner:
         """Gives why it stopped. `useful` gives the classes that are worth putting into words; without it, all are."""
         egraph = self.egraph
         egraph.rebuild()
-        if all(map(egraph.is_dormant, range(self._known_nodes, len(egraph.nodes)))):
+        added = range(self._known_nodes, len(egraph.nodes))
+        if not (new := sum(not egraph.is_dormant(node) for node in added)):
             return "saturated"
-        new = len(egraph.nodes) - self._known_nodes
-        self._bit_limit = self._bit_limit or _WIDENING * max(WORD, *map(egraph.bits, range(new)))
+        self._bit_limit = self._bit_limit or _WIDENING * max(WORD, *map(egraph.bits, added))
         self._deferred, self._ignored = [], {}
         first = self._saturate(new)
         deferred, self._deferred = self._deferred, None

@@ -13,10 +13,10 @@ import numpy as np
 from egvec.analysis.running_sums import with_plain_sums
 from egvec.ir.arith import BITWISE, SHIFTS
 from egvec.ir.numbers import Array, compute
-from egvec.ir.ops import makes_poison, may_be_poison, op_on
+from egvec.ir.ops import is_op, makes_poison, may_be_poison, op_on
 from egvec.ir.program import Prover
 from egvec.ir.scalars import folded
-from egvec.ir.terms import Op, Term, const, lanewise, transform
+from egvec.ir.terms import Op, Term, const, lanewise, transform, walk
 from egvec.ir.types import integer, ones
 from egvec.search.simplify.expressions import (
     BINARY,
@@ -33,6 +33,7 @@ from egvec.search.simplify.expressions import (
 _WINDOW = 8  # The ops that are looked at together.
 _QUICK, _THOROUGH = 12, 256  # Samples: for all candidates, and for one that agrees.
 _MAX_GUESSES, _MAX_PROOFS = 40, 2
+_TABLE = 4  # Pairs of entries.
 _PREDICATES = ("eq", "ne", "ult", "uge", "slt", "sge")
 
 Samples = dict[Term, Array]
@@ -40,9 +41,12 @@ Samples = dict[Term, Array]
 
 def simplified(roots: Sequence[Term], maybe_poison: Collection[int], prove: Prover) -> tuple[Term, ...]:
     may_meet_poison = bool(may_be_poison(roots, maybe_poison))
+    entries, lookups = _entries_of_tables(roots), set[Term]()
 
     def simplify(term: Term) -> Term:
-        if term.kind != "lanewise" or not is_simple(term, term.lanes):
+        if is_op(term, "select") and (term.args[1:] in entries or lookups.issuperset(term.args[1:])):
+            lookups.add(term)
+        if term.kind != "lanewise" or not is_simple(term, term.lanes) or term in lookups:
             return term
         if (constant := folded(term)) is not term:
             return constant
@@ -54,6 +58,15 @@ def simplified(roots: Sequence[Term], maybe_poison: Collection[int], prove: Prov
         return found.on_all_lanes(new, term.lanes) if new else term
 
     return tuple(with_plain_sums(transform(roots, simplify), maybe_poison))
+
+
+def _entries_of_tables(roots: Sequence[Term]) -> set[tuple[Term, ...]]:
+    """The pairs of constants in large trees of selects. Left as they are, all lookups in a table stay alike."""
+    pairs: dict[Term, set[tuple[Term, ...]]] = {}
+    for term in walk(roots):
+        if is_op(term, "select") and all(arm.kind == "const" or arm in pairs for arm in term.args[1:]):
+            pairs[term] = set().union(*(pairs.get(arm, ()) for arm in term.args[1:])) or {term.args[1:]}
+    return set().union(*(own for own in pairs.values() if len(own) >= _TABLE))
 
 
 @lru_cache(maxsize=1 << 12)
