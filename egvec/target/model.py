@@ -21,6 +21,7 @@ from egvec.target.isa import Backend, BytePermute
 from egvec.target.schema import Issue, Model, Price
 
 HIDDEN_SCALE = "hidden scale"  # A parameter that marks a scale which the back end will not see to be a splat.
+_TIE = 0.01  # Of an instruction.
 _BY_DIGEST: WeakValueDictionary[str, Target] = WeakValueDictionary()
 
 
@@ -114,11 +115,17 @@ class Target:
 
     @cached_property
     def for_llvm(self) -> Target:
-        """MLIR expands a minimum of floats into selects, which the entries price. LLVM's own costs what an add does."""
+        """For whole kernels of LLVM IR, which differ from the probes in two ways.
+
+        MLIR expands a minimum of floats into selects, but LLVM's own costs what an add does. And amid a kernel's other
+        work, a permute's second constant may be loaded again for each use, so such a permute loses a tie.
+        """
         ops, names = self.model.ops, ("minnumf", "maxnumf")
         kept = {key: entry for key, entry in ops.items() if not key.startswith(names)}
         adds = {key.removeprefix("addf"): entry for key, entry in ops.items() if key.startswith("addf")}
         extrema = {name + ending: entry for name in names for ending, entry in adds.items()}
+        if (permute := self.byte_permute) and permute.pin and (entry := ops.get(key := f"{permute.name}-const2")):
+            kept[key] = entry.model_copy(update={"instructions": entry.instructions + _TIE})
         return Target(self.model.model_copy(update={"ops": kept | extrema}), self.portable, self.hypothetical)
 
     def with_legal(self, **changes: object) -> Target:

@@ -17,8 +17,6 @@ from egvec.target.isa import BytePermute
 if TYPE_CHECKING:
     from egvec.search.isel.route import Router
 
-_RELOAD = 0.01  # Settles a tie against a permute of two constants, one of which a compiler may load for each use.
-
 
 class Byte(NamedTuple):
     source: Word
@@ -137,8 +135,7 @@ def pick_bytes(words: Words, picks: Sequence[Pick]) -> Node | None:
         byte = 4 * sources.index(pick.source) + pick.number
         return instruction.sign_codes[byte] if pick.sign else byte
 
-    node = select_bytes(words, instruction, sources[0], sources[-1], Const(instruction.selector(map(code, picks))))
-    return node._replace(cost=node.cost + _RELOAD) if instruction.pin and any(constants) else node
+    return select_bytes(words, instruction, sources[0], sources[-1], Const(instruction.selector(map(code, picks))))
 
 
 def select_bytes(words: Words, instruction: BytePermute, low: Word, high: Word, selector: Word) -> Node:
