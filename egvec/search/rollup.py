@@ -33,7 +33,7 @@ from egvec.ir.types import Element, ones
 
 _LEAST_ADDENDS = 3
 _NEAR = 8  # How many ops under an addend are looked at.
-_LARGE = 64  # Terms, past which operands are sorted and like results are joined.
+_LARGE = 64  # Terms, past which like results are joined.
 _DOT = 4  # A sum of this many bytes fills a word.
 _WORK = 1 << 15  # Lanes and addends that are looked at. Shared parts can make them exponentially many.
 
@@ -62,13 +62,13 @@ def _rolled(roots: Sequence[Term], tops: dict[Term, Term], roller: _Roller) -> d
 
 
 def _in_one_order(roots: Sequence[Term]) -> tuple[dict[Term, Term], dict[Term, int]]:
-    """Each term with its commuting operands sorted by shape, and the shapes: a number for the ops under a term."""
+    """Each term with commuting operands as the first of its shape has them. A shape numbers the ops under a term."""
     ordered, shapes, numbers = dict[Term, Term](), dict[Term, int](), dict[object, int]()
     for term in walk(roots):
         args = [ordered[arg] for arg in term.args]
-        if term.kind == "lanewise" and definition(term.data).commutative:
-            args.sort(key=lambda arg: (arg.kind == "const", shapes[arg]))
         below = tuple(shapes[arg] for arg in args)
+        if term.kind == "lanewise" and definition(term.data).commutative and (term.data, below[::-1]) in numbers:
+            args, below = (args, below) if below == below[::-1] else (args[::-1], below[::-1])
         new = ordered[term] = rebuild(term, args)
         if term.kind == "lanewise":
             shapes[new] = numbers.setdefault((term.data, below), len(numbers))
