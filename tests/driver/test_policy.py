@@ -3,7 +3,7 @@
 import math
 
 from egvec.driver.measuring import Count, count_of_kernel
-from egvec.driver.policy import score, veto
+from egvec.driver.policy import Work, score, veto
 from egvec.driver.records import LoopReport
 from egvec.target.load import load_target
 from egvec.target.model import Cost
@@ -16,7 +16,7 @@ STOCK = Count((Cost(40, 60),))
 
 
 def wins(new, stock=STOCK, loops=(), target=TARGET):
-    return score(new, stock, target, loops) < score(stock, stock, target, loops)
+    return score(new, stock, target, Work(loops)) < score(stock, stock, target, Work(loops))
 
 
 def test_fewer_cycles_win_and_then_fewer_instructions():
@@ -44,6 +44,12 @@ def test_nothing_stays_without_both_counts():
 def test_a_loop_counts_as_often_as_it_runs():
     stock, new = Count((Cost(5, 5), Cost(9, 9))), Count((Cost(10, 10), Cost(8, 8)))
     assert wins(new, stock) and not wins(new, stock, [LoopReport(trips=4)])
+
+
+def test_a_loop_that_moves_less_runs_more_often_unless_the_change_has_saved_those_bytes():
+    stock = Count((Cost(), Cost(10, 10)), traffic_by_depth=(0, 64))
+    new = Count((Cost(), Cost(8, 8)), traffic_by_depth=(0, 32))
+    assert veto(new, stock, TARGET) == "is slower" and not veto(new, stock, TARGET, Work(traffic=0.5))
 
 
 def test_loads_and_uniform_work_take_a_slot_on_nvidia():

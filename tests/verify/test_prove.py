@@ -31,6 +31,7 @@ def test_z3_checks_the_bit_tracking(monkeypatch):
         return (0,) if op.name == "cmpi" else wires.track(op, operands, role)
 
     monkeypatch.setattr(circuit, "track", gullible)
+    monkeypatch.setattr(circuit, "_tracked", circuit._tracked.__wrapped__)  # Without its cache.
     verdict = refines(*programs_in(PAIRS["refuted: one value in four billion, which no sample finds"]))
     assert verdict == Verdict("unknown", "the tracking of bits")
 
