@@ -30,7 +30,8 @@ typedef _Float16 f16;
 """
 _INSTRUCTION = re.compile(
     rf"(?m)^ *(?P<result>%{NAME}) = (?:tail )?call .*?(?P<type>{PLAIN_TYPE}) "
-    r'(?:@llvm\.(?P<intrinsic>(?:amdgcn|nvvm)\.[\w.]+)|asm "(?P<assembly>[^"]*)", "[^"]*")(?P<rest>\(.*)'
+    r"(?:@llvm\.(?P<intrinsic>(?:amdgcn|nvvm)\.[\w.]+)|"
+    r'asm (?:sideeffect )?"(?P<assembly>[^"]*)", "[^"]*")(?P<rest>\(.*)'
 )
 _ACCESS = re.compile(
     rf"(?m)^ *(?:%{NAME} = )?(load|store) (?:volatile )?({PLAIN_TYPE}).*, (ptr %{NAME}), align (\d+).*"

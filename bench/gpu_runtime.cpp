@@ -150,6 +150,7 @@ DEFINE(prmt_b32, packed(4, [=](int at) -> u32 {
 DEFINE(nvvm_prmt, gpu_prmt_b32(a, b, c, 0, 0, 0))
 DEFINE(lop3_b32, packed(32, EACH(d >> (4 * field(a, at, 1) + 2 * field(b, at, 1) + field(c, at, 1)))))
 DEFINE(shf_r_wrap_b32, pair(b, a) >> (c & 31))
+DEFINE(vsub4_s32_s32_s32_sat, packed(4, EACH(clamp(field(a, at, 8, true) - field(b, at, 8, true), -128, 127))))
 DEFINE(vabsdiff4_u32_u32_u32, packed(4, EACH(distance(a, b, at))))
 DEFINE(vabsdiff4_u32_u32_u32_add, sum(4, c, EACH(distance(a, b, at))))
 

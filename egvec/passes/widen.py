@@ -12,6 +12,7 @@ that is known, and the back end splits it where the chip needs more.
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 
 from egvec.analysis.addresses import Address, Addresses, Base
@@ -61,7 +62,7 @@ def widen(kernel: Kernel, most_bytes: int, apart: Collection[Name] = ()) -> Outc
         for block in kernel.loops:
             edit = _Edit(kernel, addresses)
             for group in _groups(block, is_store, addresses, apart):
-                for start, size, members in _chunks(group, most_bytes):
+                for start, size, members in _chunks(group, most_bytes, _odd_heads(group, addresses)):
                     edit.consider(group, start, size, members)
             changed |= edit.apply(block)
     return Outcome(changed)
@@ -103,13 +104,36 @@ def _is_joinable(member: Member, is_constant: bool, apart: Collection[Name]) -> 
     return member.access.is_store or ((is_constant or not member.value.is_defined) and member.value not in apart)
 
 
-def _chunks(group: Group, most_bytes: int) -> Iterator[tuple[int, int, list[Member]]]:
+def _odd_heads(group: Group, addresses: Addresses) -> set[int]:
+    """Of each run that is not of whole words, the first offsets, where the words are better started after them.
+
+    That is so if they are then more aligned, or if the first bytes are put to another use, as a scale is.
+    """
+    at = {offset: member for member in group.members for offset in range(member.offset, member.end)}
+    heads = set[int]()
+    for start in (offset for offset in at if offset - 1 not in at):
+        end = next(offset for offset in count(start) if offset not in at)
+        if (later := start + (end - start) % _WORD_BYTES) in (start, end):
+            continue
+        old, new = (addresses.alignment(Address(group.base, x), group.anchor.op, _WORD_BYTES) for x in (start, later))
+        first, middle, last = (_uses(at[offset].value) for offset in (start, later, end - 1))
+        if new > old or (new == old and first != middle == last):
+            heads.update(range(start, later))
+    return heads
+
+
+def _uses(value: Name) -> set[str]:
+    """The names of the ops that read it, and of those that read them."""
+    return {op.name for user in value.users for name in user.results for op in (user, *name.users)}
+
+
+def _chunks(group: Group, most_bytes: int, skipped: Collection[int]) -> Iterator[tuple[int, int, list[Member]]]:
     """Each with its offset, its size and the accesses that fill it. Sizes are powers of two, the largest first."""
     size = group.element.width // 8
     starting = defaultdict(list)
     for member in group.members:
         starting[member.offset].append(member)
-    offsets, reached = sorted(starting), None
+    offsets, reached = sorted(starting.keys() - skipped), None
     for first, start in enumerate(offsets):
         if reached is not None and start < reached:
             continue

@@ -179,3 +179,23 @@ define i16 @f(ptr %p, i32 %n) {
   %y = add i16 %ab, %far
   ret i16 %y
 }
+; -----
+; The words start after an odd byte that is put to another use.
+; HAS: ptr %p, i64 1\n.* = load <4 x i8>
+; HAS: %scale = load i8
+define i8 @f(ptr %p) {
+  %scale = load i8, ptr %p
+  %p1 = getelementptr i8, ptr %p, i64 1
+  %p2 = getelementptr i8, ptr %p, i64 2
+  %p3 = getelementptr i8, ptr %p, i64 3
+  %p4 = getelementptr i8, ptr %p, i64 4
+  %a = load i8, ptr %p1
+  %b = load i8, ptr %p2
+  %c = load i8, ptr %p3
+  %d = load i8, ptr %p4
+  %ab = add i8 %a, %b
+  %cd = add i8 %c, %d
+  %sum = add i8 %ab, %cd
+  %y = mul i8 %sum, %scale
+  ret i8 %y
+}
