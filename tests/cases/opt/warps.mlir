@@ -137,3 +137,11 @@ func.func @across_rows(%x: f32) -> f32 {
   %sum = arith.addf %x, %other : f32
   return %sum : f32
 }
+// -----
+// No exchange between registers moves 64 bits, which must not fail the search.
+// CASE: on gfx942
+func.func @wide_sum(%x: i32) -> i64 {
+  %wide = arith.extsi %x : i32 to i64
+  %sum = gpu.subgroup_reduce add %wide cluster(size = 4) : (i64) -> i64
+  return %sum : i64
+}

@@ -117,6 +117,8 @@ class Builder:
         if op.name in SATURATING_CASTS:
             return self._call(f"{row.mlir}.{overload(type)}.{overload(operands[0].type)}", operands, type)
         if row.intrinsic:
+            if any(operand.type.bits != row.intrinsic.type_of(n).bits for n, operand in enumerate(operands)):
+                raise Unwritable(op.name)  # As for an exchange of 64 bits.
             words = [self.convert(operand, row.intrinsic.type_of(number)) for number, operand in enumerate(operands)]
             return self.convert(self._instruction(row.intrinsic, op.params, words), type)
         if row.crosses_threads:
