@@ -96,7 +96,8 @@ class _BlockGenerator(Generator):
         else:
             stored = f"y.v[{self.one_of('i', 'i', 'i ^ 1', 'i / 2')}] = t;"
         sums = f"r += (u32)t * {other};", f"if ({code.text} == 1) r += t; else if ({code.text} == 2) r -= t;"
-        return before + self.loop(trips, f"{statements} {self.one_of(stored, stored, *sums, stored + ' ' + sums[0])}")
+        loop = self.loop(trips, f"{statements} {self.one_of(stored, stored, *sums, stored + ' ' + sums[0])}")
+        return f"    {{\n{before}{loop}    }}\n" if before else loop
 
     def kernel(self):
         self.is_restrict = self.chance(0.7)

@@ -86,10 +86,16 @@ def _side_by_side(roots: Sequence[Term], shapes: Mapping[Term, int]) -> dict[Ter
         alike[shapes[root]].append(root)
     parts: dict[Term, Term] = {}
     for group in (group for group in alike.values() if len(group) > 1):
-        if (joined := as_lanewise(concat(*group))) and _joins(joined) and not is_op(joined, "addi", "subi"):
+        if (joined := as_lanewise(concat(*group))) and _joins(joined) and not _is_sum(joined):
             starts = accumulate((root.bits for root in group), initial=0)
             parts |= {root: part(joined, start, root.bits) for root, start in zip(group, starts)}
     return parts
+
+
+def _is_sum(term: Term) -> bool:
+    """Or the low bits of one. Each sum is rolled up along its own addends, and not across to the others."""
+    sources = [source for source, _, _ in pieces(term.args[0])] if is_op(term, "trunci") else [term]
+    return all(is_op(source, "addi", "subi") or source.kind == "composite" for source in sources)
 
 
 class _Roller:
