@@ -1,4 +1,4 @@
-"""Whole GPU kernels in C++: the instructions of each one's loop, as it stands, after `opt`, and written by hand.
+"""Whole GPU kernels in C++: the instructions of each one's loop, as it stands, after `opt`, and in an expert form.
 
 The counts are static, by `llc -O3` alone and ptxas, with loads, stores and scalar instructions. A loop within the loop
 is unrolled by clang for the stock count. Each result is verified, and is run on the CPU beside the other two.
@@ -28,11 +28,11 @@ class Row(NamedTuple):
     stock: int
     egvec: int
     cycles: float
-    by_hand: int
+    expert: int
     remarks: str
 
     def __str__(self):
-        return f"{self.case:<36}{self.stock:>9}{self.egvec:>9}{self.cycles:>9g}{self.by_hand:>9}  {self.remarks}"
+        return f"{self.case:<36}{self.stock:>9}{self.egvec:>9}{self.cycles:>9g}{self.expert:>9}  {self.remarks}"
 
 
 def kernels(suite):
@@ -60,15 +60,15 @@ def launches():
 
 
 def measure(path, chip):
-    plain, by_hand = compiled(path, chip), compiled(path.with_suffix(".expert.cpp"), chip)
+    plain, expert = compiled(path, chip), compiled(path.with_suffix(".expert.cpp"), chip)
     [file] = api.optimize(plain, chip, resources=api.Resources(jobs=0, cache=False)).files
-    old, new, hand = (observe(llvm, launches()) for llvm in (plain, file.mlir, by_hand))
-    faults = ["DIFFERS"] * (new.memory != old.memory or new.oversteps(old)) + ["HAND DIFFERS"] * (
-        hand.memory != old.memory
+    old, new, best = (observe(llvm, launches()) for llvm in (plain, file.mlir, expert))
+    faults = ["DIFFERS"] * (new.memory != old.memory or new.oversteps(old)) + ["EXPERT DIFFERS"] * (
+        best.memory != old.memory
     )
     remarks = " ".join([api.verify(plain, file.mlir).result, *faults])
     stock = loop_of(compiled(path, chip, *_UNROLLED), chip)[0]
-    return Row(f"{path.parent.name}/{path.name}", stock, *loop_of(file.mlir, chip), loop_of(by_hand, chip)[0], remarks)
+    return Row(f"{path.parent.name}/{path.name}", stock, *loop_of(file.mlir, chip), loop_of(expert, chip)[0], remarks)
 
 
 @click.command(help=__doc__)
@@ -82,12 +82,12 @@ def main(chips, suites, only, record):
         if not (rows := [measure(path, chip) for path in kernels(suite) if only in path.name]):
             continue
         click.echo(
-            f"{f'{suite} on {chip}':<36}" + "".join(f"{head:>9}" for head in ("stock", "egvec", "cycles", "by hand"))
+            f"{f'{suite} on {chip}':<36}" + "".join(f"{head:>9}" for head in ("stock", "egvec", "cycles", "expert"))
         )
         click.echo("\n".join(map(str, rows)))
         gain = statistics.geometric_mean(row.stock / row.egvec for row in rows)
-        behind = statistics.geometric_mean(row.egvec / row.by_hand for row in rows)
-        click.echo(f"geometric means: stock / egvec {gain:.2f}, egvec / by hand {behind:.2f}\n")
+        behind = statistics.geometric_mean(row.egvec / row.expert for row in rows)
+        click.echo(f"geometric means: stock / egvec {gain:.2f}, egvec / expert {behind:.2f}\n")
         counts |= {(row.case, chip): recorded.Figures(row.egvec, row.cycles) for row in rows}
         is_right &= all(row.remarks == "proved" for row in rows)
     raise SystemExit(not (recorded.check(counts, record) and is_right))

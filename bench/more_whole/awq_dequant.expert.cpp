@@ -1,5 +1,5 @@
-// awq_dequant.cpp by hand. A weight and its zero point go into the mantissas of equal halves, which cancel.
-#include "hand.h"
+// The expert form of awq_dequant.cpp. A weight and its zero point go into the mantissas of equal halves, which cancel.
+#include "expert_ops.h"
 
 struct alignas(16) Columns { u32 zeros, unused[3]; Pair scales[4]; };
 

@@ -1,5 +1,5 @@
-// fp4_dequant.cpp by hand. The code's bits, moved into a half, are its value over 2**14.
-#include "hand.h"
+// The expert form of fp4_dequant.cpp. The code's bits, moved into a half, are its value over 2**14.
+#include "expert_ops.h"
 
 struct alignas(4) Block { u32 scale; u8 q[8]; };
 

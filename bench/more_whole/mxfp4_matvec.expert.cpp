@@ -1,5 +1,5 @@
-// mxfp4_matvec.cpp by hand. The table is four registers, read by byte permutes.
-#include "hand.h"
+// The expert form of mxfp4_matvec.cpp. The table is four registers, read by byte permutes.
+#include "expert_ops.h"
 #include "warp.h"
 
 struct Block { u8 exponent, q[16]; };

@@ -1,5 +1,5 @@
-// q2_matvec.cpp by hand.
-#include "hand.h"
+// The expert form of q2_matvec.cpp.
+#include "expert_ops.h"
 
 struct alignas(4) Block { f16 scale, least; u8 q[8], both[2]; };
 

@@ -1,5 +1,5 @@
-// q3_matvec.cpp by hand. The weight times 32 is a signed byte, whose top bit is the mask's, inverted.
-#include "hand.h"
+// The expert form of q3_matvec.cpp. The weight times 32 is a signed byte, whose top bit is the mask's, inverted.
+#include "expert_ops.h"
 
 struct Block { u8 mask[4], low[8]; f16 scale; };
 

@@ -1,5 +1,5 @@
-// q4_1_matvec.cpp by hand.
-#include "hand.h"
+// The expert form of q4_1_matvec.cpp.
+#include "expert_ops.h"
 
 struct alignas(4) Block { f16 scale, least; u8 q[16]; };
 

@@ -1,5 +1,5 @@
-// q8_dequant.cpp by hand. A byte with its top bit flipped, under 0x64, is the half 1152 + q.
-#include "hand.h"
+// The expert form of q8_dequant.cpp. A byte with its top bit flipped, under 0x64, is the half 1152 + q.
+#include "expert_ops.h"
 
 struct Block { f16 scale; i8 q[32]; };
 

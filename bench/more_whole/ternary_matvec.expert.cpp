@@ -1,5 +1,5 @@
-// ternary_matvec.cpp by hand. Each code picks its weight from a table in one register.
-#include "hand.h"
+// The expert form of ternary_matvec.cpp. Each code picks its weight from a table in one register.
+#include "expert_ops.h"
 
 struct Block { float scale; u32 codes[2]; };
 

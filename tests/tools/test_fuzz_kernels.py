@@ -69,7 +69,7 @@ def test_it_sees_an_access_that_oversteps(pattern, fault):
 
 
 @pytest.mark.parametrize("chip", fuzz_kernels.CHIPS)
-def test_a_whole_kernel_comes_near_its_form_by_hand(chip):
+def test_a_whole_kernel_comes_near_its_expert_form(chip):
     measurable(chip)
     row = whole.measure(BENCH.parent / "whole" / "q5_matvec.cpp", chip)
-    assert row.remarks == "proved" and row.egvec <= row.by_hand < row.stock / 3
+    assert row.remarks == "proved" and row.egvec <= row.expert < row.stock / 3

@@ -1,4 +1,4 @@
-// What the forms by hand share, beside the dot product.
+// What the expert forms share, beside the dot product.
 #pragma once
 #include "../whole/expert.h"
 
