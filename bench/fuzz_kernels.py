@@ -23,7 +23,7 @@ from gpu_on_cpu import PRELUDE, observe, to_llvm
 
 from egvec import api
 from egvec.driver.measuring import count_of_kernel
-from egvec.driver.policy import Work, cost_beside
+from egvec.driver.policy import Work, cost_beside, stock_cost
 from egvec.driver.pricing import price_function
 from egvec.frontend.llvm.function import LlvmFile
 from egvec.target.traffic import traffic_of
@@ -59,7 +59,7 @@ def is_slower(file, chip):
     for name in old:
         loops = price_function(sources[name], target).loops
         moved, left = (traffic_of(each[name].read(target.warp_size), target).bytes for each in (sources, results))
-        before += cost_beside(old[name], old[name], target, Work(loops)).cycles
+        before += stock_cost(old[name], target, loops).cycles
         after += cost_beside(new[name], old[name], target, Work(loops, min(1, left / moved) if moved else 1)).cycles
     return after > before
 

@@ -58,7 +58,7 @@ def _reshapes_in_vain(job: Job) -> bool:
 def _stock_score(job: Job) -> float:
     if not job.before or (stock := job.before[""]()).failure:
         return 0
-    return policy.score(stock, stock, job.target, policy.Work(job.loops))
+    return job.target.score(policy.stock_cost(stock, job.target, job.loops))
 
 
 def _caller_that_loses(job: Job) -> str:

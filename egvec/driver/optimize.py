@@ -193,7 +193,7 @@ def _record_counts(job: Job) -> None:
         if not (before.failure or after.failure):
             record_counts(report, before, after)
             if "unrolling" in job.changes:
-                old = policy.cost_beside(before, before, job.target, policy.Work(job.loops))
+                old = policy.stock_cost(before, job.target, job.loops)
                 new = policy.cost_beside(after, before, job.target, judging.work_of(job))
                 report.measured_weighted = {"before": round(old.instructions), "after": round(new.instructions)}
         elif before.failure and job.function.needs_gain:

@@ -37,10 +37,12 @@ def veto(new: Count, stock: Count, target: Target, work: Work = _UNKNOWN) -> str
         return "spills"
     weights = target.model.objective
     wants_shortest = weights.instructions > weights.cycles  # A user's model may.
-    is_slower = (
-        cost_beside(new, stock, target, work).cycles > cost_beside(stock, stock, target, Work(work.loops)).cycles
-    )
+    is_slower = cost_beside(new, stock, target, work).cycles > stock_cost(stock, target, work.loops).cycles
     return "is slower" if is_slower and not wants_shortest else ""
+
+
+def stock_cost(stock: Count, target: Target, loops: Sequence[LoopReport]) -> Cost:
+    return cost_beside(stock, stock, target, Work(loops))
 
 
 def cost_beside(new: Count, stock: Count, target: Target, work: Work = _UNKNOWN) -> Cost:

@@ -13,6 +13,8 @@ from egvec.ir.terms import Op, const
 from egvec.ir.types import BF16, F16, F32
 from egvec.search import island as search
 from egvec.verify.refinement import Verdict, refines
+from egvec.verify.refinement.solver import solve
+from egvec.verify.refinement.transcript import recording
 
 PAIRS = {
     re.search(r"// (\w+: .*)", chunk)[1]: chunk
@@ -52,6 +54,30 @@ def test_no_proof_no_change(monkeypatch):
     result = egvec("opt", UNPACK, "-t", "gfx1100", *IN_THIS_PROCESS)
     assert result.stdout == UNPACK.read_text()
     assert "z3 could not prove lane 0" in result.stderr
+
+
+def test_poison_through_a_chain_of_selects_takes_short_queries():
+    """Each step chooses among both earlier values, so a poison flag for each path would double every time."""
+    lines = ["%c = arith.cmpi slt, %x0, %y0 : i32"]
+    for n in range(14):
+        lines += [
+            f"%c{n} = arith.cmpi ult, %z, %x{n} : i32",
+            f"%s{n} = arith.subi %x{n}, %z overflow<nsw> : i32",
+            f"%t{n} = arith.subi %z, %y{n} overflow<nsw> : i32",
+            f"%x{n + 1} = arith.select %c{n}, %s{n}, %t{n} : i32",
+            f"%y{n + 1} = arith.select %c, %t{n}, %s{n} : i32",
+        ]
+    lines += ["%d = arith.addi %x14, %x14 overflow<nuw> : i32", "%r = arith.maxui %d, %x14 : i32"]
+    text = "func.func @f(%x0: i32, %y0: i32, %z: i32) -> i32 {\n" + "\n".join(lines) + "\nreturn %r : i32 }"
+    [before], [after] = programs_in(text), programs_in(text.replace("return %r", "return %d"))
+    with recording() as asked:
+        assert refines(before, after).result == "proved"
+    assert max(query.count("\n") for query in asked) < 2000
+
+
+def test_a_query_that_is_too_long_to_read_is_not_asked():
+    assert solve("(assert false)").result == "unsat"
+    assert solve("(assert false)" + " " * (3 << 20)).result == "unknown"
 
 
 def test_a_copied_nan_keeps_its_bits():

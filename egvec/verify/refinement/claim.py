@@ -7,6 +7,7 @@ the same and not poison. Two NaNs in a float result are the same, unless `ir/nan
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from typing import Literal
 
 import numpy as np
@@ -30,6 +31,7 @@ from egvec.verify.refinement.sweep import Sweep
 SAMPLES = 128
 Poison = frozenset[int]  # A bit is poison when any of these wires is 1.
 _CLEAN: Poison = frozenset()
+_FEW_CAUSES = 16  # Sets of this size are kept, as one that is within another needs no query.
 
 
 @dataclass(frozen=True)
@@ -230,13 +232,20 @@ class _Proof:
 
     def passed_poison(self, op: Op, operands: Sequence[Wires], result: Wires, tainted: list[Poison]) -> Poison:
         if op.name == "select" and tainted[1] != tainted[2]:
-            choices = zip((operands[0][0], operands[0][0] ^ 1), tainted[1:])
-            chosen = {
-                self.sweep.apply(op_on("andi", I1), (when,), (w,))[0] for when, arm in choices for w in sorted(arm)
-            }
-            return tainted[0] | chosen - {0}
+            condition, either = operands[0][0], tainted[1] & tainted[2]
+            first, second = self.where(condition, tainted[1] - either), self.where(condition ^ 1, tainted[2] - either)
+            return tainted[0] | either | first | second
         if definition(op).crosses_threads and tainted[0]:  # It is another thread's poison that arrives.
             if (result, tainted[0]) not in self._sent:
                 self._sent[result, tainted[0]] = frozenset(self.sweep.sampled(np.zeros((SAMPLES, 1), np.uint8)))
             return self._sent[result, tainted[0]]
         return _CLEAN.union(*tainted)
+
+    def where(self, condition: int, poison: Poison) -> Poison:
+        """A large set becomes one wire first, or it could double with each select of a chain."""
+
+        def gate(name: str, a: int, b: int) -> int:
+            return self.sweep.apply(op_on(name, I1), (a,), (b,))[0]
+
+        wires = sorted(poison) if len(poison) <= _FEW_CAUSES else [reduce(partial(gate, "ori"), sorted(poison))]
+        return frozenset(gate("andi", condition, wire) for wire in wires) - {0}

@@ -4,6 +4,7 @@ from functools import cache, lru_cache
 from typing import Any, Literal, NamedTuple
 
 WORK_LIMIT = 8_000_000
+_LONGEST_SCRIPT = 2 << 20  # z3 does not count the work of reading, which grows faster than the text.
 # Most queries are so small that going straight to SAT is three times quicker than z3's own preparation.
 _QUICK, _FULL = ("simplify", "bit-blast", "sat"), ("simplify", "fpa2bv", "qfbv")
 
@@ -17,7 +18,7 @@ listeners: list[dict[str, str]] = []  # Each is told every query and its result.
 
 
 def solve(script: str, work: int = WORK_LIMIT) -> SolverResult:
-    answer = answer_to(script, work)
+    answer = answer_to(script, work) if len(script) <= _LONGEST_SCRIPT else SolverResult("unknown", {})
     for listener in listeners:
         listener[script] = answer.result
     return answer
