@@ -1,9 +1,10 @@
 """Walking a graph that is given as a function."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
+V = TypeVar("V")
 
 
 def reachable(starts: Iterable[T], following: Callable[[T], Iterable[T]]) -> set[T]:
@@ -14,3 +15,35 @@ def reachable(starts: Iterable[T], following: Callable[[T], Iterable[T]]) -> set
             found.add(each)
             pending += following(each)
     return found
+
+
+def postorder(start: T, following: Callable[[T], Iterable[T]]) -> list[T]:
+    """All that can be reached. Only an edge that closes a cycle leads to no earlier node."""
+    order, seen, path = [], {start}, [(start, list(following(start)))]
+    while path:
+        node, untried = path[-1]
+        if not untried:
+            order.append(node)
+            path.pop()
+        elif (after := untried.pop()) not in seen:
+            seen.add(after)
+            path.append((after, list(following(after))))
+    return order
+
+
+def live_in(
+    steps: Mapping[T, Sequence[tuple[Sequence[V], Sequence[V]]]], following: Callable[[T], Iterable[T]]
+) -> dict[T, set[V]]:
+    """For each block, the variables that may be read before they are written. A step is its writes and its reads."""
+    live = {block: set[V]() for block in steps}
+    written = {block: {each for writes, _ in own for each in writes} for block, own in steps.items()}
+    for block, own in steps.items():
+        for writes, reads in reversed(own):
+            live[block].difference_update(writes)
+            live[block].update(reads)
+    size = -1
+    while size < (size := sum(map(len, live.values()))):
+        for block in reversed(list(steps)):
+            for after in following(block):
+                live[block] |= live[after] - written[block]
+    return live

@@ -10,7 +10,7 @@ from egvec.errors import InputError
 from egvec.files import display_name, read_bytes
 
 Source = str | Path
-_SUFFIXES = (".mlir", ".mlirbc", ".ll", ".bc")
+_SUFFIXES = (".mlir", ".mlirbc", ".ll", ".bc", ".ptx")
 
 
 class File(NamedTuple):
@@ -36,7 +36,7 @@ def named_bytes(source: Source) -> tuple[str, bytes]:
 
 
 def files_in(paths: Iterable[Path], output: Path | None = None) -> list[File]:
-    """The files themselves, and each folder's MLIR and LLVM files at any depth, but for those in an `output` within."""
+    """The files themselves, and each folder's files of code at any depth, but for those in an `output` within."""
     found = []
     for path in dict.fromkeys(paths):
         if str(path) == "-" or not path.is_dir():
@@ -47,7 +47,7 @@ def files_in(paths: Iterable[Path], output: Path | None = None) -> list[File]:
             inside = [file for file in inside if not _is_within(file, output)]
         # macOS leaves a ._NAME of metadata beside each file in an archive.
         if not (inside := [file for file in inside if not file.name.startswith("._")]):
-            raise InputError(f"{path}: this folder holds no .mlir or .ll file")
+            raise InputError(f"{path}: this folder holds no .mlir, .ll or .ptx file")
         found += [File(file, file.relative_to(path)) for file in inside]
     return found
 

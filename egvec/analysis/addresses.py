@@ -17,14 +17,14 @@ from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from egvec.graphs import reachable
+from egvec.ir.dataflow import made_by
 from egvec.ir.kernel import Block, Kernel, Name, Operation
 from egvec.ir.loops import immediate_dominators, passed_on
-from egvec.ir.ops import is_op
-from egvec.ir.terms import Term
 
 # How an integer's bits count in a sum. One that is as wide as the sum may wrap round with it.
 Reading = Literal["signed", "unsigned", "wrapping"]
 _NO_WRAP = {"signed": "nsw", "unsigned": "nuw"}
+_FOLLOWED = ("addi", "subi", "muli", "shli", "ori", "andi", "extsi", "extui", "trunci")
 _FAR = 1 << 30  # Constants stay below this, so that no difference of two wraps round.
 _DEEPEST = 24  # Ops under an address that are looked into.
 
@@ -209,21 +209,11 @@ def _signed(number: int, width: int) -> int:
 
 
 def _made_by(value: Name) -> tuple[str, tuple[str, ...], list[Name]]:
-    """The one plain op that makes it, with its flags and operands. "same" only makes some values poison."""
-    op = value.definer
-    term: Term | None = (op.meaning or {}).get(value) if op else None
-    if not (op and term and term.kind == "lanewise"):
-        return "", (), []
-    if op.name == "llvm.within":
-        return "same", (), op.operands
-    is_plain = len(term.args) == len(op.operands) and all(map(_stands_for, term.args, op.operands, range(3)))
-    if not is_plain or not is_op(term, "addi", "subi", "muli", "shli", "ori", "andi", "extsi", "extui", "trunci"):
-        return "", (), []
-    return term.data.name, term.data.flags, op.operands
-
-
-def _stands_for(arg: Term, operand: Name, number: int) -> bool:
-    return arg is operand.literal.term if operand.literal else (arg.kind, arg.data) == ("input", number)
+    """The op that makes it, with its flags and operands. "same" only makes some values poison."""
+    if value.definer and value.definer.name == "llvm.within":
+        return "same", (), value.definer.operands
+    op, operands = made_by(value)
+    return (op.name, op.flags, operands) if op and op.name in _FOLLOWED else ("", (), [])
 
 
 def _divisor(value: Name, depth: int) -> int:

@@ -13,8 +13,9 @@ from egvec.analysis.memory_flows import Given, Passed
 from egvec.analysis.poison import mark_poison
 from egvec.graphs import reachable
 from egvec.ir.dataflow import inputs_of, program_of
-from egvec.ir.kernel import Block, Kernel, Name, Operation
+from egvec.ir.kernel import LOWERED, Block, Kernel, Name, Operation
 from egvec.ir.loops import Loop
+from egvec.ir.nans import as_computed
 from egvec.ir.ops import Objection, crosses_threads, is_op, is_speculatable, objection_to
 from egvec.ir.program import Program
 
@@ -60,15 +61,18 @@ class Survey:
 
 def survey(kernel: Kernel, objection: Objection | None = None, given: Given = frozenset()) -> Survey:
     """Also marks the values that may be poison. `given` says where other functions may leave poison for this one."""
-    found = Survey(kernel, objection, given, _addressing(kernel) if kernel.dialect == "llvm" else set())
+    found = Survey(kernel, objection, given, _addressing(kernel) if kernel.dialect in LOWERED else set())
     if not kernel.closed_by:
         _visit(kernel.body, found)
     if shifts := [op for island in found.islands if island.dialect == "llvm" for op in _unbounded_shifts(island)]:
         found = Survey(kernel, objection, given, found.left_out | _with_sources(shifts))
         _visit(kernel.body, found)
-    found.passed = mark_poison(kernel, [(each.inputs, each.outputs, each.program) for each in found.islands], given)
+    if kernel.has_poison:
+        found.passed = mark_poison(kernel, [(each.inputs, each.outputs, each.program) for each in found.islands], given)
     for island in found.islands:
-        if island.dialect == "llvm":  # There, a new form freezes its inputs.
+        if island.dialect == "ptx":
+            island.program = replace(island.program, outputs=tuple(map(as_computed, island.program.outputs)))
+        if island.dialect in LOWERED:  # There, a new form freezes the inputs that may be poison.
             island.program = replace(island.program, exact_nans=True)
         else:
             numbers = frozenset(number for number, name in enumerate(island.inputs) if name.maybe_poison)
@@ -96,7 +100,7 @@ def _visit(blocks: list[Block], found: Survey) -> None:
         for group in groups_in(block.ops, own) if own else ():
             members = [block.ops[position] for position in sorted(group.positions)]
             anchor = block.ops[min(group.deadline, max(group.positions) + 1)]
-            members = _taken_for(members, free, kernel) + members if kernel.dialect == "llvm" else members
+            members = _taken_for(members, free, kernel) + members if kernel.dialect in LOWERED else members
             if island := _island(members, anchor, group.dialect or kernel.dialect, kernel):
                 islands[block].append(island)
     for block, own_islands in islands.items():
@@ -181,7 +185,7 @@ def _island(ops: list[Operation], anchor: Operation, dialect: str, kernel: Kerne
 def _addressing(kernel: Kernel) -> set[Operation]:
     """The ops that go into an address or a branch. The back end folds them away, or a scalar unit runs them."""
     ops = kernel.ops
-    names = [name for op in ops if op.name.endswith("getelementptr") for name in op.operands]
+    names = [name for op in ops if op.stride or op.name.endswith("getelementptr") for name in op.operands]
     names += [op.operands[0] for op in ops if op.name == "llvm.cond_br"]
     # The condition of an assumption becomes no code, and a form that relied on it must not make it `true`.
     assumed = (name.definer for op in ops if "@llvm.assume" in op.attributes.get("text", "") for name in op.operands)
@@ -193,7 +197,7 @@ def _with_sources(ops: Iterable[Operation | None]) -> set[Operation]:
 
     def arithmetic(each: Iterable[Operation | None]) -> list[Operation]:
         others = ("llvm.call_intrinsic", "llvm.inline_asm", "llvm.insertelement", "llvm.shufflevector")
-        return [op for op in each if op and op.meaning and op.name.startswith("llvm.") and op.name not in others]
+        return [op for op in each if op and op.meaning and op.name.startswith(LOWERED) and op.name not in others]
 
     return reachable(arithmetic(ops), lambda op: arithmetic(name.definer for name in op.operands))
 

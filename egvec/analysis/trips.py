@@ -5,6 +5,7 @@ import operator
 from collections.abc import Iterable
 
 from egvec.ir.arith import INTEGER_PREDICATES
+from egvec.ir.dataflow import made_by
 from egvec.ir.kernel import Name
 from egvec.ir.loops import Edge, Loop
 from egvec.ir.types import INDEX
@@ -38,12 +39,11 @@ def _branch_trips(loop: Loop, entry: Edge, back: Edge) -> int | None:
     if len(exits) != 1 or not exits[0].name.endswith(".cond_br") or exits[0] not in (loop.head, back.op):
         return None
     (branch,) = exits
-    test = branch.operands[0].definer
-    if test is None or test.name not in ("arith.cmpi", "llvm.icmp"):
+    name, predicate, operands = _made_by(branch.operands[0])
+    if name != "cmpi":
         return None
-    predicate = INTEGER_PREDICATES[int(test.attributes["predicate"].split()[0])]
     signed, order = not predicate.startswith("u"), predicate[-2:]
-    tested, bound = test.operands
+    tested, bound = operands
     if branch.successors[0] not in loop.body:
         order = _NEGATED[order]
     if bound.number is None:
@@ -75,12 +75,21 @@ def _count(start: int, stop: int, step: int) -> int:
 
 
 def _step(counter: Name, following: Name) -> int | None:
-    op = following.definer
-    if op and op.name in ("arith.addi", "llvm.add") and counter in op.operands:
-        return _constant(op.operands[op.operands[0] is counter])
-    if op and op.name in ("arith.subi", "llvm.sub") and op.operands[0] is counter:
-        return (amount := _constant(op.operands[1])) and -amount
+    name, _, operands = _made_by(following)
+    if name == "addi" and counter in operands:
+        return _constant(operands[operands[0] is counter])
+    if name == "subi" and operands[0] is counter:
+        return (amount := _constant(operands[1])) and -amount
     return None
+
+
+def _made_by(value: Name) -> tuple[str, str, list[Name]]:
+    """The op's name, its predicate if it has one, and its operands. MLIR's ops on `index` have no meaning to ask."""
+    if (op := value.definer) and op.name.startswith("arith."):
+        predicate = INTEGER_PREDICATES[int(op.attributes["predicate"].split()[0])] if op.name == "arith.cmpi" else ""
+        return op.name.removeprefix("arith."), predicate, op.operands
+    plain, operands = made_by(value)
+    return (plain.name, "".join(plain.params[:1]) if plain.name == "cmpi" else "", operands) if plain else ("", "", [])
 
 
 def _values(name: Name, signed: bool) -> range:

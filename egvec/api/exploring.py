@@ -22,6 +22,7 @@ from egvec.errors import InputError
 from egvec.flags import words_of
 from egvec.frontend.function import File
 from egvec.frontend.llvm.parsing import is_llvm
+from egvec.frontend.ptx.module import is_ptx
 from egvec.sources import Source
 from egvec.target.model import Target
 from egvec.target.settings import NotOnTarget, numbers_named
@@ -73,7 +74,7 @@ class Exploration(Shown):
 
 
 def _suffix(text: str) -> str:
-    return "ll" if is_llvm("", text.encode()) else "mlir"
+    return "ptx" if is_ptx("", text.encode()) else "ll" if is_llvm("", text.encode()) else "mlir"
 
 
 def explore(

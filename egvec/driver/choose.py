@@ -12,6 +12,7 @@ from egvec.driver.problem import LEAST_GAIN, Choice, Problem, Solution
 from egvec.frontend.dialects.drafts import Draft, draft
 from egvec.frontend.dialects.forms import Form
 from egvec.frontend.function import Language, snippets
+from egvec.ir.kernel import LOWERED
 from egvec.ir.moves import lanes_in, pattern
 from egvec.ir.nans import exact_parts
 from egvec.ir.ops import crosses_threads, definition, drop_poison, expanded
@@ -318,7 +319,7 @@ def is_clear_gain(own: Candidate, new: Candidate, problem: Problem) -> bool:
         return False
     if new.rank.illegal < own.rank.illegal:
         return True
-    if problem.dialect == "llvm" and not problem.cautious:  # No pass is left before the back end that will count it.
+    if problem.dialect in LOWERED and not problem.cautious:  # No pass is left before the back end that will count it.
         return new.rank.score <= own.rank.score - LEAST_GAIN
     same_ops = _ops(new) <= _ops(own)
     if not (problem.target.model.machine.backend and _has_narrow_lanes(own.draft.program)):

@@ -20,7 +20,7 @@ from egvec.frontend.setting import needs_pure_ops
 from egvec.ir.arith import FENCE_INTRINSIC
 from egvec.ir.dataflow import program_of
 from egvec.ir.encoding import encode
-from egvec.ir.kernel import Name
+from egvec.ir.kernel import LOWERED, Name
 from egvec.ir.ops import crosses_threads
 from egvec.ir.subnormals import has_subnormals
 from egvec.ir.terms import walk
@@ -169,8 +169,9 @@ class Search(Pass):
         is_pure = needs_pure_ops(island.anchor)
         is_portable = is_pure or island.dialect == "spirv" or job.function.setting.runs_on_host(island.anchor)
         lacks = job.function.lacks | {FENCE_INTRINSIC} if is_pure else job.function.lacks
-        compilers = options.compilers if _is_measured(island, job) else ""
-        target = job.target.for_llvm if island.dialect == "llvm" else job.target
+        # PTX is written just as it is priced, so only its whole function is counted.
+        compilers = options.compilers if _is_measured(island, job) and island.dialect != "ptx" else ""
+        target = job.target.for_llvm if island.dialect in LOWERED else job.target
         return Problem(
             encode(island.program),
             target.without_intrinsics() if is_portable else target,
@@ -184,7 +185,8 @@ class Search(Pass):
             rules=options.rules,
             compilers=compilers,
             is_whole=bool(compilers) and _is_whole(job),
-            cautious=options.cautious and not job.reshapings,  # Their conversions are there to be cancelled.
+            # The conversions of a reshaping are there to be cancelled.
+            cautious=options.cautious and not job.reshapings and not (island.dialect == "ptx" and job.before),
             hints=options.hints,
             flags=tuple(sorted(options.fast_math - {"reassoc"})) if loosens else (),
             bounds=bounds,
@@ -285,8 +287,8 @@ REWRITE = (Splice(), Reroute(), Hoist(), Write())
 
 
 def _may_reshape(job: Job) -> bool:
-    """Only LLVM IR says enough of memory. A CPU's back end is not modelled."""
-    if job.function.language != "llvm" or job.assumed.has_orders or not job.survey.islands:
+    """MLIR does not say enough of memory. A CPU's back end is not modelled."""
+    if job.function.language == "mlir" or job.assumed.has_orders or not job.survey.islands:
         return False
     return not job.function.setting.on_host
 

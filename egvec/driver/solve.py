@@ -8,7 +8,7 @@ from egvec.driver.problem import Problem, Solution
 from egvec.driver.workers.cache import digest
 from egvec.driver.workers.pool import Pool
 from egvec.driver.workers.sandbox import Lost
-from egvec.frontend.function import Function
+from egvec.frontend.function import Function, Language
 from egvec.ir.encoding import Encoded, decode, encode
 from egvec.ir.program import Program
 
@@ -37,12 +37,13 @@ def _is_proved_encoded(before: Encoded, after: Encoded) -> bool:
 
 
 def prove_widening(pool: Pool, before: Any, function: Function, threads: int) -> Callable[[], bool]:
-    """Hands to a worker the proof that a function of LLVM IR, as it now stands, refines what it was."""
+    """Hands to a worker the proof that the function, as it now stands, refines what it was."""
     from egvec.frontend.llvm.function import LlvmFunction
+    from egvec.frontend.ptx.function import PtxFunction
 
-    assert isinstance(function, LlvmFunction)
+    assert isinstance(function, LlvmFunction | PtxFunction)
     module = function.alone()
-    task = partial(_is_widening, before, function.current, module, threads)
+    task = partial(_is_widening, function.language, before, function.current, module, threads)
     wait = pool.submit_once(digest("widening", str(before), str(module), threads), task, bool)
 
     def is_proved() -> bool:
@@ -54,7 +55,7 @@ def prove_widening(pool: Pool, before: Any, function: Function, threads: int) ->
     return is_proved
 
 
-def _is_widening(*arguments: Any) -> bool:
-    from egvec.verify.llvm_walks import is_widening
+def _is_widening(language: Language, *arguments: Any) -> bool:
+    from egvec.verify import llvm_walks, ptx_functions
 
-    return is_widening(*arguments)
+    return (ptx_functions.is_widening if language == "ptx" else llvm_walks.is_widening)(*arguments)

@@ -17,6 +17,7 @@ from egvec.frontend.llvm.function import LlvmFile
 from egvec.frontend.mlir.document import parse_document
 from egvec.frontend.mlir.function import MlirFile, MlirFunction
 from egvec.frontend.mlir.tree import Context, new_context, printed
+from egvec.frontend.ptx.function import PtxFile
 from egvec.frontend.setting import Setting
 from egvec.target.model import Target
 
@@ -35,8 +36,8 @@ class FunctionSource:
 
     def parsed(self) -> tuple[File, Function]:
         """A fresh copy."""
-        if self.language == "llvm":
-            module = LlvmFile(self.path, self.text.encode())
+        if self.language != "mlir":
+            module = (LlvmFile if self.language == "llvm" else PtxFile)(self.path, self.text.encode())
             return module, module.functions[self.number]
         document = parse_document(self.path, self.text, context=_context_for(self.origin or self.text))
         for chunk in document.chunks:

@@ -12,7 +12,7 @@ from egvec.ir.kernel import Kernel, Name, Operation, Outcome
 from egvec.ir.program import Program
 from egvec.target.model import Target
 
-Language = Literal["mlir", "llvm"]
+Language = Literal["mlir", "llvm", "ptx"]
 
 
 class Named(NamedTuple):
@@ -30,6 +30,7 @@ class Function(ABC):
     lacks: frozenset[str] = frozenset()  # The ops that the user's compiler does not have.
     problem: str = ""  # Why it cannot be read.
     needs_gain: bool = False  # Whether a form that is only plainer is of no use, as no one will read it.
+    is_kernel: bool = False  # Whether the host launches it. Only LLVM IR and PTX say so.
     twin: Function | None = None  # An earlier one of its file, with the same text and surroundings.
 
     @property

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from egvec.ir.kernel import Block, Name, Operation
 from egvec.ir.program import Program, Step, Value
-from egvec.ir.terms import Term, join, pieces, split_pieces, substitute, variable
-from egvec.ir.types import Type
+from egvec.ir.terms import Op, Term, join, pieces, split_pieces, substitute, variable
+from egvec.ir.types import Element, Type, flat
 
 _INSERTS = ("vector.insert", "vector.insert_strided_slice")
 _LONG = 64  # Pieces of a vector, past which a chain of inserts is read in place.
@@ -18,6 +18,24 @@ def type_of(name: Name) -> Type:
     type = name.literal.type if name.literal else name.type
     assert type
     return type
+
+
+def made_by(value: Name) -> tuple[Op | None, list[Name]]:
+    """The op that makes the value, if that is one lanewise op on whole values and constants; and those operands."""
+    op = value.definer
+    term = (op.meaning or {}).get(value) if op else None
+    if not (op and term and term.kind == "lanewise") or any(arg.kind not in ("input", "const") for arg in term.args):
+        return None, []
+
+    def operand(arg: Term, element: Element) -> Name:
+        if arg.kind == "input":
+            return op.operands[int(arg.data)]
+        type = flat(element, term.lanes) if term.lanes > 1 else Type(element)
+        name = Name(str(type), type, literal=Value(arg, type), number=None if type.shape else arg.data)
+        name.owner = op.block
+        return name
+
+    return term.data, list(map(operand, term.args, term.data.operands))
 
 
 def inputs_of(ops: Sequence[Operation]) -> list[Name]:

@@ -20,6 +20,8 @@ from egvec.ir.types import Type
 if TYPE_CHECKING:
     from egvec.analysis.assumptions import Range
 
+LOWERED = ("llvm", "ptx")  # The dialects that go straight to a back end.
+
 
 @dataclass(eq=False, repr=False, slots=True)
 class Name:
@@ -212,11 +214,12 @@ class Kernel:
     name: str
     body: list[Block]
     threads: int  # Of a warp.
-    dialect: str = "vector"  # That of new ops: "llvm" where no pass is left to lower any other.
+    dialect: str = "vector"  # That of new ops: one of `LOWERED` where no pass is left to lower any other.
     line: int | None = None
     source: Any = None
     attributes: dict[str, str] = field(default_factory=dict)
     trusts_inputs: bool = True  # Whether arguments and memory are taken to hold no poison. By LLVM's rules they may.
+    has_poison: bool = True  # PTX has none.
     is_launched: bool = False  # Whether it is known to be a GPU's kernel, whose threads all have the same arguments.
     closed_by: str = ""  # The function's op, if egvec does not look into such ops.
     known: dict[Name, Range] = field(default_factory=dict)  # Outside these ranges the function is undefined.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
-from egvec.graphs import reachable
+from egvec.graphs import postorder, reachable
 
 if TYPE_CHECKING:
     from egvec.ir.kernel import Block, Name, Operation
@@ -116,13 +116,13 @@ def _natural_loops(region: list[Block]) -> dict[Block, list[Loop]]:
     """For each block that can be reached, those that hold it, the larger first."""
     if len(region) < 2:
         return {block: [] for block in region}
-    postorder = _postorder(region[0])
-    position = {block: number for number, block in enumerate(region) if block in postorder}
+    order = _postorder(region[0])
+    position = {block: number for number, block in enumerate(region) if block in order}
     predecessors = predecessors_in(region)
     backward = {block: [each for each in predecessors[block] if each in position] for block in position}
     loops = []
     for head in position:
-        cycles = (_reach(latch, backward, head) for latch in backward[head] if postorder[latch] <= postorder[head])
+        cycles = (_reach(latch, backward, head) for latch in backward[head] if order[latch] <= order[head])
         # A cycle that can be entered without passing its head is no natural loop.
         if natural := [cycle for cycle in cycles if region[0] not in cycle]:
             inside = sorted(set().union(*natural), key=position.__getitem__)
@@ -140,17 +140,7 @@ def _reach(start: Block, edges: dict[Block, list[Block]], avoid: Block) -> set[B
 
 def _postorder(entry: Block) -> dict[Block, int]:
     """Numbers the blocks that can be reached. Only an edge that closes a cycle leads to no lower number."""
-    numbers: dict[Block, int] = {}
-    seen, path = {entry}, [(entry, list(entry.successors))]
-    while path:
-        block, untried = path[-1]
-        if not untried:
-            numbers[block] = len(numbers)
-            path.pop()
-        elif (following := untried.pop()) not in seen:
-            seen.add(following)
-            path.append((following, list(following.successors)))
-    return numbers
+    return {block: number for number, block in enumerate(postorder(entry, lambda block: block.successors))}
 
 
 def predecessors_in(region: Sequence[Block]) -> dict[Block, list[Block]]:

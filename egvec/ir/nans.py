@@ -8,7 +8,7 @@ from egvec.ir.floats import infinity
 from egvec.ir.ops import definition, is_op, op_on
 from egvec.ir.program import Value
 from egvec.ir.terms import Op, Term, const, lanewise, pieces, poison, rebuild, splat, take, walk
-from egvec.ir.types import I1, Element, flat, integer
+from egvec.ir.types import I1, Element, Type, flat, integer
 
 
 def makes_nans(term: Term) -> bool:
@@ -38,6 +38,21 @@ def shows_nan_bits(outputs: Sequence[Value]) -> bool:
             if elements[-1].is_float and op.name not in ("uitofp", "sitofp"):
                 made[term] = elements[-1].width
     return any(shows(root, type.element.width if type.element.is_float else -1) for root, type in outputs)
+
+
+def as_computed(value: Value) -> Value:
+    """With the type of its floats, if float ops make all its lanes. A register of PTX does not say what it holds."""
+    parts = pieces(value.term)
+    elements = {source.data.result if source.kind == "lanewise" else I1 for source, _, _ in parts}
+    element = elements.pop()
+    if (
+        elements
+        or not element.is_float
+        or any(start % element.width or size % element.width for _, start, size in parts)
+    ):
+        return value
+    lanes = value.term.bits // element.width
+    return value._replace(type=flat(element, lanes) if lanes > 1 else Type(element))
 
 
 def exact_parts(old: Value, new: Term, only_inputs: bool) -> Iterator[tuple[Value, Term]]:

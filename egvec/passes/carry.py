@@ -54,7 +54,7 @@ def repack(
     changed = is_stale = bool(joined)
     # Inner loops go first, as their conversions then show the outer ones what to carry. Loops of one height do not
     # overlap, so one survey serves them all.
-    for loops in _by_height(kernel):
+    for loops in _by_height(kernel) if kernel.dialect != "ptx" else ():  # PTX has only whole registers.
         if not (carrying := [loop for loop in loops if loop.carried]):
             continue
         if is_stale:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from egvec.analysis.trips import runs
 from egvec.ir.dataflow import type_of
-from egvec.ir.kernel import Kernel
+from egvec.ir.kernel import LOWERED, Kernel
 from egvec.target.model import Target
 
 
@@ -22,6 +22,6 @@ def traffic_of(kernel: Kernel, target: Target) -> Traffic:
             if op.access:
                 moved += times * op.access.size
                 instructions += times * -(-op.access.size // min(op.access.alignment, machine.access_bytes))
-            elif op.is_pinned and op.meaning and kernel.dialect == "llvm":
+            elif op.is_pinned and op.meaning and kernel.dialect in LOWERED:
                 moved += times * type_of(op.results[0]).bits // 8
     return Traffic(moved, instructions)

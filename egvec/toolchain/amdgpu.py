@@ -77,7 +77,7 @@ def _kernel(function: Subject, chip: str) -> MachineCode | ToolError:
     assembly = llvm.assembly(job)
     if isinstance(assembly, ToolError):
         return assembly
-    if "s_swappc" in assembly and not function.is_llvm_kernel:
+    if "s_swappc" in assembly and not function.is_module:
         return ToolError("the function calls a device library, whose instructions cannot be counted")
     split_lanes = sum(map(int, re.findall(rf"; {_SPLIT} (\d+)", assembly)))
     return kernels_in(assembly)[KERNEL]._replace(inexact_lanes=split_lanes)

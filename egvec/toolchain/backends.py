@@ -76,7 +76,7 @@ def measure(functions: Sequence[Subject], backend: Backend, chip: str) -> list[M
         del known[_EMPTY]
         raise empty
     return [
-        found if isinstance(found, ToolError) or function.is_llvm_kernel else _less(found, empty)
+        found if isinstance(found, ToolError) or function.is_module else _less(found, empty)
         for function, found in zip(functions, map(known.__getitem__, functions))
     ]
 
@@ -95,7 +95,7 @@ def _round_of(function: Subject, kernel: MachineCode | ToolError) -> Measurement
     """One round of the loop that egvec has put around the function, or all of a kernel that has none."""
     if isinstance(kernel, ToolError):
         return kernel
-    if function.is_llvm_kernel:
+    if function.is_module:
         return kernel.whole()
     code, depths = kernel.code, loop_depths(kernel.code)
     inside = widest_storing_loop(code) if function.is_on_registers else [i for i, depth in enumerate(depths) if depth]

@@ -16,7 +16,7 @@ def assembly(job: KernelJob) -> str:
     machine = _machine(job.abi.triple, job.chip, job.features)
     head = f'target triple = "{job.abi.triple}"\ntarget datalayout = "{machine.target_data}"\n'
     with binding.create_context() as context:
-        if job.function.is_llvm_kernel:
+        if job.function.is_module:
             text = head + job.function.text.replace(SUBJECT, job.name)
         else:
             text = _optimized(head + _lowered_kernel(job), job, machine, context)

@@ -34,7 +34,7 @@ def as_kernel(module: llvm.Module, function: llvm.Function) -> Subject | ToolErr
     # Without that flag LLVM drops the debug info, with which ptxas would not optimize.
     text = llvm.as_strings(text, module.unknown).replace('!"Debug Info Version"', '!"no debug info"')
     text = re.sub(rf"@{re.escape(function.name)}(?![-\w.$])", f"@{SUBJECT}", text)
-    return Subject(module_for_llvm_22(text), function.name, (), (), is_llvm_kernel=True)
+    return Subject(module_for_llvm_22(text), function.name, (), (), is_module=True)
 
 
 def _with_linkage(text: str, linkage: str) -> str:

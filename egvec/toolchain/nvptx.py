@@ -25,7 +25,7 @@ def compile_kernels(functions: Sequence[Subject], chip: str) -> list[MachineCode
     outcomes = {f"{KERNEL}{i}": _ptx(function, f"{KERNEL}{i}", chip) for i, function in enumerate(functions)}
     texts = {name: text for name, text in outcomes.items() if isinstance(text, str)}
     # A user's modules have symbols of their own, which could clash.
-    alone = [name for name, function in zip(outcomes, functions) if name in texts and function.is_llvm_kernel]
+    alone = [name for name, function in zip(outcomes, functions) if name in texts and function.is_module]
     kernels: dict[str, MachineCode] = {}
     for batch in filter(None, [[name for name in texts if name not in alone], *([name] for name in alone)]):
         module = texts[batch[0]] + "".join(texts[name].partition(".address_size 64")[2] for name in batch[1:])
@@ -35,11 +35,14 @@ def compile_kernels(functions: Sequence[Subject], chip: str) -> list[MachineCode
 
 
 def _ptx(function: Subject, name: str, chip: str) -> str | ToolError:
+    if function.is_ptx:  # ptxas would drop a function that is not visible, or put it into its callers.
+        ptx = re.sub(rf"(?<![\w$%]){re.escape(function.name)}(?![\w$])", name, function.text)
+        return re.sub(rf"(?:\.(?:weak|visible)\s+)?(\.func\s*(?:\([^()]*\)\s*)?{name})\b", r".visible \1", ptx)
     # LLVM takes the version of PTX only from its options, and not from the function.
     version = re.search(r'"target-features"\s*=\s*"[^"]*(\+ptx\d+)', function.text)
     text = llvm.assembly(
         KernelJob(function, name, ABI, chip, WARP, version[1] if version else _LEAST_PTX.get(chip, ""))
     )
-    if isinstance(text, ToolError) or function.is_on_registers or function.is_llvm_kernel:
+    if isinstance(text, ToolError) or function.is_on_registers or function.is_module:
         return text
     return re.sub(r"(?m)^\{$", '.pragma "nounroll";\n{', text, count=1)

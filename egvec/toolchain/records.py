@@ -26,7 +26,8 @@ class Subject:
     symbols: str = ""  # The functions and globals that it refers to.
     subgroup_size: int | None = None  # By default, the chip's usual one.
     flushes_f32: bool = False
-    is_llvm_kernel: bool = False  # The text is then a module from `llvm_kernels`, which is compiled as it stands.
+    is_module: bool = False  # The text is then PTX, or a module from `llvm_kernels`. It is compiled as it stands.
+    is_ptx: bool = False
     is_llvm_snippet: bool = False  # The text is then a function on words, from the same place.
 
     @property

@@ -9,12 +9,15 @@ from egvec.frontend.mlir.document import Chunk, Document, parse_document, text_o
 from egvec.frontend.mlir.text.logs import dumps_in
 from egvec.frontend.mlir.text.source_names import without_locations
 from egvec.frontend.mlir.tree import printed
+from egvec.frontend.ptx.function import PtxFile, PtxFunction
+from egvec.frontend.ptx.module import is_ptx
 from egvec.verify.functions import ParsedFunction, verify_function
 from egvec.verify.llvm_functions import PrintedFunction, printed_functions, verify_llvm_function
 from egvec.verify.options import VerifyOptions
+from egvec.verify.ptx_functions import verify_ptx_function
 from egvec.verify.verdicts import Judgement
 
-AnyFunction = ParsedFunction | PrintedFunction
+AnyFunction = ParsedFunction | PrintedFunction | PtxFunction
 
 
 def read_document(name: str, text: str, dump: str | None = None) -> Document:
@@ -66,11 +69,13 @@ def verify_files(
     before: tuple[str, bytes], after: tuple[str, bytes], dump: str | None, options: VerifyOptions
 ) -> tuple[list[Judgement], list[str]]:
     """Judges two files, each a name and its content. Also gives the notes on how they were read."""
-    if not (is_llvm(*before) or is_llvm(*after)):
+    if not any(is_llvm(*file) or is_ptx(*file) for file in (before, after)):
         old, new = read_pair([(name, text_of(name, data)) for name, data in (before, after)], dump)
         return verify_documents(old, new, options), old.notes + new.notes
 
     def functions(name: str, data: bytes) -> tuple[str, Sequence[AnyFunction]]:
+        if is_ptx(name, data):
+            return name, PtxFile(name, data).functions
         if is_llvm(name, data):
             return name, printed_functions(read_module(name, data))
         return name, functions_of(read_document(name, text_of(name, data), dump))
@@ -95,6 +100,10 @@ def _verify_all(
             return verify_function(was, now, options)
         if isinstance(was, PrintedFunction) and isinstance(now, PrintedFunction):
             return verify_llvm_function(was, now, options)
-        return Judgement(was.name, "unknown", "only one of the two is LLVM IR" if now else f"it is not in {after[0]}")
+        if isinstance(was, PtxFunction) and isinstance(now, PtxFunction):
+            return verify_ptx_function(was, now, options)
+        return Judgement(
+            was.name, "unknown", "the two are in different languages" if now else f"it is not in {after[0]}"
+        )
 
     return [judged(function, new.get(key)) for key, function in old.items()]

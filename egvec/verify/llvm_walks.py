@@ -26,8 +26,8 @@ from egvec.verify.lockstep.with_undef import LlvmLockstep
 from egvec.verify.refinement import is_proved
 from egvec.verify.verdicts import Judgement
 
-_STRAIGHT = "with the old function's short loops unrolled, and its short branches made selects"
-_REPACKED = "with the old function's loops repacked"
+STRAIGHT = "with the old function's short loops unrolled, and its short branches made selects"
+REPACKED = "with the old function's loops repacked"
 
 
 class Reading(NamedTuple):
@@ -84,17 +84,16 @@ def _reshapings(kernel: Kernel, module: Module, reading: Reading) -> Iterator[tu
         return
     starts: list[tuple[Function, list[str]]] = [(kernel.source, [])]
     if straighten(old := KernelReader(kernel.source, module).read(reading.threads)).changed:
-        starts.insert(0, (edited(old)[0], [_STRAIGHT]))
-        yield reading.of(starts[0][0], module), [_STRAIGHT]
+        starts.insert(0, (edited(old)[0], [STRAIGHT]))
+        yield reading.of(starts[0][0], module), [STRAIGHT]
     for function, notes in starts if kernel.all_loops else ():
         old = KernelReader(function, module).read(reading.threads)
-        if repack(survey(old), reading.target or _likely_target(module), is_proved, (), str).changed:
-            yield reading.of(edited(old)[0], module), [*notes, _REPACKED]
+        if repack(survey(old), reading.target or likely_target(chip_of(module)), is_proved, (), str).changed:
+            yield reading.of(edited(old)[0], module), [*notes, REPACKED]
 
 
-def _likely_target(module: Module) -> Target:
+def likely_target(chip: str) -> Target:
     """It only guides which layouts are tried."""
-    chip = chip_of(module)
     return load_target(chip if chip and family_of(chip) else "sm_80")
 
 

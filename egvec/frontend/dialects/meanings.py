@@ -10,6 +10,7 @@ from egvec.frontend.dialects.read.lanewise import read_lanewise
 from egvec.frontend.dialects.read.llvm import read_llvm
 from egvec.frontend.dialects.read.lookups import FROM_MEMORY, LOOKUPS, read_index_cast
 from egvec.frontend.dialects.read.moves import MOVES, read_mask, read_move, read_step
+from egvec.frontend.dialects.read.ptx import PTX_READERS
 from egvec.frontend.dialects.read.reductions import REDUCTIONS, read_outer_product, read_reduction, read_scan
 from egvec.frontend.dialects.read.warp import WARP_READERS, lane_id
 from egvec.ir.arith import FENCE_INTRINSIC, INDEX_CASTS
@@ -19,7 +20,7 @@ from egvec.ir.program import Value
 from egvec.ir.terms import Term, const, poison, variable
 from egvec.ir.types import I32, LANE_INDEX, MAX_LANES, Type, parse_type
 
-_DIALECTS = ("arith", "math", "vector", "spirv", "ub", "gpu", "llvm", "nvvm", "amdgpu", "rocdl")
+_DIALECTS = ("arith", "math", "vector", "spirv", "ub", "gpu", "llvm", "ptx", "nvvm", "amdgpu", "rocdl")
 _UNDEFS = ("spirv.Undef", "llvm.mlir.undef")
 
 Reader = Callable[[Parsed], Sequence[Term | None]]
@@ -52,6 +53,7 @@ _READERS: dict[str, Reader] = {
     "vector.scan": read_scan,
     **dict.fromkeys(INDEX_CASTS, read_index_cast),
     **WARP_READERS,
+    **PTX_READERS,
 }
 
 

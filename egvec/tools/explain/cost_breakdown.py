@@ -20,7 +20,7 @@ def listing(language: Language, text: str, target: Target, threads: int, origins
     ops = [OpCost(line.strip()) for line in lines[1 : lines.index("}") - 1]]
     rest = iter(ops)  # In MLIR, the ops that are not steps are literals.
     names = [step.name if language == "mlir" else "" for step in program.steps]
-    steps = [next(op for op in rest if re.match(rf'[^=]*= "?{name}\b', op.mlir)) for name in names]
+    steps = [next(op for op in rest if not name or re.match(rf'[^=]*= "?{name}\b', op.mlir)) for name in names]
     for op, origin in zip(steps, origins):
         op.origin = origin
     if ops:
@@ -61,7 +61,8 @@ def _charge(program: Program, ops: list[OpCost], target: Target) -> None:
     for number, (op, step) in enumerate(zip(ops, program.steps)):
         op.cost = Cost(round(op.cost.instructions, 6), round(op.cost.cycles, 6))
         if fused.get(number, number) != number:
-            op.note = f"{'in part ' * bool(op.keys)}fused into {ops[fused[number]].mlir.partition(' ')[0]}"
+            user = re.findall(r"%[\w.$#-]+", ops[fused[number]].mlir)[0]
+            op.note = f"{'in part ' * bool(op.keys)}fused into {user}"
         elif not op.keys and step.computes:
             op.note = "folds away"
         elif not op.keys and any(makers[bits] == number and _costs(bits, target) for bits in registers[number]):

@@ -8,6 +8,7 @@ from itertools import count
 
 from egvec.driver.report import printable
 from egvec.driver.source import FunctionSource
+from egvec.errors import InputError
 from egvec.frontend.files import read_file
 from egvec.frontend.function import File
 from egvec.frontend.llvm import module as llvm
@@ -24,6 +25,8 @@ _LIT_KEYWORD = re.compile(r"(RUN|XFAIL|REQUIRES|UNSUPPORTED|ALLOW_RETRIES|DEFINE
 
 def lit_test(sources: Sequence[FunctionSource], flags: Sequence[str], optimize: Callable[[list[File]], object]) -> str:
     """`optimize` does what `opt` does with those flags. The checks come from its output for the test's own input."""
+    if sources[0].language == "ptx":
+        raise InputError(f"{sources[0].path}: a lit test is written only for MLIR and LLVM IR")
     numbers, is_llvm = defaultdict(list), sources[0].language == "llvm"
     bare, functions, marker = (_bare_llvm, _llvm_functions, ";") if is_llvm else (_bare, _functions, "//")
     for source in sources:

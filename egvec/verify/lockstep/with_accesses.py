@@ -1,4 +1,4 @@
-"""Walks two functions of LLVM IR in step, where loads and stores may have been joined, split or moved.
+"""Walks two functions of LLVM IR or PTX in step, where loads and stores may have been joined, split or moved.
 
 Between two barriers, an access is a set of lanes, each at an address. A lane is known by its address, its type, and the
 stores before it that may overlap it. So two lanes that are known alike have passed no store that matters:
@@ -12,16 +12,17 @@ stores before it that may overlap it. So two lanes that are known alike have pas
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterator
+from typing import NamedTuple, Self
 
 from egvec.analysis.addresses import Address, Addresses, Base
 from egvec.graphs import reachable
 from egvec.ir.dataflow import type_of
 from egvec.ir.kernel import Block, Kernel, Name, Operation
+from egvec.ir.nans import as_computed
 from egvec.ir.program import Value
-from egvec.ir.terms import Term, concat, part
-from egvec.ir.types import Element, Type
+from egvec.ir.terms import Term, concat, part, pieces
+from egvec.ir.types import I8, Element, Type, integer
 from egvec.verify.lockstep.walk import Flow, Traps
 from egvec.verify.lockstep.with_undef import LlvmLockstep, gained, promises_of
 from egvec.verify.verdicts import Undecided
@@ -40,8 +41,8 @@ class Cell(NamedTuple):
 class _Side:
     """What one function has accessed since the last barrier."""
 
-    def __init__(self, addresses: Addresses, numbers: dict[Cell, int]) -> None:
-        self.addresses, self.numbers = addresses, numbers
+    def __init__(self, addresses: Addresses, numbers: dict[Cell, int], lane_of: Callable[[Name], Element]) -> None:
+        self.addresses, self.numbers, self.lane_of = addresses, numbers, lane_of
         self.accesses: dict[Operation, list[Cell]] = {}
         self.scopes = 0  # Those of `noalias` that have begun.
         self.promises: dict[Operation, set[str]] = {}
@@ -51,8 +52,8 @@ class _Side:
 
     def cells(self, op: Operation) -> list[Cell]:
         assert op.access
-        start, type = self.addresses.of(op.operands[-1]), type_of(_data(op))
-        size, others = type.element.width // 8, 0
+        start, element = self.addresses.of(op.operands[-1]), self.lane_of(_data(op))
+        size, others = element.width // 8, 0
         for root, stores in self._by_root.items():
             others |= stores if self.addresses.may_overlap(root, start.base.root) else 0
         others &= ~self._by_base[start.base]
@@ -63,7 +64,7 @@ class _Side:
             after, touched = others, list(map(address.plus, range(size)))
             for byte in touched:
                 after |= self._by_byte.get(byte, 0)
-            cells.append(Cell(address, type.element, after))
+            cells.append(Cell(address, element, after))
             if op.access.is_store:
                 bit = 1 << self.numbers.setdefault(cells[-1], len(self.numbers))
                 self._by_root[start.base.root] |= bit
@@ -98,8 +99,11 @@ class AccessLockstep(LlvmLockstep):
 
     def _begin(self) -> None:
         numbers: dict[Cell, int] = {}
-        self._old, self._new = (_Side(addresses, numbers) for addresses in self._addresses)
+        self._old, self._new = (_Side(addresses, numbers, self._lane_of) for addresses in self._addresses)
         self._stretch += 1
+
+    def _lane_of(self, data: Name) -> Element:
+        return type_of(data).element
 
     def _identity(self, name: Name) -> Hashable:
         return self._term(name) if name.type else self._token(name)
@@ -172,9 +176,48 @@ class AccessLockstep(LlvmLockstep):
             return self._compare_one(was, now, store, excuses)
         if again := self._looks_of(now).again:
             raise Undecided(f"{self._owner(again)} may be undef, and {now.text} uses it more than once")
-        element = type_of(was).element
+        self._add_flow(old, new, store, excuses)
+
+    def _add_flow(self, old: tuple[Name, int], new: tuple[Name, int], store: Operation, excuses: Traps) -> None:
+        element = self._lane_of(old[0])
         before, after = (part(self._term(name), lane * element.width, element.width) for name, lane in (old, new))
-        self.flows.append(Flow(f"{now.text} into {store}", Value(before, Type(element)), after, excuses))
+        self.flows.append(
+            Flow(f"{new[0].text or 'a value'} into {store}", Value(before, Type(element)), after, excuses)
+        )
+
+
+class PtxLockstep(AccessLockstep):
+    """Memory is bytes, whatever type an instruction names. No address is poison, and a chip makes its NaNs alike."""
+
+    chooses_nans = False
+
+    def of(self, before: list[Block], after: list[Block]) -> Self:
+        """The bytes of a float are compared together, so that any NaN is as good as another."""
+        super().of(before, after)
+        flows, self.flows = self.flows[::-1], []
+        while flows:
+            [(source, _, _), *_] = pieces(flows[-1].before.term)
+            count = source.data.result.width // 8 if source.kind == "lanewise" and flows[-1].after.bits == 8 else 1
+            lane = flows[: -count - 1 : -1] or flows[-1:]
+            old = concat(*(flow.before.term for flow in lane))
+            if (
+                not as_computed(Value(old, Type(integer(old.bits)))).type.element.is_float
+                or len({flow.excuses for flow in lane}) > 1
+            ):
+                lane, old = lane[:1], lane[0].before.term
+            value = as_computed(Value(old, Type(integer(old.bits))))
+            self.flows.append(lane[0]._replace(before=value, after=concat(*(flow.after for flow in lane))))
+            del flows[-len(lane) :]
+        return self
+
+    def _lane_of(self, data: Name) -> Element:
+        return I8
+
+    def _check_pointer(self, op: Operation, pointers: set[Hashable]) -> None:
+        pass
+
+    def _compare_lanes(self, old: tuple[Name, int], new: tuple[Name, int], store: Operation, excuses: Traps) -> None:
+        self._add_flow(old, new, store, excuses)
 
 
 def _data(access: Operation) -> Name:

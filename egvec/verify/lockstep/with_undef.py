@@ -50,6 +50,7 @@ def gained(old: set[str], new: set[str]) -> str:
 
 class LlvmLockstep(Lockstep):
     exact_nans = True
+    chooses_nans = True  # Whether each op that makes a NaN is free to choose its bits.
 
     def __init__(self) -> None:
         super().__init__()
@@ -64,6 +65,8 @@ class LlvmLockstep(Lockstep):
         self._observed: set[Operation] = set()
 
     def of(self, before: list[Block], after: list[Block]) -> Self:
+        if not self.chooses_nans:
+            return super().of(before, after)
         self._has_extrema = any(is_op(term, "minnumf", "maxnumf") for _, term in _meanings(after))
         observed = [_observed(body) for body in (before, after)]
         self._observed = set.union(*observed) if observed[1] else set()  # Alone, the old one may make each quiet.

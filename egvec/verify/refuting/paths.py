@@ -23,6 +23,7 @@ from egvec.ir.terms import Term, concat, const, lanewise, poison
 from egvec.ir.types import I1, Type
 from egvec.verify.outline import binding_sizes, is_external
 from egvec.verify.refuting.pointers import Pointers
+from egvec.verify.refuting.ptx_memory import PtxMemory
 from egvec.verify.symbolic.executor import Executor, trap_unless
 from egvec.verify.symbolic.memory import Buffer, Memory, View
 from egvec.verify.symbolic.regions import run_loop
@@ -104,13 +105,15 @@ class PathExecutor(Executor):
         self._by_type: dict[str, View] = {}
         self._calls = 0
         memory.label = self.label
-        self.pointers: Pointers | None = None
+        self.pointers: Pointers | PtxMemory | None = None
         if "head" in kernel.attributes:  # It is LLVM IR.
             self.pointers = Pointers(kernel, self.unknowns, self._number)
+        elif kernel.dialect == "ptx":
+            self.pointers = PtxMemory(kernel.source.head, self.unknowns, self._number)
         end = self._region(kernel.body, [self._argument(number, name) for number, name in enumerate(kernel.arguments)])
-        if self.pointers:
+        if isinstance(self.pointers, Pointers):
             self.pointers.check_end(end)
-        if not end.name.lower().endswith(("return", "returnvalue")):
+        if not end.name.lower().endswith(("return", "returnvalue", "ret", "exit")):
             raise Undecided
         self.results = [self._result(name) for name in end.operands]
 
@@ -120,7 +123,11 @@ class PathExecutor(Executor):
             return self.indices.constant(self.chosen.setdefault(label, self.choices.index(label)))
         self.choices.gave_size |= name.spelled_type == "index"
         if not name.type:
-            return self.pointers.argument(number, label) if self.pointers else self._shaped(label, name)
+            return (
+                self.pointers.argument(number, label)
+                if isinstance(self.pointers, Pointers)
+                else self._shaped(label, name)
+            )
         value, (element, shape) = self.unknowns.term(number, label, name.type), name.type
         if not (self.choices.poisons and number in self.doubtful):
             return value
@@ -167,7 +174,8 @@ class PathExecutor(Executor):
     def _number(self, index: Term) -> int:
         if index.bits != self.width:
             raise Undecided
-        return int(self.concrete(index).data)
+        varying, constant = self.indices.split(self.concrete(index))
+        return int(varying.data + constant) % (1 << self.width)
 
     @property
     def is_unrolled(self) -> bool:

@@ -40,12 +40,28 @@ class Pointer(NamedTuple):
     offset: int = 0
 
 
-class Pointers:
+class Bytes:
+    """Buffers, each known by a label, whose bytes are unknowns until they are written."""
+
+    def __init__(self, unknowns: Unknowns) -> None:
+        self.unknowns = unknowns
+        self.written: dict[tuple[str, int], Term] = {}
+
+    def byte(self, cell: tuple[str, int]) -> Term:
+        return self.written.get(cell) or self.unknowns.term(cell, "{}[{}]".format(*cell), Type(I8))
+
+    def compared(self, other: Bytes) -> Iterator[tuple[str, tuple[Value, Value]]]:
+        """Each byte that either path writes."""
+        for cell in sorted(self.written.keys() | other.written.keys()):
+            yield "{}[{}]".format(*cell), (Value(self.byte(cell), Type(I8)), Value(other.byte(cell), Type(I8)))
+
+
+class Pointers(Bytes):
     def __init__(self, kernel: Kernel, unknowns: Unknowns, concrete: Callable[[Term], int]) -> None:
-        self.parameters, self.unknowns, self.concrete = kernel.source.parameters, unknowns, concrete
+        super().__init__(unknowns)
+        self.parameters, self.concrete = kernel.source.parameters, concrete
         self.head, self.promises = kernel.attributes["head"], promises_of(kernel.attributes)
         self.arguments: list[Pointer] = []
-        self.written: dict[tuple[str, int], Term] = {}
         self._first_read: set[tuple[str, int]] = set()
         self._tags: dict[tuple[str, int], set[str]] = {}
         if _UNSAFE.search(self.head + " ".join(self.promises)):
@@ -117,9 +133,6 @@ class Pointers:
         forbidden = re.search(_FORBIDS[is_store], " ".join([pointer.attributes, *whole]))
         return ("write" if is_store else "read") in access and not forbidden
 
-    def byte(self, cell: tuple[str, int]) -> Term:
-        return self.written.get(cell) or self.unknowns.term(cell, "{}[{}]".format(*cell), Type(I8))
-
     def check_end(self, end: Operation) -> None:
         """A pointer that is returned may break a promise, and so may bytes that were not initialized."""
         if any(not name.type for name in end.operands):
@@ -129,8 +142,3 @@ class Pointers:
                 cells = ((pointer.label, at) for at in range(int(low), int(high)))
                 if any(cell in self._first_read or cell not in self.written for cell in cells):
                     raise Undecided
-
-    def compared(self, other: Pointers) -> Iterator[tuple[str, tuple[Value, Value]]]:
-        """Each byte that either path writes."""
-        for cell in sorted(self.written.keys() | other.written.keys()):
-            yield "{}[{}]".format(*cell), (Value(self.byte(cell), Type(I8)), Value(other.byte(cell), Type(I8)))

@@ -8,14 +8,14 @@ from typing import Literal, NamedTuple
 
 from egvec.frontend.dialects.parsed import NotModelled
 
-_NAME = r"(?:[A-Za-z][\w$]*|[_$%][\w$]+)"
+NAME = r"(?:[A-Za-z][\w$]*|[_$%][\w$]+)"
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _STATEMENT = re.compile(r"\s*(?:([{}])|([^;]*);)")
 _DECLARATION = re.compile(r"\.reg\s*\.(?:pred|(?:[bsuf]|bf)(8|16|32|64)(x2)?)\s+(.*)", re.DOTALL)
-_DECLARED = re.compile(rf"({_NAME})\s*(?:<(\d{{1,3}})>)?")
-_INSTRUCTION = re.compile(rf"(?:@(!?)({_NAME})\s+)?([a-z][\w.]*)\s*(.*)", re.DOTALL)
+_DECLARED = re.compile(rf"({NAME})\s*(?:<(\d{{1,3}})>)?")
+_INSTRUCTION = re.compile(rf"(?:@(!?)({NAME})\s+)?([a-z][\w.]*)\s*(.*)", re.DOTALL)
 _BETWEEN_OPERANDS = re.compile(r",(?![^{]*\})")
-_REGISTER = re.compile(rf"(!?)({_NAME}|_)(?:\.([bh]\d+))?")
+_REGISTER = re.compile(rf"(!?)({NAME}|_)(?:\.([bh]\d+))?")
 _INTEGER = re.compile(r"(-?)(?:0[xX]([\da-fA-F]{1,16})|0[bB]([01]{1,64})|(0[0-7]{0,22})|([1-9]\d{0,19}))U?")
 _FLOAT = re.compile(r"0(?:[fF]([\da-fA-F]{8})|[dD]([\da-fA-F]{16}))")
 

@@ -32,7 +32,7 @@ def read_index_cast(op: Parsed) -> list[Term]:
     return [_resized(op.operands[0], op.result.element, "extui" if op.name.endswith("ui") else "extsi")]
 
 
-def _looked_up(rows: Sequence[Term], index: Term, element: Element) -> Term:
+def looked_up(rows: Sequence[Term], index: Term, element: Element) -> Term:
     """For each lane of `index`, that lane of the row which it names."""
     lanes = index.bits // WORD
     if index.kind == "const" and index is splat(number := index.data & ones(WORD), WORD, lanes):
@@ -60,7 +60,7 @@ def _at(op: Parsed, positions: Sequence[int | Term]) -> list[Term]:
         first, *rest = positions
         if isinstance(first, int):
             return part(lanes[first], rest)
-        return _looked_up([part(row, rest) for row in lanes], take(first, [0] * op.result.lanes, WORD), type.element)
+        return looked_up([part(row, rest) for row in lanes], take(first, [0] * op.result.lanes, WORD), type.element)
 
     return [part(np.arange(type.lanes).reshape(type.shape or ()), positions)]
 
@@ -84,7 +84,7 @@ def _read_gather(op: Parsed) -> list[Term]:
         raise NotModelled("it does not start at the first entry of a table")
     element, lanes = op.result.element, op.result.lanes
     rows = [take(table.term, [entry] * lanes, element.width) for entry in range(table.type.lanes)]
-    found = _looked_up(rows, _resized(indices, I32, "extsi"), element)
+    found = looked_up(rows, _resized(indices, I32, "extsi"), element)
     if mask.term is const(-1, lanes):
         return [found]
     return [lanewise(op_on("select", element), mask.term, found, otherwise.term)]

@@ -30,7 +30,7 @@ class LlvmBuilder(Builder):
         if name in POISON_SWITCHES:
             attributes = {POISON_SWITCHES[name]: "false"}
         has_other_floats = any(type.element.is_float and str(type.element) not in FLOATS.values() for type in types)
-        if not name.startswith("llvm.") or has_other_floats:
+        if not name.startswith(("llvm.", "ptx.")) or has_other_floats:
             raise Unwritable(name)
         return super().emit_many(name, operands, types, **attributes)
 

@@ -9,6 +9,7 @@ import numpy as np
 from egvec.frontend.dialects.forms import Form
 from egvec.frontend.dialects.write.builders import Builder, Operand, SpirvBuilder
 from egvec.frontend.dialects.write.llvm import LlvmBuilder
+from egvec.frontend.dialects.write.ptx import write_ptx
 from egvec.ir.moves import Lane, lanes_in, pattern
 from egvec.ir.ops import is_op
 from egvec.ir.program import Value
@@ -23,6 +24,8 @@ def write_form(
     inputs: Sequence[Type], outputs: Sequence[Value], dialect: str = "vector", forbidden: Collection[str] = ()
 ) -> Form:
     """Raises Unwritable where the dialect has no op for a term."""
+    if dialect == "ptx":
+        return write_ptx(inputs, outputs)
     writer = _Writer(inputs, dialect, forbidden)
     # Arguments first, so that no recursion follows the depth of the program.
     for term in walk(output.term for output in outputs):
