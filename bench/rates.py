@@ -115,8 +115,11 @@ ret; }}
 def compiled(mixes: Sequence[tuple[str, ...]], chip: str) -> dict[tuple[str, ...], Run]:
     kernels = (kernel(f"mix{number}", [PROBES[name] for name in mix]) for number, mix in enumerate(mixes))
     with tools.tool_runner() as runner:
-        cubin, _ = sass.assemble(f".version 8.8\n.target {chip}\n.address_size 64\n{''.join(kernels)}", chip, runner)
-        listings, words = sass.disassemble(cubin, runner), dict(sass.instruction_words(cubin.read_bytes()))
+        cubin = sass.assemble(f".version 8.8\n.target {chip}\n.address_size 64\n{''.join(kernels)}", chip, runner)
+        listings, words = (
+            sass.kernels_in(sass.disassembly(cubin.read_bytes())),
+            dict(sass.instruction_words(cubin.read_bytes())),
+        )
 
     def run(name: str) -> Run:
         code = listings[name]

@@ -1,3 +1,3 @@
 from egvec.cli import main
 
-main(prog_name="egvec")
+main()

@@ -3,6 +3,11 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 
+def printable(text: str) -> str:
+    """Names come from the user's file, and must not steer the terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
 def figure(value: float, decimals: int = 1) -> str:
     return f"{round(value, decimals):.12g}"
 

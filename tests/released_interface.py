@@ -8,7 +8,7 @@ import typing
 import click
 
 from egvec import api
-from egvec.cli import main
+from egvec.cli.group import egvec as main
 
 # A Target shows only its name, and a rule only what its JSON does.
 PRIVATE = re.compile(r"Target[.(]|RuleProofs\.rules\.(?:queries|rule\.(?!(?:name|file|line)$))")

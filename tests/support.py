@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from egvec.cli import main
+from egvec.cli.group import egvec as main
 from egvec.errors import ToolError
 from egvec.files import display_name, read_text
 from egvec.frontend.mlir.document import parse_document

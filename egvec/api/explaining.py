@@ -13,11 +13,12 @@ from egvec.driver.job import Options, Services
 from egvec.driver.measuring import compilers_for
 from egvec.driver.optimize import Progress, optimize_files
 from egvec.driver.records import FileReport
-from egvec.driver.report import describe, printable
+from egvec.driver.report import describe
 from egvec.driver.source import function_sources
 from egvec.driver.workers.pool import Pool
 from egvec.driver.workers.resources import Resources
 from egvec.sources import Source, listed, path_of
+from egvec.tables import printable
 from egvec.target.model import Target
 from egvec.tools.explain.records import FORMAT, FunctionExplanation
 from egvec.tools.explain.report import explained

@@ -13,7 +13,6 @@ from egvec.api.notebook import Shown, framed
 from egvec.driver.assuming import check_assumptions
 from egvec.driver.inputs import options_of
 from egvec.driver.optimize import Progress
-from egvec.driver.report import printable
 from egvec.driver.source import FunctionSource, function_sources
 from egvec.driver.workers.pool import Pool
 from egvec.driver.workers.resources import Resources
@@ -24,6 +23,7 @@ from egvec.frontend.function import File
 from egvec.frontend.llvm.parsing import is_llvm
 from egvec.frontend.ptx.module import is_ptx
 from egvec.sources import Source
+from egvec.tables import printable
 from egvec.target.model import Target
 from egvec.target.settings import NotOnTarget, numbers_named
 from egvec.tools.explore.ranges import KeyRange

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from egvec.driver.report import printable
 from egvec.driver.workers.resources import Resources
 from egvec.driver.workers.sandbox import Lost
 from egvec.driver.workers.watchdog import limited
@@ -13,7 +12,7 @@ from egvec.frontend.files import read_file
 from egvec.frontend.function import File
 from egvec.frontend.llvm.function import LlvmFile
 from egvec.sources import Source, files_in, listed, named_bytes, path_of
-from egvec.tables import first_of
+from egvec.tables import first_of, printable
 from egvec.target import load
 from egvec.target.model import Target
 from egvec.target.schema import suggestion

@@ -9,12 +9,13 @@ from egvec.driver.job import Options, Services
 from egvec.driver.measuring import compilers_for
 from egvec.driver.optimize import Progress
 from egvec.driver.records import FileReport, FunctionReport, to_json
-from egvec.driver.report import describe, printable
+from egvec.driver.report import describe
 from egvec.driver.workers.pool import Pool
 from egvec.driver.workers.resources import Resources
 from egvec.frontend.files import read_file
 from egvec.frontend.function import File
 from egvec.sources import Source
+from egvec.tables import printable
 from egvec.target.model import Target
 
 

@@ -2,9 +2,12 @@
 
 import functools
 import math
+import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -129,6 +132,65 @@ def search_options(command: Command) -> Command:
     for option in (resource_options, fast_math_option, rules_option, set_option, portable_option):
         command = option(command)
     return command
+
+
+def _patterns(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> tuple[str, ...]:
+    """A comma within a template's brackets is part of its pattern."""
+    return tuple(found.strip() for text in texts for found in re.findall(r"(?:<[^<>]*>|[^,])+", text) if found.strip())
+
+
+class _Patterns(click.types.StringParamType):
+    def split_envvar_value(self, rv: str) -> Sequence[str]:
+        return [rv]
+
+
+def build_options(command: Command) -> Command:
+    """Those of `cc` and `triton`. The command gets them as one argument, `settings`."""
+    pattern: dict[str, Any] = {
+        "multiple": True,
+        "metavar": "PATTERN",
+        "type": _Patterns(),
+        "callback": _patterns,
+        "show_envvar": True,
+    }
+
+    @click.option(
+        "--only", envvar="EGVEC_ONLY", help="Optimize only the kernels whose names match, such as 'matvec*'.", **pattern
+    )
+    @click.option("--skip", envvar="EGVEC_SKIP", help="Leave those whose names match.", **pattern)
+    @click.option(
+        "--budget",
+        envvar="EGVEC_BUDGET",
+        show_envvar=True,
+        type=number,
+        metavar="SECONDS",
+        help="After so long, leave what is not finished.",
+    )
+    @click.option("--quiet", "-q", envvar="EGVEC_QUIET", show_envvar=True, is_flag=True, help="Print only warnings.")
+    @click.option("--target", "-t", metavar="T", help="The cost model.  [default: that of each kernel's chip]")
+    @resource_options
+    @fast_math_option
+    @rules_option
+    @functools.wraps(command)
+    def bundled(
+        target: str | None,
+        fast_math: frozenset[str],
+        rule_files: Sequence[Path],
+        quiet: bool,
+        resources: Resources,
+        **options: Any,
+    ) -> None:
+        from egvec.tools.settings import Control, Settings
+
+        control = Control(*(options.pop(name) for name in ("only", "skip", "budget")))
+        # Other processes get these, and may have another working folder.
+        if isinstance(resources.cache, Path):
+            resources = replace(resources, cache=resources.cache.absolute())
+        target = os.path.abspath(target) if target and os.path.isfile(target) else target
+        rules = tuple(map(os.path.abspath, rule_files))
+        command(settings=Settings(target, tuple(sorted(fast_math)), rules, quiet, control, resources), **options)
+
+    return bundled
 
 
 def files_read(targets: Iterable[str], rule_files: Iterable[Path]) -> list[Path]:

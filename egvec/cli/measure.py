@@ -15,7 +15,7 @@ def measure(files: Sequence[Path], target: str | None, dump: str | None) -> None
     """Count real instructions and registers, with the real compilers."""
     from egvec.api.inputs import load_target, read_all, target_for
     from egvec.driver.measuring import count_of
-    from egvec.driver.report import printable
+    from egvec.tables import printable
     from egvec.toolchain.backends import backend_of, measure_all
     from egvec.toolchain.subjects import subject_of
 

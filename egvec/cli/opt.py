@@ -42,7 +42,7 @@ def opt(
     """
     from egvec.api.inputs import load_target, read_all, target_for
     from egvec.api.optimizing import optimize_files
-    from egvec.driver.report import printable
+    from egvec.tables import printable
 
     inputs = files_in(files, Path(output) if output else None)
     sources = [file.path for file in inputs]

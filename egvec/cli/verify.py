@@ -35,7 +35,7 @@ def verify(
     Exits with 0 if all are proved, 1 if one is refuted, 2 for bad input, and 3 if any is unknown.
     """
     from egvec import api
-    from egvec.driver.report import printable
+    from egvec.tables import printable
     from egvec.verify.refinement.transcript import recording, standalone
     from egvec.verify.verdicts import EXIT_CODES
 

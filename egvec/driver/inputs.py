@@ -1,6 +1,7 @@
 """From the texts and options that callers give to what the driver takes."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from egvec.analysis.assumptions import parse_assumptions
 from egvec.driver.job import Options
@@ -24,3 +25,8 @@ def options_of(
 
         proved = proved_rules(map(named_text, dict.fromkeys(sources)))
     return Options(compilers, flags, proved, parse_assumptions(assume))
+
+
+def options_for_a_compiler(fast_math: Iterable[str], rules: Iterable[Source]) -> Options:
+    """The user's own back end measures the result, so egvec's need not, and a small gain can be risked."""
+    return replace(options_of("", fast_math, rules), hints=False, cautious=False)

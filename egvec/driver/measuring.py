@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
 from typing import TYPE_CHECKING
@@ -30,6 +30,7 @@ class Count:
     registers: int = 0
     spills: int = 0  # The instructions that access the thread's stack.
     traffic_by_depth: tuple[int, ...] = ()  # The bytes of global memory that a whole kernel moves.
+    longest_loop: Count | None = None
 
     @property
     def total(self) -> Cost:
@@ -45,12 +46,22 @@ def count_of(measurement: Measurement, target: Target) -> Count:
         registers=measurement.registers,
         spills=measurement.spills,
         traffic_by_depth=measurement.traffic_by_depth,
+        longest_loop=count_of(measurement.longest_loop, target) if measurement.longest_loop else None,
     )
 
 
 def count_of_kernel(kernel: MachineCode, target: Target) -> Count:
     """The instructions are those of the vector units and of local memory. The cycles are of all its code."""
     return count_of(kernel.whole(), target)
+
+
+def count_of_kernels(kernels: Sequence[MachineCode], target: Target) -> Count:
+    """Of all of them together. The registers and the loop are those of the first."""
+    counts = [count_of_kernel(each, target) for each in kernels]
+    by_depth = (sum(level, Cost()) for level in zip_longest(*(each.by_depth for each in counts), fillvalue=Cost()))
+    traffic = map(sum, zip_longest(*(each.traffic_by_depth for each in counts), fillvalue=0))
+    spills = sum(each.spills for each in counts)
+    return replace(counts[0], by_depth=tuple(by_depth), traffic_by_depth=tuple(traffic), spills=spills)
 
 
 def compilers_for(target: Target, measure: bool | None) -> tuple[str, list[str]]:

@@ -20,7 +20,7 @@ from egvec.driver.job import RESHAPINGS, Change, Job, Options, Services
 from egvec.driver.pipeline import PREPARE, REWRITE, Pass
 from egvec.driver.pricing import price_function
 from egvec.driver.records import FileReport, FunctionReport, record_counts
-from egvec.driver.workers.pool import Pool
+from egvec.driver.workers.pool import OVERDUE, Pool
 from egvec.driver.workers.resources import Resources
 from egvec.driver.workers.sandbox import Crashed, Lost, guarded
 from egvec.driver.workers.watchdog import limited
@@ -93,9 +93,12 @@ class Optimization:
         self.function, self._limits = function, services.pool.resources
         self._new_job = partial(Job, function, function.setting.restrict(target), options, services)
         self._failed: dict[Pass, Lost] = {}
+        self._is_overdue = services.pool.is_overdue
         self._restart(frozenset())
 
     def prepare(self) -> Self:
+        if self._is_overdue() and not self.function.problem:
+            self._failed[PREPARE[0]] = Lost(OVERDUE)
         self._run(PREPARE)
         return self
 
@@ -119,7 +122,8 @@ class Optimization:
             report.verdict = "unfinished"
         elif any(island.unproved or island.refuted for island in report.islands):
             report.verdict = "unproved"
-        _record_counts(job)
+        if job.changes or job.options.counts_unchanged:
+            _record_counts(job)
         return report
 
     @property
@@ -192,9 +196,10 @@ def _record_counts(job: Job) -> None:
         before, after = job.before[""](), job.after[""]()
         if not (before.failure or after.failure):
             record_counts(report, before, after)
+            old = policy.stock_cost(before, job.target, job.loops)
+            new = policy.cost_beside(after, before, job.target, judging.work_of(job))
+            report.measured_gain = round(old.cycles / new.cycles, 3) if new.cycles else None
             if "unrolling" in job.changes:
-                old = policy.stock_cost(before, job.target, job.loops)
-                new = policy.cost_beside(after, before, job.target, judging.work_of(job))
                 report.measured_weighted = {"before": round(old.instructions), "after": round(new.instructions)}
         elif before.failure and job.function.needs_gain:
             report.notes.append(f"the whole function could not be counted: {before.failure}")

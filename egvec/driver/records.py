@@ -67,6 +67,7 @@ class FunctionReport(Costs):
     measured_cycles: dict[str, float] | None = None  # Of the measured instructions, at the model's issue rates.
     # Where loops were unrolled or branches made selects: the instructions, each as often as its loops run.
     measured_weighted: dict[str, int] | None = None
+    measured_gain: float | None = None  # The cycles before over those after, with each loop as often as it runs.
 
     @property
     def is_complete(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from egvec.driver.records import Costs, FileReport, FunctionReport, IslandReport
+from egvec.tables import printable
 
 _VERDICTS = {
     "proved": "proved",
@@ -12,11 +13,6 @@ _VERDICTS = {
     "unproved": "unchanged, a better form could not be proved",
     "unfinished": "unchanged, the search did not finish",
 }
-
-
-def printable(text: str) -> str:
-    """Names come from the user's file, and must not steer the terminal."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
 def _costs(change: Costs, compare: bool) -> str:
@@ -49,9 +45,13 @@ def longer_but_faster(before: float, after: float) -> str:
     return f" (longer, but faster: {before:g} -> {after:g} cycles at the chip's issue rates)"
 
 
+def verdict_of(function: FunctionReport) -> str:
+    return f"skipped, as {function.skipped}" if function.skipped else _VERDICTS[function.verdict]
+
+
 def summary(function: FunctionReport, optimized: bool) -> str:
     if function.skipped:
-        return f"skipped, as {function.skipped}"
+        return verdict_of(function)
     if not optimized:
         return _costs(function, compare=False)
     if not function.is_complete and not any(island.stop for island in function.islands):

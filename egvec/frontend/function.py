@@ -64,6 +64,10 @@ class Function(ABC):
     def text(self) -> str:
         """As it now stands, with the user's names."""
 
+    def place_of(self, op: Operation | None = None) -> str:
+        """The file and line from which the function, or an op that was read from it, was compiled, if it says."""
+        return ""
+
     def distribute(self, target: Target, fast_math: frozenset[str]) -> Outcome:
         """Gives each thread its part of the warp regions, which only MLIR has."""
         return Outcome()

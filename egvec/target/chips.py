@@ -45,5 +45,5 @@ def on_chip(target: Target, chip: str) -> Target:
     changes: dict[str, object] = {"machine": placed.model_copy(update={"warp_size": real.machine.warp_size})}
     changes["ops"] = {key: price for key, price in model.ops.items() if not is_lacking(key.partition("-")[0])}
     if placed != machine:  # A model of this very chip may have rates that its author has timed.
-        changes["issue"] = real.issue
+        changes |= {"issue": real.issue, "device": real.device}
     return Target(model.model_copy(update=changes), target.portable, target.hypothetical)

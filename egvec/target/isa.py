@@ -80,6 +80,7 @@ class Backend:
     instructions: Sequence[Definition] = ()
     fused: Sequence[Definition] = ()  # Patterns over its own instructions, which its compiler makes one of.
     is_llvm: bool = False
+    needs_alignment: bool = False  # Whether an access is cut into pieces that are as large as it is aligned.
     byte_permute: BytePermute | None = None
     ternary_logic: str | None = None  # An instruction on three words, whose parameter is its truth table.
     # Products that read only so many low bits of their words, as signed numbers or not. The compiler finds them too.

@@ -115,7 +115,7 @@ def _cite(path: Path, own: Table, parent: Table) -> None:
         own.setdefault("sources", {})[path.stem] = sources[path.stem] = default
         default = path.stem
     entries = [(["ops", key], entry) for key, entry in own.get("ops", {}).items()]
-    for keys, entry in entries + [([table], own[table]) for table in ("machine", "issue") if table in own]:
+    for keys, entry in entries + [([table], own[table]) for table in ("machine", "issue", "device") if table in own]:
         try:
             if keys[0] == "ops":
                 check_key(keys[1])

@@ -121,6 +121,21 @@ class Issue(_Table):
         return sum(max(self.slots(each), self.time(each) / 2) for each in alone)
 
 
+class Device(_Table):
+    """A card with the chip, by whose peak rates a loop is told to be bound by memory."""
+
+    name: str
+    gigabytes_per_second: Annotated[float, Field(gt=0, le=1e9)]
+    schedulers: Positive  # Each issues for one warp at a time.
+    gigacycles_per_second: Annotated[float, Field(gt=0, le=1e3)]  # Of the model's cycles.
+    source: str
+
+    @property
+    def bytes_per_cycle(self) -> float:
+        """What memory can supply to one scheduler, while all are at work."""
+        return self.gigabytes_per_second / (self.schedulers * self.gigacycles_per_second)
+
+
 class Objective(_Table):
     instructions: Amount
     cycles: Amount
@@ -152,6 +167,7 @@ class Model(_Table):
     legal: Legal = Field(default_factory=Legal)
     objective: Objective
     issue: Issue | None = None
+    device: Device | None = None
     ops: dict[str, Price]
 
     @model_validator(mode="after")

@@ -87,13 +87,18 @@ def kernels_in(assembly: str) -> dict[str, MachineCode]:
     """Each function of a file that LLVM wrote."""
     own = re.findall(r"(?m)^\s*\.set (?:\.L)?(\S+)\.num_vgpr, (?:max\()?(\d+)", assembly)
     allocated = dict(own + re.findall(r"(?s)\.amdhsa_kernel (\S+)(?:(?!\.end_).)*?_next_free_vgpr (\d+)", assembly))
-    listings = dict(re.findall(r"(?ms)^([^\s.;][^\s:]*):.*?\n(.*?)^\.Lfunc_end", assembly))
+    listings = listings_in(assembly)
     used = dict(re.findall(r"(?s)\.name: +(\S+)\n(?:(?!\.name:).)*?\.vgpr_count: +(\d+)", assembly))
     return {
         name: MachineCode(read(listings[name]), int(used.get(name, count)))
         for name, count in allocated.items()
         if name in listings
     }
+
+
+def listings_in(assembly: str) -> dict[str, str]:
+    """The lines of each function."""
+    return dict(re.findall(r"(?ms)^([^\s.;][^\s:]*):.*?\n(.*?)^\.Lfunc_end", assembly))
 
 
 def read(assembly: str) -> list[MachineInstruction]:

@@ -1,7 +1,7 @@
 """A kernel's machine code: reading it from assembly, and finding its loops. Each back end says what its opcodes are."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
@@ -40,7 +40,13 @@ def read(
 
 
 def loop_depths(code: Sequence[MachineInstruction]) -> list[int]:
-    """How many natural loops each instruction is in. The order of the blocks does not say: compilers rotate them."""
+    """How many loops each instruction is in."""
+    depths = Counter(i for body in loops_in(code) for i in body)
+    return [depths[i] for i in range(len(code))]
+
+
+def loops_in(code: Sequence[MachineInstruction]) -> list[set[int]]:
+    """The instructions of each natural loop. The order of the blocks does not say: compilers rotate them."""
     predecessors, latches = defaultdict(list), defaultdict(list)
 
     def successors(i: int) -> list[int]:
@@ -62,16 +68,15 @@ def loop_depths(code: Sequence[MachineInstruction]) -> list[int]:
             seen.add(j)
             path[j] = successors(j)
 
-    depths = [0] * len(code)
+    loops = []
     for header, pending in latches.items():
         body = {header}
         while pending:
             if (i := pending.pop()) not in body:
                 body.add(i)
                 pending += predecessors[i]
-        for i in body:
-            depths[i] += 1
-    return depths
+        loops.append(body)
+    return loops
 
 
 def widest_storing_loop(code: Sequence[MachineInstruction]) -> range:

@@ -1,15 +1,17 @@
 """What goes into a measurement, and what comes out."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from egvec.errors import ToolError
 from egvec.ir.types import Type
-from egvec.toolchain.listing import MachineInstruction, loop_depths
+from egvec.toolchain.listing import MachineInstruction, loop_depths, loops_in
 
 _HEAD = re.compile(r'^\s*func\.func\s+(?:(?:public|private|nested)\s+)?@(?:"(?:[^"\\]|\\.)*"|[\w$.-]+)', re.MULTILINE)
 
@@ -55,6 +57,7 @@ class Measurement:
     others_by_depth: tuple[Counter[str], ...] = ()
     traffic_by_depth: tuple[int, ...] = ()  # The bytes that a whole kernel's accesses to global memory move.
     spills: int = 0  # The instructions that access the thread's stack.
+    longest_loop: Measurement | None = None  # Of a whole kernel. The loops within it count once.
 
     @property
     def opcodes(self) -> dict[str, int]:
@@ -71,7 +74,9 @@ class MachineCode(NamedTuple):
 
     def whole(self) -> Measurement:
         """Counts all the kernel's code."""
-        return self.part(list(zip(self.code, loop_depths(self.code))))
+        loop = [(self.code[i], 0) for i in max(loops_in(self.code), key=len, default=())]
+        whole = self.part(list(zip(self.code, loop_depths(self.code))))
+        return replace(whole, longest_loop=self.part(loop)) if len(loop) > 1 else whole
 
     def part(self, code: Sequence[tuple[MachineInstruction, int]]) -> Measurement:
         """Counts some of the kernel's instructions, each of which comes with its loop depth."""

@@ -6,11 +6,11 @@ a file with any other goes to nvdisasm.
 """
 
 import re
-import struct
 from collections.abc import Iterator
 from pathlib import Path
 
 from egvec.toolchain import listing, tools
+from egvec.toolchain.cubin import INSTRUCTION_BYTES, instruction_words, registers_in
 from egvec.toolchain.listing import MachineInstruction, Unit
 from egvec.toolchain.records import MachineCode
 from egvec.toolchain.tools import ToolRunner
@@ -34,43 +34,47 @@ _OWN_RATE = ("IMAD.WIDE", "IMAD.HI", "HFMA2.MMA", "HADD2.F32")
 _TABLE_BANK = 3  # Of constant memory: the one that holds a module's own constants.
 _ACCESS_BYTES = (1, 1, 2, 2, 4, 8, 16, 16)  # By the size field of a load or a store.
 _OLDEST = 75  # That ptxas 13 compiles for. It takes the PTX of older chips.
-_BYTES = 16
 _ALWAYS = 7  # The predicate PT.
-
-DISASSEMBLY = ("--print-code", "--no-dataflow")
 
 
 def compile_ptx(ptx: str, chip: str, runner: ToolRunner) -> dict[str, MachineCode]:
-    """Each kernel and each visible function, by name. ptxas gives the registers only of kernels."""
-    cubin, registers = assemble(ptx, chip, runner)
-    listings = decode(cubin.read_bytes(), chip) or disassemble(cubin, runner)
-    return {name: MachineCode(code, registers.get(name, 0)) for name, code in listings.items()}
+    return read_cubin(assemble(ptx, chip, runner).read_bytes(), chip)
 
 
-def assemble(ptx: str, chip: str, runner: ToolRunner) -> tuple[Path, dict[str, int]]:
-    """The cubin, and the registers of each of its kernels."""
+def assemble(ptx: str, chip: str, runner: ToolRunner) -> Path:
     folder = runner.new_folder()
     source, cubin = folder / "kernels.ptx", folder / "kernels.cubin"
     source.write_text(ptx, encoding="utf-8")
     chip = chip if int(chip[3:].rstrip("af")) >= _OLDEST else f"sm_{_OLDEST}"
     # What is to be linked later is otherwise refused, or dropped if no kernel calls it.
     linking = ["--compile-only"] if re.search(r"(?m)^\.(extern \.(func|global|const)|visible \.func)", ptx) else []
-    command: tools.Command = [tools.find("ptxas"), "--verbose", *linking, f"--gpu-name={chip}", "-o", cubin, source]
-    log = runner.run("ptxas", command).errors
-    used = re.findall(r"(?s)entry function '([^']+)'.*?Used (\d+) registers", log.decode(errors="replace"))
-    return cubin, {name: int(count) for name, count in used}
+    runner.run("ptxas", [tools.find("ptxas"), *linking, f"--gpu-name={chip}", "-o", cubin, source])
+    return cubin
 
 
-def disassemble(cubin: Path, runner: ToolRunner) -> dict[str, list[MachineInstruction]]:
-    return kernels_in(runner.run("nvdisasm", [tools.find("nvdisasm"), *DISASSEMBLY, cubin]).output.decode())
+def read_cubin(cubin: bytes, chip: str, nvdisasm: str | None = None) -> dict[str, MachineCode]:
+    """Each kernel and each visible function, by name."""
+    listings, registers = decode(cubin, chip) or kernels_in(disassembly(cubin, nvdisasm)), registers_in(cubin)
+    return {name: MachineCode(code, registers.get(name, 0)) for name, code in listings.items()}
+
+
+def disassembly(cubin: bytes, nvdisasm: str | None = None) -> str:
+    with tools.tool_runner(tools.TIMEOUT_SECONDS) as runner:
+        (path := runner.folder / "kernels.cubin").write_bytes(cubin)
+        command: tools.Command = [nvdisasm or tools.find("nvdisasm"), "--print-code", "--no-dataflow", path]
+        return runner.run("nvdisasm", command).output.decode()
+
+
+def listings_in(text: str) -> dict[str, str]:
+    """The lines of each kernel in nvdisasm's output."""
+    _, *parts = re.split(r"(?m)^\s*\.section\s+\.text\.([^,]+),", text)
+    return dict(zip(parts[::2], parts[1::2]))
 
 
 def kernels_in(text: str) -> dict[str, list[MachineInstruction]]:
-    """The instructions of each kernel in nvdisasm's output."""
-    _, *parts = re.split(r"(?m)^\s*\.section\s+\.text\.([^,]+),", text)
     return {
         name: listing.read(code, r"(\.L\w+|\$[\w$]+):", r"\b(?:BRA|CALL)\b.*\((\.L\w+|\$[\w$]+)\)", _read_line)
-        for name, code in zip(parts[::2], parts[1::2])
+        for name, code in listings_in(text).items()
     }
 
 
@@ -127,15 +131,4 @@ def _decode_word(word: int, index: int, chip: str) -> MachineInstruction:
     if chip.startswith("sm_90"):
         distance = distance << 8 | field(16, 8)
     conditional = guarded or field(87, 4) != _ALWAYS or field(32, 2) > 1  # A second predicate, or a test of divergence.
-    return _instruction(opcode, conditional)._replace(target=index + 1 + distance * 4 // _BYTES)
-
-
-def instruction_words(elf: bytes) -> Iterator[tuple[str, list[int]]]:
-    """The name of each kernel in a cubin, and its instructions as 128-bit numbers."""
-    start, size, count, names = struct.unpack_from("<Q10xHHH", elf, 0x28)
-    sections = [struct.unpack_from("<I20xQQ", elf, start + i * size) for i in range(count)]
-    for name_at, offset, length in sections:
-        at = sections[names][1] + name_at
-        if (name := elf[at : elf.index(0, at)].decode()).startswith(".text."):
-            words = (elf[first : first + _BYTES] for first in range(offset, offset + length, _BYTES))
-            yield name.removeprefix(".text."), [int.from_bytes(word, "little") for word in words]
+    return _instruction(opcode, conditional)._replace(target=index + 1 + distance * 4 // INSTRUCTION_BYTES)

@@ -28,7 +28,7 @@ def calling_kernels(function: Function) -> dict[str, Subject | ToolError]:
         return {kernel.name: _as_ptx(function, kernel) for kernel in function.calling_kernels}
     if not isinstance(function, LlvmFunction):
         return {}
-    return {kernel.name: as_kernel(function.alone(kernel), kernel) for kernel in function.calling_kernels}
+    return {kernel.name: as_kernel(function.alone(kernel), kernel.source) for kernel in function.calling_kernels}
 
 
 def _as_ptx(function: PtxFunction, counted: PtxFunction) -> Subject:

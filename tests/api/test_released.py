@@ -14,7 +14,7 @@ from released_interface import interface
 from support import CASE_FILES
 
 from egvec import api
-from egvec.cli import main
+from egvec.cli.group import egvec as main
 
 RELEASED = CASE_FILES / "released"
 MODEL = "my-gfx1100.toml"

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from egvec import api
 from egvec.analysis.islands import survey
-from egvec.cli import main
+from egvec.cli.group import egvec as main
 from egvec.frontend.llvm.function import LlvmFile
 from egvec.frontend.llvm.parsing import as_bitcode, is_valid, read_module
 from egvec.passes.carry import repack
@@ -218,7 +218,7 @@ def test_a_function_is_counted_without_the_metadata_of_others():
     nodes = "".join(f'!{n} = !{{ptr @k{n}, !"kernel", i32 1}}\n!{10 + n} = !{{!"of k{n}"}}\n' for n in range(3))
     text = "".join(map(kernel, range(3))) + "!nvvm.annotations = !{!0, !1, !2}\n" + nodes
     module = read_module("test.ll", text.encode())
-    alone = module.around(module.functions[1])
+    alone = module.around(module.functions[1:2])
     assert is_valid(alone) and set(re.findall(r"k\d", str(alone))) == {"k1"}
     assert "of k1" in str(alone) and "!nvvm.annotations = !{!1}" in str(alone)
 

@@ -309,8 +309,8 @@ def test_the_denormal_mode_is_the_functions() -> None:
 def test_decoding_agrees_with_nvdisasm(chip: str) -> None:
     need("nvptx")
     with tools.tool_runner() as runner:
-        cubin, _ = sass.assemble(ptx(binary("arith.divf", "vector<2xf32>"), chip), chip, runner)
-        printed = sass.disassemble(cubin, runner)["kernel"]
+        cubin = sass.assemble(ptx(binary("arith.divf", "vector<2xf32>"), chip), chip, runner)
+        printed = sass.kernels_in(sass.disassembly(cubin.read_bytes()))["kernel"]
         assert sass.decode(cubin.read_bytes(), chip)["kernel"] == printed
     assert any(each.target is not None for each in printed)
 
@@ -321,9 +321,9 @@ def test_modifiers_that_change_a_rate_are_decoded(chip):
     names = ("high product", "wide product", "f16 to f32", "f16 fma", "f16 add")
     kernel = rates.kernel("kernel", [rates.PROBES[name] for name in names])
     with tools.tool_runner() as runner:
-        cubin, _ = sass.assemble(f".version 8.8\n.target {chip}\n.address_size 64\n{kernel}", chip, runner)
+        cubin = sass.assemble(f".version 8.8\n.target {chip}\n.address_size 64\n{kernel}", chip, runner)
         code = sass.decode(cubin.read_bytes(), chip)
-        assert code == sass.disassemble(cubin, runner)
+        assert code == sass.kernels_in(sass.disassembly(cubin.read_bytes()))
     assert {each.opcode for each in code["kernel"]} >= {"IMAD.HI", "IMAD.WIDE", "HADD2.F32"}
 
 
@@ -347,9 +347,9 @@ MATRIX_PRODUCTS = """.visible .entry kernel(.param .u64 pointer) {
 def test_matrix_products_are_decoded(chip):
     need("nvptx")
     with tools.tool_runner() as runner:
-        cubin, _ = sass.assemble(f".version 8.8\n.target {chip}\n.address_size 64\n{MATRIX_PRODUCTS}", chip, runner)
+        cubin = sass.assemble(f".version 8.8\n.target {chip}\n.address_size 64\n{MATRIX_PRODUCTS}", chip, runner)
         code = sass.decode(cubin.read_bytes(), chip)
-        assert code == sass.disassemble(cubin, runner)
+        assert code == sass.kernels_in(sass.disassembly(cubin.read_bytes()))
     assert {each.opcode for each in code["kernel"]} >= {"HMMA", "IMMA", "LDSM", "LDGSTS"}
 
 

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from support import BENCH, CASE_FILES, diffs_in, egvec, programs_in
 
 from egvec import api
-from egvec.cli import main
+from egvec.cli.group import egvec as main
 from egvec.ir.evaluate import Samples, run
 from egvec.ir.threads import over_warp
 from egvec.verify.files import functions_of, read_document

@@ -1,7 +1,8 @@
 """Hands out tasks, and sees to it that none is done twice."""
 
-import os
+import math
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -12,14 +13,12 @@ from pydantic import TypeAdapter
 from egvec.driver.workers import sandbox
 from egvec.driver.workers.cache import Cache
 from egvec.driver.workers.cluster import Cluster
+from egvec.driver.workers.cores import cores
 from egvec.driver.workers.resources import Resources
 
 T = TypeVar("T")
+OVERDUE = "the budget of time was spent"
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _load_rules() -> None:
@@ -32,18 +31,24 @@ class Pool:
     """A task is a picklable function of no arguments. To submit one gives a function that waits for its result, and
     that raises `Lost` if there is none."""
 
-    def __init__(self, resources: Resources) -> None:
+    def __init__(self, resources: Resources, shares_cores: bool = False) -> None:
+        """With `shares_cores`, a second worker starts only if a core has none from any other process."""
         self.resources, self.cache = resources, Cache(resources.cache)
+        self.deadline = math.inf  # By `time.monotonic`. Tasks are given up then.
+        self._shares_cores = shares_cores and not resources.jobs
         self._known: dict[str, Callable[[], Any]] = {}
         self._is_warm = False
         self._stop = threading.Event()
-        self._threads = ThreadPoolExecutor(resources.jobs or cores())  # Each watches one sandbox.
+        self._threads = ThreadPoolExecutor(resources.jobs or len(cores()))  # Each watches one sandbox.
         self._cluster = Cluster(resources) if resources.scheduler else None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._stop.set()
         self._threads.shutdown(cancel_futures=True)
         if self._cluster:
@@ -56,6 +61,13 @@ class Pool:
             for _ in range(min(workers, self.resources.jobs or workers)):
                 self.submit(_load_rules)
 
+    def is_overdue(self) -> bool:
+        return time.monotonic() > self.deadline
+
+    def _check(self) -> None:
+        if self._stop.is_set() or self.is_overdue():
+            raise sandbox.Lost("the run was stopped" if self._stop.is_set() else OVERDUE)
+
     def notes(self) -> list[str]:
         return [f"the cache was not updated: {self.cache.trouble}"] if self.cache.trouble else []
 
@@ -66,7 +78,8 @@ class Pool:
         elif self.resources.jobs == 0:
             wait = partial(sandbox.guarded, task)
         else:
-            return self._threads.submit(lambda: keep(sandbox.run(task, self.resources, self._stop))).result
+            run = partial(sandbox.run, task, self.resources, self._check, self._shares_cores)
+            return self._threads.submit(lambda: keep(run())).result
         return cache(lambda: keep(wait()))
 
     def submit_once(self, key: str, task: Callable[[], T], kind: type[T]) -> Callable[[], T]:

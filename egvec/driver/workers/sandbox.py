@@ -7,11 +7,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from socket import socket
 from typing import TypeVar
 
 import psutil
 
-from egvec.child import Child, Died
+from egvec.child import WATCH_SECONDS, Child, Died
+from egvec.driver.workers.cores import claim_core
 from egvec.driver.workers.resources import Resources
 from egvec.errors import InputError, ToolError
 from egvec.process import raise_if_interrupted, take_over
@@ -44,11 +46,18 @@ def guarded(task: Callable[[], T]) -> T:
         raise Crashed(repr(error)) from error
 
 
-def run(task: Callable[[], T], limits: Resources, stop: threading.Event | None = None) -> T:
-    """Processes are kept for the next task, as one takes most of a second to start."""
-    if not (worker := _take_idle()):  # Start-up is not charged to the first task's timeout.
-        _ask(worker := Child(), _start_up, _START_SECONDS, limits.memory, stop)
-    result = _ask(worker, task, limits.timeout, limits.memory, stop)
+def run(
+    task: Callable[[], T], limits: Resources, check: Callable[[], None] = lambda: None, shares_cores: bool = False
+) -> T:
+    """Processes are kept for the next task, as one takes most of a second to start. `check` may raise to give it up."""
+    check()
+    while not (worker := _take_idle()):
+        if worker := _started(shares_cores):  # Start-up is not charged to the first task's timeout.
+            _ask(worker, _start_up, _START_SECONDS, limits.memory, check)
+            break
+        time.sleep(WATCH_SECONDS)
+        check()
+    result = _ask(worker, task, limits.timeout, limits.memory, check)
     if resident_mib(worker.process.pid) > limits.memory / 2:  # The next task should not pay for what this one left.
         worker.kill()
     else:
@@ -56,12 +65,11 @@ def run(task: Callable[[], T], limits: Resources, stop: threading.Event | None =
     return result
 
 
-def _ask(worker: Child, task: Callable[[], T], seconds: float, memory: int, stop: threading.Event | None) -> T:
+def _ask(worker: Child, task: Callable[[], T], seconds: float, memory: int, check: Callable[[], None]) -> T:
     deadline = time.monotonic() + seconds
 
     def watch() -> None:
-        if stop and stop.is_set():
-            raise Lost("the run was stopped")
+        check()
         if time.monotonic() >= deadline:
             raise Lost(f"its worker passed the timeout of {seconds:g} s")
         if resident_mib(worker.process.pid) > memory:
@@ -77,6 +85,8 @@ def _ask(worker: Child, task: Callable[[], T], seconds: float, memory: int, stop
 
 
 _idle: list[Child] = []
+_claims: dict[Child, socket | None] = {}  # Of the workers that share the cores.
+_starting = threading.Lock()
 
 
 def _take_idle() -> Child | None:
@@ -85,6 +95,20 @@ def _take_idle() -> Child | None:
             pass
         return worker
     return None
+
+
+def _started(shares_cores: bool) -> Child | None:
+    """None if it must wait. A process may always have one worker, as whoever started it has given it a core."""
+    if not shares_cores:
+        return Child()
+    with _starting:
+        for ended in [each for each in _claims if not each.is_alive]:
+            if claim := _claims.pop(ended):
+                claim.close()
+        if not (claim := claim_core()) and _claims:
+            return None
+        _claims[worker := Child()] = claim
+        return worker
 
 
 def _start_up() -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
@@ -10,10 +11,11 @@ from egvec.frontend.function import File, Function, Named
 from egvec.frontend.llvm import module as llvm
 from egvec.frontend.llvm.editor import edited
 from egvec.frontend.llvm.parsing import MAGICS, as_bitcode, is_valid, read_module
+from egvec.frontend.llvm.places import place_of
 from egvec.frontend.llvm.reader import KernelReader, cannot_read
 from egvec.frontend.llvm.setting import backend_of, chip_of, setting_of
 from egvec.frontend.setting import Setting
-from egvec.ir.kernel import Kernel
+from egvec.ir.kernel import Kernel, Operation
 from egvec.target.model import Target
 
 
@@ -45,10 +47,12 @@ class LlvmFile(File):
             for each in ready:
                 del callers[each]
 
-    def with_changes(self, functions: Collection[LlvmFunction]) -> llvm.Module:
+    def with_changes(self, functions: Collection[LlvmFunction], around: Collection[LlvmFunction] = ()) -> llvm.Module:
+        """Given `around`, it has only what those functions need."""
+        module = self.input.around([each.source for each in around]) if around else self.input
         changed = {each.source.name: each.current for each in functions}
         declarations = (line for each in functions for line in each.declarations)
-        return self.input.with_functions(changed, declarations) if functions else self.input
+        return module.with_functions(changed, declarations) if functions else module
 
     def __str__(self) -> str:
         return str(self.with_changes(self.kept))
@@ -67,6 +71,7 @@ class LlvmFunction(Function):
         self.file, self.source, self.current = file, source, source
         self.name, self.line, self.problem = source.name.strip('"'), source.line, cannot_read(source, file.input)
         self.declarations: tuple[str, ...] = ()
+        self.is_kernel = source.is_kernel
 
     @cached_property
     def setting(self) -> Setting:
@@ -86,14 +91,20 @@ class LlvmFunction(Function):
         self.current, declarations = edited(kernel)
         self.declarations += declarations
 
-    def alone(self, caller: llvm.Function | None = None) -> llvm.Module:
+    def alone(self, caller: LlvmFunction | None = None) -> llvm.Module:
         """A module with only what it needs, or what that caller does, so that no time grows with the file."""
-        around = self.file.module.around(caller or self.source)
+        around = self.file.module.around([(caller or self).source])
         return around.with_functions({self.source.name: self.current}, self.declarations)
 
     @cached_property
-    def calling_kernels(self) -> list[llvm.Function]:
-        return [each for each in self.file.input.callers(self.source) if each.is_kernel]
+    def calling_kernels(self) -> list[LlvmFunction]:
+        names = {each.name for each in self.file.input.callers(self.source) if each.is_kernel}
+        return [each for each in self.file.functions if each.source.name in names] if names else []
+
+    def place_of(self, op: Operation | None = None) -> str:
+        own = re.search(r"!dbg (!\d+)", self.source.head)
+        node = self.current.body[op.source.position].attachments.get("dbg") if op and op.source else own and own[1]
+        return place_of(node, own[1], self.file.input) if node and own else ""
 
     def verifier_error(self) -> str:
         """A module of its own is quicker to check, but a global may need more of another function than a stub."""

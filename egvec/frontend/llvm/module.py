@@ -280,10 +280,11 @@ class Module:
         found = (each for each in nodes if self.node(each).startswith("distinct") or each in self.children(each))
         return {each: rank for rank, each in enumerate(found)}
 
-    def around(self, function: Function) -> Module:
-        """The function with those that it calls, the metadata that they lead to, and stubs for others named there."""
+    def around(self, functions: Collection[Function]) -> Module:
+        """The functions with those that they call, the metadata that they lead to, and stubs for others named there."""
         rest, by_name, annotations = self._skeleton
-        needed = reachable([function.name], lambda name: symbols_in(str(by_name[name])) & by_name.keys())
+        names = (function.name for function in functions)
+        needed = reachable(names, lambda name: symbols_in(str(by_name[name])) & by_name.keys())
         own = [node for name in sorted(needed) for node in annotations.get(name, ())]
         rest += f"!nvvm.annotations = !{{{', '.join(own)}}}\n" if own else ""
         roots = _numbers_in(rest + "".join(str(by_name[name]) for name in needed))
@@ -291,8 +292,8 @@ class Module:
         for number in sorted(used):
             rest += f"{'attributes ' * (number[0] == '#')}{number} = {self._numbered[number]}\n"
         stubs = "".join(by_name[name].stub + "}\n" for name in sorted(symbols_in(rest) & by_name.keys() - needed))
-        functions = (part for name in sorted(needed) for part in (by_name[name], "}\n"))
-        return replace(self, parts=(rest + stubs, *functions))
+        parts = (part for name in sorted(needed) for part in (by_name[name], "}\n"))
+        return replace(self, parts=(rest + stubs, *parts))
 
     @cached_property
     def _skeleton(self) -> tuple[str, dict[str, Function], dict[str, list[str]]]:

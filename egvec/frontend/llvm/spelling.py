@@ -1,4 +1,4 @@
-"""Respells the IR of a newer LLVM, such as IREE's or Triton's, for llvmlite's."""
+"""Respells the IR of a newer LLVM, such as IREE's or Triton's, for llvmlite's; and egvec's for an older clang."""
 
 import re
 import struct
@@ -82,3 +82,29 @@ def _bits(constant: str, type: str) -> int:
         return sign | infinity | quiet | int(special[3] or "0", 16)
     packed = int.from_bytes(struct.pack({"half": ">e", "double": ">d"}.get(type, ">f"), float(constant)))
     return packed + 0x8000 >> 16 if type == "bfloat" else packed
+
+
+def for_llvm_15(module: str) -> str:
+    """What egvec has edited, for a compiler before LLVM 19.
+
+    That takes no gap among numbered values, so each gets a name; no `splat`; and none of the newer flags.
+    """
+    return re.sub(r"(?ms)^define .*?^\}", lambda function: _function_for_llvm_15(function[0]), module)
+
+
+def _function_for_llvm_15(function: str) -> str:
+    head, _, body = function.partition("\n")
+    entry = "" if re.match(r"\s*[\w.$-]+:", body) else f"{len(re.findall(r' %[0-9]+(?=[,)])', head))}:\n"
+    text = re.sub(
+        r'(?m)"[^"]*"|(%|^)(\d+)(?![\w.$-])',
+        lambda found: f"{found[1]}egvec.v{found[2]}" if found[2] else found[0],
+        f"{head}\n{entry}{body}",
+    )
+
+    def listed(found: re.Match[str]) -> str:
+        """Two operands may share a type, which then stands only before the first."""
+        lanes = re.findall(r"<(\d+) x ", text[text.rfind("\n", 0, found.start()) : found.start()])[-1]
+        return f"<{', '.join([found[1]] * int(lanes))}>"
+
+    text = re.sub(r"splat \(([^()]*)\)", listed, text)
+    return re.sub(r"= (or|zext|uitofp|trunc)(?: (?:disjoint|nneg|nuw|nsw))+ ", r"= \1 ", text)

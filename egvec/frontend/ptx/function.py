@@ -12,9 +12,10 @@ from egvec.frontend.function import File, Function, Named
 from egvec.frontend.ptx import module as ptx
 from egvec.frontend.ptx.editor import edited
 from egvec.frontend.ptx.flow import Flow, Malformed
+from egvec.frontend.ptx.places import place_of
 from egvec.frontend.ptx.reader import KernelReader, cannot_read
 from egvec.frontend.setting import Setting
-from egvec.ir.kernel import Kernel
+from egvec.ir.kernel import Kernel, Operation
 from egvec.target.model import Target
 
 
@@ -38,8 +39,10 @@ class PtxFile(File):
     def callers_of(self, function: PtxFunction) -> list[PtxFunction]:
         return [each for each in self.functions if each is not function and function.name in each.callees]
 
-    def with_changes(self, functions: Collection[PtxFunction]) -> ptx.Module:
-        return self.input.with_functions({each.name: each.current for each in functions})
+    def with_changes(self, functions: Collection[PtxFunction], around: Collection[PtxFunction] = ()) -> ptx.Module:
+        """Given `around`, it has only what those functions need."""
+        module = self.input.around([each.source for each in around]) if around else self.input
+        return module.with_functions({each.name: each.current for each in functions})
 
     def __str__(self) -> str:
         return str(self.with_changes(self.kept))
@@ -86,7 +89,10 @@ class PtxFunction(Function):
 
     def alone(self, caller: PtxFunction | None = None) -> ptx.Module:
         """A module with only what it needs, or what that caller does."""
-        return self.file.with_changes([*self.file.kept, self]).around([(caller or self).source])
+        return self.file.with_changes([*self.file.kept, self], [caller or self])
+
+    def place_of(self, op: Operation | None = None) -> str:
+        return place_of(self.current, op.source.position if op and op.source else None, self.file.input)
 
     def verifier_error(self) -> str:
         """What was written has been parsed again, and ptxas checks the rest as it counts."""

@@ -26,6 +26,7 @@ from egvec.ir.types import I64, Type, flat, integer
 
 # No two spaces overlap, but a generic address may be in any. What `ld.global.nc` reads, the kernel must not write.
 _SPACES: dict[str, Literal["own", "global", "any"]] = {"": "any", "read-only": "own"}
+SYMBOL = "ptx.symbol"  # The op that gives the address of a variable.
 
 
 class Source(NamedTuple):
@@ -115,6 +116,8 @@ class KernelReader:
         if not self._is_modelled(op):
             reads_parameter = self.function.is_kernel and shape.mnemonic.startswith("ld.param")
             op.name, op.is_inert = shape.mnemonic, (shape.is_inert or reads_parameter) and not is_confined
+            if op.is_inert and re.fullmatch(r"mov\.[bu]\d+ \$0, [\w$]+", shape.text):
+                op.name = SYMBOL
 
     def _is_modelled(self, op: Operation) -> bool:
         try:
@@ -181,10 +184,12 @@ class KernelReader:
         if not (add and add.name == "addi") or len(access.data) > 1 or access.offset or address.spelled_type != "i64":
             return False
         for start, offset in (addends, addends[::-1]):
-            moved = start.definer and re.fullmatch(r"mov\.[bu]64 \$0, (\S+)", start.definer.attributes.get("text", ""))
-            if moved and (table := table_in(self.module, moved[1], access.width)):
+            name = (
+                start.definer.attributes["text"].split()[-1] if start.definer and start.definer.name == SYMBOL else ""
+            )
+            if table := table_in(self.module, name, access.width):
                 entries = ", ".join(map(hex, table))
-                text = f"lookup.{_extension(access)} $0, $1, {{{entries}}}, {moved[1]}"
+                text = f"lookup.{_extension(access)} $0, $1, {{{entries}}}, {name}"
                 op = self._emit(with_text(LOOKUP, text, [offset], [self._written(shape.writes[0])]))
                 op.is_pinned = self._is_modelled(op)
                 return True

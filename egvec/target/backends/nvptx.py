@@ -195,6 +195,7 @@ BACKEND = Backend(
         ),
     ],
     is_llvm=True,
+    needs_alignment=True,
     byte_permute=BytePermute("prmt", code_bits=4, sign_codes={byte: 8 + byte for byte in range(8)}, pin="vabsdiff4"),
     ternary_logic="lop3",
     reductions={"redux": _REDUX_KINDS},

@@ -10,12 +10,12 @@ from egvec.driver.optimize import Optimization
 from egvec.driver.pipeline import text_of
 from egvec.driver.pricing import surveyed
 from egvec.driver.records import IslandReport
-from egvec.driver.report import printable
 from egvec.driver.workers.cache import digest
 from egvec.driver.workers.pool import Pool
 from egvec.driver.workers.sandbox import Lost
 from egvec.frontend.function import Function, snippets
 from egvec.search.egraph.dot import Picture
+from egvec.tables import printable
 from egvec.target.model import Cost, Target
 from egvec.target.price import price_program
 from egvec.tools.explain.cost_breakdown import listing

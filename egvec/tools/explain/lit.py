@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import count
 
-from egvec.driver.report import printable
 from egvec.driver.source import FunctionSource
 from egvec.errors import InputError
 from egvec.frontend.files import read_file
@@ -16,6 +15,7 @@ from egvec.frontend.llvm.parsing import read_module
 from egvec.frontend.mlir.document import parse_document
 from egvec.frontend.mlir.text.tokens import depth_after, locations_in, without_comments
 from egvec.frontend.mlir.tree import line_of
+from egvec.tables import printable
 from egvec.tools.explain.checks import checks, label_of
 
 _NAME = "<lit test>"

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from textwrap import wrap
 
 from egvec.driver.records import FileReport
-from egvec.driver.report import describe, printable
-from egvec.tables import figure, indented, section, table
+from egvec.driver.report import describe
+from egvec.tables import figure, indented, printable, section, table
 from egvec.target.model import Cost
 from egvec.tools.explain.records import FunctionExplanation, IslandExplanation, Listing, OpCost, Reason, figures
 

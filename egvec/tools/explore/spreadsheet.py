@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 
-from egvec.driver.report import printable
+from egvec.tables import printable
 from egvec.tools.explore.records import FunctionExploration, KeySweep
 from egvec.tools.explore.report import as_flags
 

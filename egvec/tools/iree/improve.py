@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from egvec.driver.workers.cache import digest
-from egvec.driver.workers.pool import Pool, cores
+from egvec.driver.workers.cores import cores
+from egvec.driver.workers.pool import Pool
 from egvec.errors import InputError, ToolError
 from egvec.target.model import Target
 from egvec.toolchain.tools import ToolRunner
@@ -91,7 +92,7 @@ class Improver:
         for group in alike.values():
             search(group, group[0].target, options, self.settings.progress, self.pool)
         changed = [case for case in cases if case.outcome.source]
-        select_variant(changed, self.flags, self.runner, self.settings.resources.jobs or cores())
+        select_variant(changed, self.flags, self.runner, self.settings.resources.jobs or len(cores()))
 
 
 def _plan_measuring(report: DispatchReport, kernel: CapturedKernel, wanted: bool | None) -> list[object]:

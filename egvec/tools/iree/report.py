@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from egvec.driver.records import FORMAT
-from egvec.driver.report import longer_but_faster, printable
+from egvec.driver.report import longer_but_faster
+from egvec.tables import printable
 
 Record = dict[str, Any]
 

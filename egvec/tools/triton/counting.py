@@ -5,7 +5,6 @@ import os
 import pickle
 import re
 import signal
-import subprocess
 import sys
 import tempfile
 import warnings
@@ -16,8 +15,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from egvec.driver.measuring import Count, count_of_kernel
 from egvec.target.model import Target
-from egvec.toolchain import amdgpu, sass, tools
-from egvec.toolchain.records import MachineCode
+from egvec.toolchain import tools
+from egvec.toolchain.machine_code import read_code
 
 Stages = Mapping[str, Callable[[Any, dict[str, Any]], Any]]
 
@@ -27,25 +26,16 @@ def later_stages(stages: Stages) -> list[str]:
     return list(stages)[list(stages).index("llir") + 1 :]
 
 
-def of_code(code: str | bytes, metadata: dict[str, Any], target: Target) -> Count:
-    """Of AMD's assembly, or of a cubin."""
-    try:
-        kernels = amdgpu.kernels_in(code) if isinstance(code, str) else _in_cubin(code, target)
-        kernel = kernels[metadata["name"]]
-    except (KeyError, OSError, subprocess.SubprocessError) as error:
-        return Count(failure=f"its machine code could not be read: {error!r}")
-    return count_of_kernel(kernel, target)
+def machine_code(outputs: Mapping[str, "Output"]) -> bytes:
+    """AMD's assembly, or a cubin."""
+    return bytes(outputs["amdgcn"].code.encode() if "amdgcn" in outputs else outputs["cubin"].code)
 
 
-def _in_cubin(cubin: bytes, target: Target) -> dict[str, MachineCode]:
+def _nvdisasm() -> str:
+    """Triton's own."""
     import triton
 
-    if (decoded := sass.decode(cubin, target.model.machine.chip or "")) is None:
-        with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
-            Path(file.name).write_bytes(cubin)
-            command = [triton.knobs.nvidia.nvdisasm.path, *sass.DISASSEMBLY, file.name]
-            decoded = sass.kernels_in(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
-    return {name: MachineCode(code, registers=0) for name, code in decoded.items()}
+    return str(Path(triton.__file__).with_name("backends") / "nvidia" / "bin" / "nvdisasm")
 
 
 class Output(NamedTuple):
@@ -65,6 +55,7 @@ class TrialBuild:
 
     def __init__(self, llir: str, stages: Stages, metadata: dict[str, Any], target: Target) -> None:
         self._answer, self._log = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
+        self.has_printed = False  # Then its stages must run again, for the user to see that.
         with warnings.catch_warnings(action="ignore"):  # Of other threads' locks. The alarm ends a wait for one.
             self._child = os.fork()
         if not self._child:
@@ -89,7 +80,7 @@ class TrialBuild:
 
     @cached_property
     def result(self) -> tuple[Count, dict[str, Output]]:
-        """Waits for the count and each stage's output. There are no outputs if the user is to see what they print."""
+        """Waits for the count and each stage's output."""
         status = os.waitstatus_to_exitcode(os.waitpid(self._child, 0)[1])
         with self._answer as answer, self._log as log:
             log.seek(0), answer.seek(0)
@@ -99,7 +90,8 @@ class TrialBuild:
             if status:
                 return Count(failure=f"Triton's back end ended with status {status}"), {}
             count, outputs = pickle.load(answer)
-            return count, {} if printed else outputs
+            self.has_printed = bool(printed)
+            return count, outputs
 
     def count(self) -> Count:
         return self.result[0]
@@ -111,4 +103,5 @@ def _compiled(llir: str, stages: Stages, metadata: dict[str, Any], target: Targe
     for name in later_stages(stages):
         outputs[name] = Output(source, stages[name](source, metadata), dict(metadata))
         source = outputs[name].code
-    return of_code(outputs["amdgcn" if "amdgcn" in stages else "cubin"].code, metadata, target), outputs
+    kernels = read_code(machine_code(outputs), target.model.machine.chip or "", _nvdisasm())
+    return count_of_kernel(kernels[metadata["name"]], target), outputs

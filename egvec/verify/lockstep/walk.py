@@ -32,7 +32,7 @@ _PURE = re.compile(
     r"arith\.(?!.*(div|rem)).*|ub\.poison|gpu\.(thread_id|block_id|lane_id|subgroup_id|block_dim|grid_dim)"
     r"|affine\.(apply|min|max|(de)?linearize_index)|hal\.interface\.(workgroup\.(id|count|size)|constant\.load)"
     r"|memref\.(subview|cast|expand_shape|collapse_shape|reinterpret_cast)|spirv\.mlir\.addressof|vector\.vscale"
-    r"|tensor\.empty|spirv\.Undef|llvm\.mlir\.(constant|undef|poison)|constant"
+    r"|tensor\.empty|spirv\.Undef|llvm\.mlir\.(constant|undef|poison)|constant|ptx\.symbol"
     r"|util\.(null|cmp\.(eq|ne))|hal\.(buffer_usage|memory_type|element_type|encoding_type)|vm\.const\.[if]\d+(\.zero)?"
 )
 

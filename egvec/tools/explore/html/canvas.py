@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from egvec.driver.report import printable
+from egvec.tables import printable
 
 # These stay apart for colour-blind readers. None carries a meaning that a letter or a shape does not.
 INK, MUTED, RULE, BLANK = "#1c2128", "#59636e", "#d1d9e0", "#eceff2"

@@ -1,19 +1,14 @@
-"""Fills the templates. Whatever reaches them is escaped, and only the page's own style and script may run."""
+"""Fills the templates of the report."""
 
-import base64
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, partial
-from importlib.resources import files
 from itertools import cycle, zip_longest
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from egvec.driver.report import printable
-from egvec.tables import counted, figure
 from egvec.tools.explore import report as text
 from egvec.tools.explore.html import wording
 from egvec.tools.explore.html.canvas import FILLS, RULE, as_svg
@@ -21,6 +16,7 @@ from egvec.tools.explore.html.fronts import front_plot, grouped
 from egvec.tools.explore.html.sweeps import plot_of
 from egvec.tools.explore.html.wiring import Wiring
 from egvec.tools.explore.records import INPUT, FunctionExploration, KeySweep
+from egvec.tools.pages import asset, environment, policy_hash
 
 PLOTS = 150  # In a page, shared evenly between its functions. Drawing them is most of its time.
 
@@ -64,38 +60,16 @@ def render(functions: Sequence[FunctionExploration], **rest: Any) -> str:
     # With more functions than plots, the first have one each.
     sections = [_Section(n, each, share if n <= PLOTS else 0) for n, each in enumerate(functions, 1)]
     chips = "".join(f".fill-{colour[1:]}{{background:{colour}}}\n" for colour in (*FILLS, RULE))
-    style, script = _asset("report.css") + chips, _asset("report.js")
-    policy = f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; img-src data:"
+    style, script = asset(__package__, "report.css") + chips, asset(__package__, "report.js")
+    policy = f"default-src 'none'; style-src {policy_hash(style)}; script-src {policy_hash(script)}; img-src data:"
     policy += "; base-uri 'none'; form-action 'none'"
     trusted = {"policy": Markup(policy), "style": Markup(style), "script": Markup(script)}
     return _environment().get_template("page.html").render(sections=sections, **trusted, **rest)
 
 
-def _asset(name: str) -> str:
-    return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
-
-
-def _digest(source: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
-
-
-def _visible(value: object) -> object:
-    """Control characters in a name are spelt out, so that none can reorder or hide what is around it."""
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-
 @cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_asset),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=_visible,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {"figure": figure, "counted": counted}
-    environment.filters |= {"flags": text.as_flags, "extent": text.extent, "between": text.between}
-    environment.globals |= {"INPUT": INPUT, "wording": wording}
-    return environment
+    found = environment(__package__)
+    found.filters |= {"flags": text.as_flags, "extent": text.extent, "between": text.between}
+    found.globals |= {"INPUT": INPUT, "wording": wording}
+    return found

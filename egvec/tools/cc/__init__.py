@@ -1,0 +1,1 @@
+"""egvec as a compiler's launcher: it runs the compiler's own steps, with its work after the device's optimizer."""

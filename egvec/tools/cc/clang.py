@@ -1,0 +1,109 @@
+"""clang and hipcc. The step that compiles for a chip is cut in two, after its optimizer."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import mkdtemp
+
+from egvec.tools.cc.steps import Step, Steps, output_of, value_of, with_output
+from egvec.tools.cc.units import Optimize, assembled, key_of, nvdisasm_beside
+
+_ACTIONS = ("-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc")
+_READS_GAPS = 19  # The first LLVM that reads all that egvec writes.
+_ONLY_FOR_SOURCE = ("-dependency-file", "-mlink-builtin-bitcode", "-mlink-bitcode-file", "-serialize-diagnostic-file")
+_BANNER = re.compile(
+    r".*\bversion \d|(Target|Thread model|InstalledDir|Configuration file|Build config): | \(in-process\)"
+)
+
+
+def run(command: Sequence[str], folder: Path, optimize: Optimize) -> Steps | None:
+    """None if it compiles nothing that egvec can take."""
+    colours = ["-fcolor-diagnostics"] if sys.stderr and sys.stderr.isatty() else []
+    asking = [command[0], *colours, *command[1:], "-###"]
+    answer = subprocess.run(asking, capture_output=True, env=os.environ | {"TMPDIR": str(folder)}, check=False)
+    lines = os.fsdecode(answer.stderr).splitlines(keepends=True)
+    plan = [_words(line) for line in lines if line.startswith(' "')]
+    if answer.returncode or not any(map(_optimizes_for_a_chip, plan)) or any("-" in step[-1:] for step in plan):
+        return None
+    steps = Steps(folder, os.environ)
+    warnings = (line for line in lines if "warning: " in line or not (line.startswith(' "') or _BANNER.match(line)))
+    steps.printed = [answer.stdout, os.fsencode("".join(lines if "-v" in command else warnings))]
+    version = re.search(r"clang version (\d+)", "".join(lines))
+    for number, step in enumerate(plan, 1):
+        if _optimizes_for_a_chip(step):
+            unit = _Unit(step, plan[number:], steps, int(version[1]) if version else sys.maxsize)
+            step = unit.finishing(optimize(unit))
+        steps.run(step, plan[number:])
+    return steps
+
+
+def _words(line: str) -> Step:
+    """clang quotes for a shell, and `shlex` would keep the backslash before a dollar."""
+    return shlex.split(re.sub(r"\\(.)", lambda found: "$" if found[1] == "$" else found[0], line))
+
+
+def _optimizes_for_a_chip(step: Step) -> bool:
+    levels = [word for word in step if re.fullmatch(r"-O\w*", word)]
+    is_optimized = levels[-1:] not in ([], ["-O0"]) and "-disable-llvm-passes" not in step
+    is_for_chip = "-cc1" in step and value_of(step, "-triple").startswith(("amdg", "nvptx"))
+    return is_for_chip and is_optimized and step[-3] == "-x" and any(action in step for action in _ACTIONS)
+
+
+def _with_action(step: Step, *action: str) -> Step:
+    return [new for word in step for new in (action if word in _ACTIONS else [word])]
+
+
+class _Unit:
+    name, constants = "device code.ll", frozenset[str]()
+
+    def __init__(self, step: Step, later: Sequence[Step], steps: Steps, version: int) -> None:
+        self.steps, self.version, self.chip = steps, version, value_of(step, "-target-cpu")
+        self.bitcode = Path(mkdtemp(dir=steps.folder), "stock.bc")
+        # Asked for remarks, clang keeps the source's lines, and writes no debug info. The pattern matches none.
+        has_lines = any(word.startswith(("-Rpass", "-debug-info-kind")) for word in step)
+        front = _with_action(step, "-emit-llvm-bc", "-emit-llvm-uselists", *["-Rpass=^$"] * (not has_lines))
+        steps.run(with_output(front, self.bitcode))
+        kept = (word for before, word in zip(["", *step], step[:-3]) if {before, word}.isdisjoint(_ONLY_FOR_SOURCE))
+        self.back: Step = [*kept, "-disable-llvm-passes", "-x", "ir"]
+        self.ptx = output_of(step)
+        self.ptxas = next((each for each in later if self.ptx in each and "ptxas" in Path(each[0]).name), None)
+        self.nvdisasm = nvdisasm_beside(steps, self.ptxas) if self.ptxas else None
+
+    def key(self) -> str:
+        return key_of(self.steps, self.bitcode.read_bytes(), [self.back, *filter(None, [self.ptxas])])
+
+    def _converted(self, source: Path, action: str) -> Path:
+        step = [word for word in _with_action(self.back, action) if word != "-emit-llvm-uselists"]
+        self.steps.execute([*with_output(step, result := source.with_suffix(".out")), "-w", str(source)])
+        return result
+
+    def text(self) -> str:
+        return self._converted(self.bitcode, "-emit-llvm").read_text(encoding="utf-8")
+
+    def _saved(self, text: str) -> Path:
+        if self.version < _READS_GAPS:
+            from egvec.frontend.llvm.spelling import for_llvm_15
+
+            text = for_llvm_15(text)
+        (path := Path(mkdtemp(dir=self.steps.folder), "device.ll")).write_text(text, encoding="utf-8")
+        return path
+
+    def compiled(self, text: str) -> bytes:
+        """Without that flag LLVM drops the debug info, which a part of a module has only in part."""
+        assembly = self._converted(self._saved(text.replace('!"Debug Info Version"', '!"no debug info"')), "-S")
+        if not self.chip.startswith("sm_"):
+            return assembly.read_bytes()
+        if self.ptxas:
+            return assembled(self.steps, [word for word in self.ptxas if word != "-lineinfo"], self.ptx, assembly)
+        from egvec.toolchain import sass, tools
+
+        with tools.tool_runner(tools.TIMEOUT_SECONDS) as runner:  # The command itself ends with PTX.
+            return sass.assemble(assembly.read_text(encoding="utf-8"), self.chip, runner).read_bytes()
+
+    def finishing(self, text: str) -> Step:
+        """The rest of the step, on that text. With none it goes on from the bitcode, and makes the stock code."""
+        return [*self.back, str(self._saved(text) if text else self.bitcode)]

@@ -1,0 +1,106 @@
+"""Runs one command of a build. Whatever goes wrong, the compiler then runs by itself, as if egvec were not there."""
+
+import json
+import math
+import os
+import sys
+import sysconfig
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NoReturn
+
+from egvec.driver.workers.cache import Cache, digest
+from egvec.errors import InputError, ToolError
+from egvec.process import interruptible, raise_if_interrupted
+from egvec.tools.cc import clang, nvcc
+from egvec.tools.cc.commands import hand_over_to, name_of
+from egvec.tools.cc.steps import StepFailed, Steps
+from egvec.tools.cc.units import Result, Unit
+from egvec.tools.gains.log import Entry, Log, checksum_of
+from egvec.tools.gains.records import Gain, say
+from egvec.tools.settings import Settings
+
+
+class _Optimizer:
+    """Serves all the units of one command, which share its budget."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.cache, budget = settings, Cache(settings.resources.cache), settings.control.budget
+        self.deadline = math.inf if budget is None else time.monotonic() + budget
+        self.results: list[Result] = []
+
+    def optimized(self, unit: Unit) -> str:
+        key = digest("unit", self.settings.key, unit.chip, unit.key())
+        if stored := self.cache.get(key):
+            fields = json.loads(stored)
+            result = Result(fields["text"], [Gain(**each) for each in fields["gains"]])
+        else:
+            from egvec.tools.cc.optimizing import optimized
+
+            result = optimized(unit, self.settings, self.deadline)
+            if not (result.faults or result.limits):
+                self.cache.put(key, json.dumps(asdict(result)))
+        self.results.append(result)
+        return result.text
+
+
+def launch(command: Sequence[str], settings: Settings) -> None:
+    if name_of(command[0]) == "ccache":
+        _behind_ccache(command, settings)
+    optimizer = _Optimizer(settings)
+    try:
+        with interruptible(), TemporaryDirectory(prefix="egvec-") as folder:
+            compiler = nvcc if name_of(command[0]).startswith("nvcc") else clang
+            if steps := compiler.run(command, Path(folder), optimizer.optimized):
+                steps.commit()
+    except (StepFailed, FileNotFoundError) as error:  # Most likely the user's code is wrong, as the compiler will say.
+        steps = None
+        if any(each.text for each in optimizer.results):
+            _warn_if_stock_passes(command, error)
+    except Exception as error:
+        raise_if_interrupted()
+        steps = None
+        say(f"warning: compiling without egvec: {_cause(error)}")
+    if not steps:
+        hand_over_to(command)
+    _report(steps, optimizer)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, StepFailed):
+        from egvec.toolchain.tools import cause
+
+        return cause(str(error))
+    return str(error) if isinstance(error, InputError | ToolError | OSError) else f"{error!r}, which is a bug in egvec"
+
+
+def _warn_if_stock_passes(command: Sequence[str], error: Exception) -> NoReturn:
+    """A step has failed after egvec changed the code, so either may be to blame."""
+    status = os.spawnvp(os.P_WAIT, command[0], list(command))
+    if not status:
+        say(f"warning: compiled without egvec, as its result was refused: {_cause(error)}")
+    sys.exit(status if status >= 0 else 128 - status)
+
+
+def _behind_ccache(command: Sequence[str], settings: Settings) -> NoReturn:
+    """ccache calls egvec only on a miss, and keeps its objects apart from stock ones and from other settings'."""
+    folders = [os.path.dirname(os.path.abspath(sys.argv[0])), sysconfig.get_path("scripts")]
+    space = os.environ.get("CCACHE_NAMESPACE", "") + f"egvec-{digest(settings.key, settings.control.budget)[:32]}"
+    path = os.pathsep.join([os.environ.get("PATH", os.defpath), *folders])
+    environment = {"PATH": path, "CCACHE_PREFIX": "egvec-cc", "CCACHE_NAMESPACE": space}
+    hand_over_to(command, environment | settings.as_environment())
+
+
+def _report(steps: Steps, optimizer: _Optimizer) -> None:
+    gains = [gain for result in optimizer.results for gain in result.gains]
+    for gain in () if optimizer.settings.quiet else gains:
+        for line in () if gain.outcome else gain.lines():
+            say(line)
+    troubles = [each for result in optimizer.results for each in (*result.faults, *result.limits)]
+    if troubles:
+        say(f"warning: {troubles[0]}" + f" (and {len(troubles) - 1} more)" * (len(troubles) > 1))
+    for output in list(steps.drafts)[-1:]:
+        Log(optimizer.cache).add(Entry(str(output.resolve()), gains, checksum_of(output)))
