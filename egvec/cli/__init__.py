@@ -1,6 +1,9 @@
 """The command line, one small file a command. Each imports what is heavy only when it runs."""
 
+import re
 import sys
+
+_FLAGS = ("-q", "--quiet", "--no-cache", "--")  # The options of `cc` that take no value.
 
 
 def main() -> None:
@@ -18,8 +21,11 @@ def main_cc() -> None:
     main()
 
 
-def _pass_through(command: list[str]) -> None:
+def _pass_through(words: list[str]) -> None:
     from egvec.tools.cc.commands import hand_over_to, may_compile_for_a_chip
 
-    if command and not command[0].startswith("-") and not may_compile_for_a_chip(command):
-        hand_over_to(command)
+    while words and words[0].startswith("-") and words[0] not in ("-h", "--help"):
+        has_value = words[0] not in _FLAGS and "=" not in words[0] and not re.match(r"-\w.", words[0])
+        words = words[1 + has_value :]
+    if words and not words[0].startswith("-") and not may_compile_for_a_chip(words):
+        hand_over_to(words)

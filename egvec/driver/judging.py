@@ -10,6 +10,7 @@ from egvec.target.model import Cost
 
 T = TypeVar("T")
 _MAX_TRIALS = 10
+_CLEAR = 0.95
 
 
 def loses(job: Job) -> bool:
@@ -49,10 +50,20 @@ def _reshapes_in_vain(job: Job) -> bool:
         return False
     if job.before:
         # To unroll is otherwise the compiler's choice, and a count does not show what a branch skips.
-        return "unrolling" in job.changes and not any(isinstance(change, int) for change in job.changes)
+        return "unrolling" in job.changes and not (
+            any(isinstance(change, int) for change in job.changes) and _is_clear(job)
+        )
     costs = ((job.report.weighted.before, job.traffic), (job.report.weighted.after, job.traffic_after))
     before, after = (job.target.score(cost + Cost(each.instructions, each.instructions)) for cost, each in costs)
     return after >= before if job.function.needs_gain else after > before
+
+
+def _is_clear(job: Job) -> bool:
+    """Whether its count, if it has one, is well below the input's. Trip counts that are guessed make it rough."""
+    if not job.after or (before := job.before[""]()).failure or job.after[""]().failure:
+        return True
+    cost = policy.cost_beside(job.after[""](), before, job.target, work_of(job))
+    return job.target.score(cost) <= _CLEAR * _stock_score(job)
 
 
 def _stock_score(job: Job) -> float:

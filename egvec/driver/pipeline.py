@@ -54,7 +54,7 @@ class Read(Pass):
         raise_last_steps(job.kernel)
         job.traffic = job.traffic_after = traffic_of(job.kernel, job.target)
         job.survey = survey(job.kernel, given=job.function.setting.poison)
-        job.report = report_on(job.survey, job.target)
+        job.report = report_on(job.survey, job.target, job.options.predicts)
         job.loops = job.report.loops
 
 
@@ -128,7 +128,9 @@ class Search(Pass):
     def run(self, job: Job) -> None:
         job.take(job.assumed.outlive(job.kernel, job.distributed or "repacking" in job.changes))
         if self._leave_foreign_islands(job) or job.restructured or job.target.has_doubts:
-            job.report.islands = [island_report(island, job.target) for island in job.survey.islands]
+            job.report.islands = [
+                island_report(island, job.target, job.options.predicts) for island in job.survey.islands
+            ]
         if job.target.has_doubts:
             reasons = (name.partition(" ") for name in job.survey.unmodelled.keys() - job.report.unmodelled.keys())
             job.report.notes += sorted(f"left {name} as it is {why}" for name, _, why in reasons)
@@ -143,9 +145,9 @@ class Search(Pass):
 
     def _submit(self, problem: Problem, island: Island, job: Job) -> Callable[[], Solution]:
         """Where a form that is only plainer is of no use, most islands need no search."""
-        if job.function.needs_gain and not job.options.listed and (solution := problem.at_lower_bound(island.program)):
-            return lambda: solution
-        return job.services.pool.submit_once(problem.key, partial(solve, problem), Solution)
+        may_skip = job.function.needs_gain and not job.options.listed
+        shortcut = partial(problem.at_lower_bound, island.program) if may_skip else None
+        return job.services.pool.submit_once(problem.key, partial(solve, problem), Solution, shortcut)
 
     def _leave_foreign_islands(self, job: Job) -> bool:
         """Whether there were any."""
@@ -274,7 +276,8 @@ class Write(Pass):
 
     def run(self, job: Job) -> None:
         if job.changed:
-            record_after(job.report, survey(job.kernel), job.target)
+            if job.options.predicts:
+                record_after(job.report, survey(job.kernel), job.target)
             job.traffic_after = traffic_of(job.kernel, job.target)
             job.function.write(job.kernel)
             job.invalid = job.function.verifier_error() or ("" if job.widening_is_proved() else _UNPROVED)

@@ -6,12 +6,12 @@ from egvec.analysis.islands import Island, Survey, survey
 from egvec.analysis.trips import expected_trips, runs, trip_count
 from egvec.driver.records import FileReport, FunctionReport, IslandReport, LoopReport
 from egvec.frontend.function import File, Function
-from egvec.target.model import Target
+from egvec.target.model import Cost, Target
 from egvec.target.price import price_program
 
 
-def island_report(island: Island, target: Target) -> IslandReport:
-    cost = price_program(island.program, target)
+def island_report(island: Island, target: Target, predicts: bool = True) -> IslandReport:
+    cost = price_program(island.program, target) if predicts else Cost()
     return IslandReport(cost, cost, island.ops[0].line, legal=target.allows_program(island.program))
 
 
@@ -25,13 +25,13 @@ def surveyed(function: Function, threads: int) -> Survey:
     return survey(function.read(threads))
 
 
-def report_on(found: Survey, target: Target) -> FunctionReport:
+def report_on(found: Survey, target: Target, predicts: bool = True) -> FunctionReport:
     kernel = found.kernel
     report = FunctionReport(name=kernel.name, line=kernel.line, unmodelled=dict(found.unmodelled))
     depths = {loop: depth for around in kernel.loops.values() for depth, loop in enumerate(around, 1)}
     loops = {loop: LoopReport(line=loop.head.line, depth=n, trips=trip_count(loop)) for loop, n in depths.items()}
     for island in found.islands:
-        report.islands.append(island_report(island, target))
+        report.islands.append(island_report(island, target, predicts))
         cost = report.islands[-1].before
         weighted = cost * runs(island.loops, target.model.machine.default_trips)
         report.add(cost, cost)

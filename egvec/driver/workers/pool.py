@@ -82,13 +82,20 @@ class Pool:
             return self._threads.submit(lambda: keep(run())).result
         return cache(lambda: keep(wait()))
 
-    def submit_once(self, key: str, task: Callable[[], T], kind: type[T]) -> Callable[[], T]:
-        """The key must cover all that the result depends on, other than egvec itself."""
+    def submit_once(
+        self, key: str, task: Callable[[], T], kind: type[T], shortcut: Callable[[], T | None] | None = None
+    ) -> Callable[[], T]:
+        """The key must cover all that the result depends on, other than egvec itself.
+
+        `shortcut` is tried first, in this process, and may give the result with no need of a worker.
+        """
 
         def keep(result: T) -> T:
             self.cache.put(key, _adapter(kind).dump_json(result).decode())
             return result
 
+        if key not in self._known and shortcut and (result := shortcut()):
+            self._known[key] = lambda: result
         if key not in self._known:
             text = self.cache.get(key)
             self._known[key] = partial(_adapter(kind).validate_json, text) if text else self.submit(task, keep)

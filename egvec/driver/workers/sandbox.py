@@ -2,11 +2,12 @@
 
 import gc
 import importlib
+import os
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from socket import socket
 from typing import TypeVar
 
@@ -20,6 +21,7 @@ from egvec.process import raise_if_interrupted, take_over
 
 T = TypeVar("T")
 _START_SECONDS = 120
+_process = lru_cache(maxsize=256)(psutil.Process)  # Each is asked about twenty times a second.
 
 
 class Lost(Exception):
@@ -32,7 +34,7 @@ class Crashed(Lost):
 
 def resident_mib(pid: int | None = None) -> float:
     with suppress(psutil.Error):
-        return psutil.Process(pid).memory_info().rss / (1 << 20)
+        return _process(pid or os.getpid()).memory_info().rss / (1 << 20)
     return 0
 
 

@@ -27,7 +27,7 @@ from egvec.tools.settings import Settings
 def _services(settings: Settings) -> tuple[Pool, Options]:
     take_over()
     options = options_for_a_compiler(settings.fast_math, settings.rules)
-    return Pool(settings.resources, shares_cores=True), replace(options, counts_unchanged=False)
+    return Pool(settings.resources, shares_cores=True), replace(options, counts_unchanged=False, predicts=False)
 
 
 def optimized(unit: Unit, settings: Settings, deadline: float) -> Result:
