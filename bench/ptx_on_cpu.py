@@ -23,6 +23,7 @@ class Unknown(Exception):
 
 
 def to_llvm(ptx, constants=frozenset()):
+    ptx = ptx.replace(".volatile.", ".")
     [function] = [each for each in PtxFile("k.ptx", ptx.encode(), constants).functions if each.is_kernel]
     if function.problem:
         raise Unknown(function.problem)

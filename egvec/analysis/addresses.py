@@ -130,9 +130,10 @@ class Addresses:
             return part(0).plus(part(1), -1 if name == "subi" else 1)
         if name in ("muli", "shli") and is_exact and constant is not None and (name == "muli" or constant < 64):
             return _Sum().plus(part(0), part(1).constant if name == "muli" else 1 << constant)
-        if name == "extsi" and reading != "unsigned":
+        has_flags = self.kernel.has_poison  # Without them, no sum under an extension is known not to wrap.
+        if name == "extsi" and reading != "unsigned" and has_flags:
             return part(0, "signed")
-        if name == "extui":  # Under `nneg` both readings are right.
+        if name == "extui" and has_flags:  # Under `nneg` both readings are right.
             inner = _made_by(operands[0])[1]
             return part(0, "signed" if "nneg" in flags and "nsw" in inner and "nuw" not in inner else "unsigned")
         if name == "addi" and constant is not None:  # The part that falls in the low zeros of the other cannot carry.

@@ -28,7 +28,7 @@ from egvec.frontend.function import File, Function
 from egvec.target.model import Target
 
 Progress = Callable[[Sequence[Any]], Iterable[Any]]
-_AHEAD = 64  # Functions whose tasks are handed out before the first of them is waited for.
+_AHEAD = 256  # Functions whose tasks are handed out before the first of them is waited for.
 
 
 def optimize_files(

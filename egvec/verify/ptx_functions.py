@@ -15,7 +15,7 @@ from egvec.passes.carry import repack
 from egvec.passes.straighten import straighten
 from egvec.verify.llvm_walks import REPACKED, STRAIGHT, likely_target
 from egvec.verify.lockstep.proof import attempted
-from egvec.verify.lockstep.with_accesses import PtxLockstep
+from egvec.verify.lockstep.ptx import PtxLockstep
 from egvec.verify.options import VerifyOptions
 from egvec.verify.refinement import is_proved
 from egvec.verify.refuting.search import refute

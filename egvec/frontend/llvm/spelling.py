@@ -87,8 +87,9 @@ def _bits(constant: str, type: str) -> int:
 def for_llvm_15(module: str) -> str:
     """What egvec has edited, for a compiler before LLVM 19.
 
-    That takes no gap among numbered values, so each gets a name; no `splat`; and none of the newer flags.
+    That takes no gap among numbered values, so each gets a name; no `splat`; and none of the newer flags and overloads.
     """
+    module = re.sub(r"(@llvm\.amdgcn\.permlanex16)\.i32\b", r"\1", module)
     return re.sub(r"(?ms)^define .*?^\}", lambda function: _function_for_llvm_15(function[0]), module)
 
 

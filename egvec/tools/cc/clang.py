@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import mkdtemp
 
-from egvec.tools.cc.steps import Step, Steps, output_of, value_of, with_output
+from egvec.tools.cc.steps import Step, StepFailed, Steps, output_of, value_of, with_output
 from egvec.tools.cc.units import Optimize, assembled, key_of, nvdisasm_beside
 
 _ACTIONS = ("-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc")
@@ -95,6 +95,9 @@ class _Unit:
     def compiled(self, text: str) -> bytes:
         """Without that flag LLVM drops the debug info, which a part of a module has only in part."""
         assembly = self._converted(self._saved(text.replace('!"Debug Info Version"', '!"no debug info"')), "-S")
+        # To an older LLVM, an intrinsic that it does not know is a function like any other.
+        if unknown := re.search(rb"\bllvm[._](amdgcn|nvvm)[._][\w.]+(?=@|\s*\()", assembly.read_bytes()):
+            raise StepFailed(f"this clang has no {unknown[0].decode()}")
         if not self.chip.startswith("sm_"):
             return assembly.read_bytes()
         if self.ptxas:

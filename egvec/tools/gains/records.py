@@ -41,10 +41,9 @@ class Gain:
         if not self.memory_share:
             return ""
         before, after = (share > 1 for share in self.memory_share)
-        if before:
-            return f"bound by memory on {self.device} before and after, so it may run no faster"
         if after:
-            return f"bound by memory on {self.device} after, so at most {self.expected:.1f}x"
+            limit = f"at most {self.expected:.1f}x" if self.expected >= 1.05 else "it may run no faster"
+            return f"bound by memory on {self.device} {'before and ' * before}after, so {limit}"
         return f"not bound by memory on {self.device}"
 
     def lines(self) -> Iterator[str]:

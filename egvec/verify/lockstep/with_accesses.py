@@ -13,16 +13,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from egvec.analysis.addresses import Address, Addresses, Base
 from egvec.graphs import reachable
 from egvec.ir.dataflow import type_of
 from egvec.ir.kernel import Block, Kernel, Name, Operation
-from egvec.ir.nans import as_computed
 from egvec.ir.program import Value
-from egvec.ir.terms import Term, concat, part, pieces
-from egvec.ir.types import I8, Element, Type, integer
+from egvec.ir.terms import Term, concat, part
+from egvec.ir.types import Element, Type
 from egvec.verify.lockstep.walk import Flow, Traps
 from egvec.verify.lockstep.with_undef import LlvmLockstep, gained, promises_of
 from egvec.verify.verdicts import Undecided
@@ -184,40 +183,6 @@ class AccessLockstep(LlvmLockstep):
         self.flows.append(
             Flow(f"{new[0].text or 'a value'} into {store}", Value(before, Type(element)), after, excuses)
         )
-
-
-class PtxLockstep(AccessLockstep):
-    """Memory is bytes, whatever type an instruction names. No address is poison, and a chip makes its NaNs alike."""
-
-    chooses_nans = False
-
-    def of(self, before: list[Block], after: list[Block]) -> Self:
-        """The bytes of a float are compared together, so that any NaN is as good as another."""
-        super().of(before, after)
-        flows, self.flows = self.flows[::-1], []
-        while flows:
-            [(source, _, _), *_] = pieces(flows[-1].before.term)
-            count = source.data.result.width // 8 if source.kind == "lanewise" and flows[-1].after.bits == 8 else 1
-            lane = flows[: -count - 1 : -1] or flows[-1:]
-            old = concat(*(flow.before.term for flow in lane))
-            if (
-                not as_computed(Value(old, Type(integer(old.bits)))).type.element.is_float
-                or len({flow.excuses for flow in lane}) > 1
-            ):
-                lane, old = lane[:1], lane[0].before.term
-            value = as_computed(Value(old, Type(integer(old.bits))))
-            self.flows.append(lane[0]._replace(before=value, after=concat(*(flow.after for flow in lane))))
-            del flows[-len(lane) :]
-        return self
-
-    def _lane_of(self, data: Name) -> Element:
-        return I8
-
-    def _check_pointer(self, op: Operation, pointers: set[Hashable]) -> None:
-        pass
-
-    def _compare_lanes(self, old: tuple[Name, int], new: tuple[Name, int], store: Operation, excuses: Traps) -> None:
-        self._add_flow(old, new, store, excuses)
 
 
 def _data(access: Operation) -> Name:

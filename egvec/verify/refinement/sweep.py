@@ -8,19 +8,19 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from heapq import heappop, heappush
-from operator import or_
 
 import numpy as np
 
 from egvec.ir import floats
 from egvec.ir.arith import RING
-from egvec.ir.circuit import Cell, Circuit, cell_for, cell_of, cells_of, filled, outputs_of, read, split
+from egvec.ir.circuit import Cell, cell_for, cell_of, cells_of, filled, outputs_of, read, split
 from egvec.ir.numbers import Array, are_nan, compute
 from egvec.ir.ops import definition, op_on
 from egvec.ir.terms import Op
 from egvec.ir.types import BF16, F16, F32, Element, integer, ones
-from egvec.ir.wires import Wires, constant_wires, renumbered
+from egvec.ir.wires import Wires, constant_wires
 from egvec.verify.refinement.bit_polynomials import BitPolynomials
+from egvec.verify.refinement.checked import CheckedCircuit
 from egvec.verify.refinement.cuts import FreeCells, is_hard, rounds
 from egvec.verify.refinement.formula import Formula
 from egvec.verify.refinement.query import CircuitQuery
@@ -30,8 +30,6 @@ _DEEP, _FIELDS = 6, (16, 8, 4)
 _POLYNOMIAL_WIDTH = 16  # z3 is quicker at narrower sums.
 _HALF = 16
 _LEAST_WORK = WORK_LIMIT // 64
-_CLAIMS = 128  # Of bit tracking, in one query.
-checked_wirings: set[tuple[Cell, Wires]] = set()
 
 
 def _may_regroup(cell: Cell) -> bool:
@@ -54,18 +52,7 @@ def _signature(values: Array, width: int, element: Element | None) -> bytes:
     return values.tobytes() + bytes([width])
 
 
-def _confirmed(claims: Sequence[tuple[Cell, Wires]]) -> bool:
-    query = CircuitQuery(Circuit(), (), set())
-    wrong = []
-    for cell, known in claims:
-        mask = sum(1 << index for index, wire in enumerate(known) if wire >= 0)
-        wrong.append(((query.meaning(cell) ^ query.value(tuple(max(w, 0) for w in known))) & mask).ne(0))
-    if holds := query.find(reduce(or_, wrong)).result == "unsat":
-        checked_wirings.update(claims)
-    return holds
-
-
-class Sweep(Circuit):
+class Sweep(CheckedCircuit):
     def __init__(self, count: int) -> None:
         super().__init__()
         self.count = count
@@ -82,7 +69,6 @@ class Sweep(Circuit):
         self.counterexample: set[int] | None = None  # The free wires that were 1 when a claim last failed outright.
         self._by_samples: dict[bytes, list[Wires]] = defaultdict(list)
         self._source: dict[Wires, Cell] = {}
-        self._wirings: dict[tuple[Cell, Wires], None] = {}
         self._ring_results: dict[int, Wires] = {}
         self._aliases: dict[int, int] = {}
         self._of_products: set[int] = set()  # The products, and the sums of such.
@@ -102,20 +88,6 @@ class Sweep(Circuit):
     def _grouping(self, cell: Cell) -> tuple[object, ...]:
         assert cell.op
         return cell.op, frozenset(self._addends(cell.op, cell).items())
-
-    def known(self, cell: Cell) -> Wires:
-        known = super().known(cell)
-        if max(known) >= 0:
-            *operands, result = renumbered([*cell.operands, tuple(max(wire, 0) for wire in known)])[0]
-            self._wirings[cell._replace(operands=tuple(operands)), tuple(map(min, result, known))] = None
-        return known
-
-    def wiring_holds(self) -> bool:
-        """Has z3 confirm, from the op's meaning, every bit that tracking took for a constant or a copy."""
-        claims = [claim for claim in self._wirings if claim not in checked_wirings]
-        batches = (claims[first : first + _CLAIMS] for first in range(0, len(claims), _CLAIMS))
-        # What earlier proofs left to check must not decide the verdict, so a batch that fails is tried claim by claim.
-        return all(_confirmed(batch) or all(_confirmed([claim]) for claim in batch) for batch in batches)
 
     def sample_together(self, op: Op, lanes: Sequence[tuple[Wires, ...]]) -> None:
         """Rounding takes a hundred numpy calls, which the lanes of a vector op can share."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from egvec.verify.refinement import solver, sweep
+from egvec.verify.refinement import checked, solver
 
 # SMT-LIB cannot take the bits of a float, but it can say that some bits are that float.
 _TO_BITS = re.compile(
@@ -21,7 +21,7 @@ _AS_CONSTRAINT = (
 def recording() -> Iterator[dict[str, str]]:
     """Collects each query with z3's answer, even those whose answers are cached."""
     asked: dict[str, str] = {}
-    sweep.checked_wirings.clear()
+    checked.checked_wirings.clear()
     solver.listeners.append(asked)
     try:
         yield asked
