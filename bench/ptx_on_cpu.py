@@ -12,6 +12,7 @@ from egvec.frontend.llvm.instructions import as_instruction
 from egvec.frontend.ptx.function import PtxFile
 from egvec.ir.dataflow import type_of
 from egvec.ir.loops import passed_on
+from egvec.ir.ops import drop_poison
 from egvec.ir.program import Value
 from egvec.ir.terms import lanewise, transform
 
@@ -115,7 +116,7 @@ class _Lifter:
         raise Unknown(text)
 
     def computed(self, op):
-        terms = transform(list(op.meaning.values()), _plain)
+        terms = transform(drop_poison(list(op.meaning.values())), _plain)
         outputs = [Value(term, type_of(name)) for name, term in zip(op.results, terms)]
         ops, results = write_form(list(map(type_of, op.operands)), outputs, "llvm").applied(op.operands, 32)
         lines = []

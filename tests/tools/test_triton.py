@@ -1,11 +1,15 @@
+import os
 import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import triton
 import triton.language as tl
+from support import ROOT
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 from triton_kernels import KERNELS, TARGETS, compiled
@@ -14,7 +18,7 @@ from triton_on_cpu import llir_pair, run, stored_by
 from egvec import api
 from egvec.frontend.llvm.function import LlvmFile
 from egvec.frontend.setting import Setting
-from egvec.tools.triton import compilation
+from egvec.tools.triton import compilation, hook
 
 
 @pytest.fixture(autouse=True)
@@ -179,13 +183,58 @@ def test_the_users_process_loads_no_compiler_of_egvecs():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
 
-def test_a_script_gets_its_arguments_and_keeps_its_status(tmp_path):
-    script = tmp_path / "script.py"
-    script.write_text(
-        "import sys, triton\n"
-        "print(__name__, sys.argv[1:], type(triton.knobs.runtime.add_stages_inspection_hook).__name__)\n"
-        "sys.exit(7)\n"
+SCRIPT = """
+import multiprocessing, sys
+from triton_kernels import KERNELS, compiled
+
+def work(number):
+    compiled(KERNELS[number], "sm_80")
+
+if __name__ == "__main__":
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pool.map(work, [3])
+    print(sys.argv[1:], getattr(sys, "customized", False))
+    sys.exit(7)
+"""
+
+
+def run_egvec(*arguments, path=(), **environment):
+    environment |= {"PYTHONPATH": os.pathsep.join(map(str, [*path, ROOT / "bench"]))}
+    command = [sys.executable, "-m", "egvec", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, env=os.environ | environment)
+
+
+def test_a_module_keeps_its_arguments_and_status_and_its_processes_are_reached(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "work.py").write_text(SCRIPT)
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.customized = True")
+    done = run_egvec("triton", "-m", "work", "--help", "-t", path=[tmp_path])
+    assert (done.returncode, done.stdout) == (7, "['--help', '-t'] True\n")
+    assert re.match(r"egvec: bytes_to_half on sm_80 \(.*triton_kernels.py:\d+\): .* proved;.* registers", done.stderr)
+    again = run_egvec("triton", "work.py")
+    assert again.stderr.splitlines()[0] == done.stderr.splitlines()[0] + " (cached)"
+    assert run_egvec("summary", "work.py").stdout.startswith("1 of 1 kernel changed")
+
+
+def test_which_kernels_and_for_how_long(capsys):
+    with api.hook_triton(only="*_nibbles", budget=1e-9, resources=api.Resources(cache=False)) as installed:
+        for kernel, chip in ((KERNELS[0], "sm_80"), (KERNELS[2], "sm_80"), (KERNELS[2], "gfx1100")):
+            compiled(kernel, chip)
+    outcomes = [line.rpartition(": ")[2] for line in capsys.readouterr().err.splitlines()]
+    assert outcomes[::2] == ["skipped, as it was not selected", "skipped, as the budget of time was spent"]
+    assert [each.verdict for each in installed.functions] == ["unfinished"]
+
+
+@pytest.mark.parametrize("version", [f"3.{minor}" for minor in range(hook.OLDEST[1], hook.NEWEST[1])])
+def test_each_older_version(version, tmp_path):
+    if not (folder := Path(sys.prefix, "tritons", version)).is_dir():
+        pytest.skip("`make tritons` installs it")
+    linker = shutil.which("ld.lld-22") or ""  # Before 3.5, Triton has none of its own for AMD.
+    chips = ["sm_80", "gfx1100"][: 1 + bool(linker or version >= "3.5")]
+    (script := tmp_path / "work.py").write_text(
+        "import triton\nfrom triton_kernels import KERNELS, compiled\n"
+        f"print(triton.__version__, *('egvec' in compiled(KERNELS[1], chip).asm['llir'] for chip in {chips}))"
     )
-    command = [sys.executable, "-m", "egvec", "triton", script, "--help", "-t"]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stdout, done.stderr) == (7, "__main__ ['--help', '-t'] TritonHook\n", "")
+    done = run_egvec("triton", script, path=[folder], TRITON_HIP_LLD_PATH=linker)
+    assert done.stdout.startswith(version) and done.stdout.split()[1:] == ["True"] * len(chips), done.stderr
+    assert "warning" not in done.stderr

@@ -7,7 +7,7 @@ from itertools import accumulate, count
 from egvec.frontend.ptx.allocation import Allocation
 from egvec.frontend.ptx.flow import Flow, Stretch
 from egvec.frontend.ptx.instructions import HOLE
-from egvec.frontend.ptx.lines import Edge, Line, Lines, Variable, move
+from egvec.frontend.ptx.lines import Line, Lines, Variable
 from egvec.frontend.ptx.module import Function, Statement, statements_in
 from egvec.frontend.ptx.scopes import Scopes
 from egvec.ir.kernel import Block, Kernel
@@ -70,8 +70,7 @@ class _Editor:
             if isinstance(item, int):
                 scopes.enter(self.body[item], item)
             elif isinstance(item, Line):
-                arguments = [each for edge in item.edges for each in self.lines.arguments[edge.target]]
-                for each in (*item.writes, *item.uses, *arguments):
+                for each in (*item.writes, *item.uses):
                     if each.wanted and each.wanted.declared_at >= 0 and scopes.find(each.wanted.name) != each.wanted:
                         hidden.add(each)
         return hidden
@@ -79,11 +78,16 @@ class _Editor:
     def _new_labels(self) -> dict[Block, str]:
         """For the blocks that used to be fallen into, and must now be branched to."""
         fresh = (label for number in count() if (label := f"$egvec_{number}") not in self.old_text)
-        ends = ((block, _fall_through(own[-1])) for block, own in self.lines.of.items())
-        targets = dict.fromkeys(
-            edge.target for block, edge in ends if edge and edge.target is not self.following.get(block)
-        )
+        targets = dict.fromkeys(filter(None, map(self._jump_after, self.lines.of)))
         return {target: next(fresh) for target in targets if not target.source.label}
+
+    def _jump_after(self, block: Block) -> Block | None:
+        """Where it goes if its last instruction does not branch, unless that is the next block."""
+        text = self.lines.of[block][-1].text
+        if text and len(block.successors) < 2:
+            return None
+        target = block.successors[text.startswith("@") and not text.startswith("@!")]
+        return None if target is self.following.get(block) else target
 
     def text(self) -> Iterator[str]:
         place = None
@@ -97,7 +101,9 @@ class _Editor:
             else:
                 source = item.op.source or (item.op.origin and item.op.origin.source)
                 at = source.position if source else 0
-                texts = self._terminator(item) if item.edges else self._instruction(item)
+                texts = self._instruction(item)
+                if item is self.lines.of[item.op.block][-1] and (target := self._jump_after(item.op.block)):
+                    texts.append(f"\n\tbra {self.labels.get(target, target.source.label)};")
                 if texts and _is_place(self.places[at]) and (not place or place.text != self.places[at].text):
                     place = self.places[at]
                     yield self._statement(f"\n\t{place.text}", at)
@@ -109,56 +115,16 @@ class _Editor:
         was_place, self._is_after_place = self._is_after_place, text.rpartition("\n")[2].lstrip().startswith(".loc")
         return f"\n{text}" if was_place and not text.startswith("\n") else text
 
-    def _instruction(self, line: Line, names: Sequence[str] = ()) -> list[str]:
-        names = names or [self.registers[each] for each in (*line.writes, *line.reads)]
+    def _instruction(self, line: Line) -> list[str]:
+        names = [self.registers[each] for each in (*line.writes, *line.reads)]
         code = HOLE.sub(lambda hole: names[int(hole[1])], line.text)
         if not line.is_old:
-            is_idle = line.text in (move(each.bits) for each in line.writes) and names[0] == names[1]
+            is_idle = not code or (line.holding and names[0] == names[1])
             return [] if is_idle else [f"\n\t{code};"]
         old, shape = self.body[line.op.source.position], line.op.source.shape
         is_same = names == [register.name for register in (*shape.writes, *shape.reads)]
         lead = old.lead if line.op.source.block else "\n\t"
         return [lead + (old.text if is_same else f"{code};")]
-
-    def _terminator(self, line: Line) -> list[str]:
-        """The copies for a conditional branch run under its guard."""
-        texts, falling = list[str](), _fall_through(line)
-        if line.text:
-            [taken] = [edge for edge in line.edges if edge is not falling]
-            guard, names = "", [self.registers[each] for each in line.reads]
-            if names and names[0] in [name for _, name, _ in self._copies(taken)]:  # The guard must outlast them.
-                saved = self.registers.fresh(1).name
-                texts, names = [f"\n\tmov.pred {saved}, {names[0]};"], [saved]
-            if names:
-                guard = f"{line.text.partition('$')[0]}{names[0]} "
-            texts += [*self._moves(taken, guard), *self._instruction(line, names)]
-        if falling:
-            texts += self._moves(falling, "")
-            if falling.target is not self.following.get(line.op.block):
-                texts.append(f"\n\tbra {self.labels.get(falling.target, falling.target.source.label)};")
-        return texts
-
-    def _copies(self, edge: Edge) -> list[tuple[int, str, str]]:
-        """Each with its size, its destination and its source."""
-        pairs = zip(self.lines.arguments[edge.target], edge.values, strict=True)
-        copies = ((argument.bits, self.registers[argument], self.registers[value]) for argument, value in pairs)
-        return [copy for copy in copies if copy[1] != copy[2]]
-
-    def _moves(self, edge: Edge, guard: str) -> list[str]:
-        """They must act as if they were made at once, so a source that is also a destination is saved first."""
-        copies = self._copies(edge)
-        written = {name for _, name, _ in copies}
-        saved = {source: (bits, self.registers.fresh(bits).name) for bits, _, source in copies if source in written}
-        moves = [("", bits, name, source) for source, (bits, name) in saved.items()]
-        moves += [(guard, bits, name, saved[source][1] if source in saved else source) for bits, name, source in copies]
-        return [f"\n\t{when}{move(bits).split()[0]} {name}, {source};" for when, bits, name, source in moves]
-
-
-def _fall_through(end: Line) -> Edge | None:
-    """The way that a block's last instruction does not branch to."""
-    if not end.text:
-        return end.edges[0]
-    return end.edges[not end.text.startswith("@!")] if end.reads and end.edges else None
 
 
 def _is_place(statement: Statement) -> bool:

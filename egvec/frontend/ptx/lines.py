@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from egvec.frontend.dialects.read.ptx import INSTRUCTION, KEEPS, LOOKUP, PACK, UNPACK
 from egvec.frontend.dialects.write.ptx import lower
@@ -27,11 +26,6 @@ class Variable:
     wanted: Register | None = None  # The register that the input has it in.
 
 
-class Edge(NamedTuple):
-    target: Block
-    values: list[Variable]  # For its arguments.
-
-
 @dataclass
 class Line:
     """One instruction. Its text has a hole for each variable that it writes, and then for each that it reads."""
@@ -42,16 +36,13 @@ class Line:
     op: Operation  # Whose place in the source it has.
     is_old: bool = False  # Whether it is the statement of that op.
     keeps: bool = False  # Whether it also reads what it writes.
-    edges: list[Edge] = field(default_factory=list)  # Of a terminator, whose text is empty if it only falls through.
+    holding: tuple[
+        Variable, ...
+    ] = ()  # Of a copy: those that are known to hold its value, and so may share a register.
 
     @property
     def uses(self) -> list[Variable]:
-        passed = [value for edge in self.edges for value in edge.values]
-        return [*(each for each in self.reads if isinstance(each, Variable)), *self.writes * self.keeps, *passed]
-
-
-def move(bits: int) -> str:
-    return f"mov.{f'b{bits}' if bits > 1 else 'pred'} $0, $1"
+        return [*(each for each in self.reads if isinstance(each, Variable)), *self.writes * self.keeps]
 
 
 class Lines:
@@ -59,14 +50,16 @@ class Lines:
 
     def __init__(self, kernel: Kernel) -> None:
         self.of: dict[Block, list[Line]] = {block: [] for block in kernel.body}
-        self.arguments: dict[Block, list[Variable]] = {}
         self._variables: list[Variable] = []
         self._held: dict[Name, Term] = {}
         self._registers = Registers(self._emit)
-        for block in kernel.body:
-            self.arguments[block] = list(map(self._define, block.arguments))
+        # Each way into a block copies its values to these, and the block copies them on. Most copies come to nothing.
+        self.passed = {name: Variable(_bits(name), name.source) for block in kernel.body for name in block.arguments}
         for block in reversed(postorder(kernel.body[0], lambda block: block.successors)):
             self._registers.made.clear()
+            self._op = block.ops[0]
+            for name in block.arguments:
+                self._copy(self._define(name), self.passed[name])
             for self._op in block.ops:
                 self._write(self._op)
 
@@ -75,7 +68,7 @@ class Lines:
         return variable(len(self._variables) - 1, bits)
 
     def _define(self, name: Name) -> Variable:
-        self._held[name] = self._new(int(name.spelled_type[1:]), name.source)
+        self._held[name] = self._new(_bits(name), name.source)
         return self._variables[-1]
 
     def _term(self, name: Name) -> Term:
@@ -84,6 +77,10 @@ class Lines:
     def _add(self, text: str, writes: list[Variable], reads: Sequence[Variable | str]) -> Line:
         self.of[self._op.block].append(line := Line(text, writes, list(reads), self._op))
         return line
+
+    def _copy(self, to: Variable, value: Variable | str, *equal: Variable) -> None:
+        line = self._add(f"mov.{f'b{to.bits}' if to.bits > 1 else 'pred'} $0, $1", [to], [value])
+        line.holding = (value, *equal) if isinstance(value, Variable) else ()
 
     def _emit(self, text: str, operands: Sequence[Term], sizes: Sequence[int]) -> list[Term]:
         is_number = [x.kind == "const" and x.bits > 1 and _TAKES_NUMBERS.match(text) for x in operands]
@@ -109,7 +106,7 @@ class Lines:
         reads, kept = list(map(self._operand, operands)), list(map(self._operand, before))
         writes = list(map(self._define, results))
         for result, value in zip(writes, kept):
-            self._add(move(result.bits), [result], [value])
+            self._copy(result, value)
         line = self._add(self._op.source.shape.text, writes, [each for each in reads if isinstance(each, Variable)])
         line.is_old, line.keeps = True, bool(before)
 
@@ -185,12 +182,18 @@ class Lines:
         return [(text, self._operand(base), bits, count) for text in texts]
 
     def _terminator(self, op: Operation) -> None:
-        passed = [list(map(self._operand, names)) for names in passed_on(op)]
+        """Its line has no text if it only goes on to one block."""
         guard = [self._operand(op.operands[0])] if op.name == "llvm.cond_br" else []
+        arguments = (self.passed[name] for target in op.successors for name in target.arguments)
+        copies = dict(zip(arguments, (self._operand(name) for names in passed_on(op) for name in names)))
+        for number, (argument, value) in enumerate(copies.items()):
+            self._copy(argument, value, *(each for each in list(copies)[:number] if copies[each] is value))
         line = self._add(op.source.shape.text if op.source else "" if op.successors else "ret", [], guard)
         line.is_old = bool(op.source)
-        for target, values in zip(op.successors, passed):
-            line.edges.append(Edge(target, [each for each in values if isinstance(each, Variable)]))
+
+
+def _bits(name: Name) -> int:
+    return int(name.spelled_type[1:])
 
 
 def _is_part(op: Operation, access: Operation) -> bool:

@@ -22,13 +22,14 @@ _BANNER = re.compile(
 
 def run(command: Sequence[str], folder: Path, optimize: Optimize) -> Steps | None:
     """None if it compiles nothing that egvec can take."""
-    colours = ["-fcolor-diagnostics"] if sys.stderr and sys.stderr.isatty() else []
-    asking = [command[0], *colours, *command[1:], "-###"]
+    asking = [*command, "-###"]
     answer = subprocess.run(asking, capture_output=True, env=os.environ | {"TMPDIR": str(folder)}, check=False)
     lines = os.fsdecode(answer.stderr).splitlines(keepends=True)
     plan = [_words(line) for line in lines if line.startswith(' "')]
     if answer.returncode or not any(map(_optimizes_for_a_chip, plan)) or any("-" in step[-1:] for step in plan):
         return None
+    if sys.stderr and sys.stderr.isatty() and not re.search("-f[a-z-]*color", " ".join(command)):
+        plan = [[*step[:2], "-fcolor-diagnostics", *step[2:]] if "-cc1" in step else step for step in plan]
     steps = Steps(folder, os.environ)
     warnings = (line for line in lines if "warning: " in line or not (line.startswith(' "') or _BANNER.match(line)))
     steps.printed = [answer.stdout, os.fsencode("".join(lines if "-v" in command else warnings))]

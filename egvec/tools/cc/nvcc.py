@@ -14,6 +14,7 @@ from egvec.tools.cc.units import Optimize, assembled, key_of, nvdisasm_beside
 
 _DEPENDENCIES = "-- Filter Dependencies --"  # A step that nvcc does itself.
 _LINES = "-generate-line-info"
+_DECLARATIONS = "--gen_device_file_name"  # cicc writes the device code as C there, which still says what is `const`.
 _LINE_INFO = re.compile(r"(?m)^\t\.(loc|file)\s.*\n|^\t\.section\s+\.debug_str\s*\{[^{}]*\}\n")
 _CONSTANT = re.compile(r"(?m)^[^={};]*\b__(?:device|constant)__ [^=*&{};]*\bconst [^=*&{};]*?(\w+)\[\d+\] = \{")
 
@@ -77,8 +78,9 @@ def _with_egvec(cicc: Step, later: Sequence[Step], steps: Steps, optimize: Optim
     """Runs the step, and gives those that follow. Each chip that is compiled from its PTX gets a copy of its own."""
     source, cicc = output_of(cicc), steps.drafting(cicc, later)
     path, wants_lines = Path(output_of(cicc)), _LINES in cicc
-    steps.run(cicc if wants_lines else [*cicc, _LINES])
-    ptx, declarations = path.read_text(encoding="utf-8"), Path(value_of(cicc, "--gen_device_file_name"))
+    declarations = Path(value_of(cicc, _DECLARATIONS) or steps.folder / "declarations.gpu")
+    steps.run([*cicc, *[_LINES] * (not wants_lines), *[_DECLARATIONS, str(declarations)] * (_DECLARATIONS not in cicc)])
+    ptx = path.read_text(encoding="utf-8")
     constants = _CONSTANT.findall(declarations.read_text(encoding="latin-1")) if declarations.is_file() else ()
     readers = [step for step in later if Path(step[0]).name == "ptxas" and source in step]
     # PTX that is only embedded or written out is counted for the oldest chip that can run it.

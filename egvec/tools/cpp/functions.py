@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from egvec.errors import InputError
 from egvec.frontend.llvm.module import NAME, Function, Module, symbols_in
 from egvec.frontend.llvm.parsing import is_llvm, read_module
 from egvec.frontend.llvm.setting import backend_of
 from egvec.frontend.mlir import function as mlir
 from egvec.frontend.mlir.document import named_values, parse_document
 from egvec.frontend.mlir.tree import arguments_of
+from egvec.frontend.ptx.module import is_ptx
 from egvec.tools.cpp.mangling import demangled
 from egvec.tools.cpp.names import identifier, is_identifier
 from egvec.tools.cpp.pure import LeftOut, Pure, of_mlir
@@ -85,6 +87,8 @@ Functions = Sequence[MlirExport | LlvmExport]
 def functions_in(texts: Sequence[Text]) -> Functions:
     functions = list[MlirExport | LlvmExport]()
     for name, text in texts:
+        if is_ptx(name, text.encode()):
+            raise InputError(f"{name}: a header is written only from MLIR and LLVM IR, and this is PTX")
         if is_llvm(name, text.encode()):
             module = read_module(name, text.encode())
             functions += (LlvmExport(module, function) for function in module.functions)
