@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 INSTALL := $(VENV)/bin/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench tritons
 
 demo: $(VENV)/has-test
 	$(VENV)/bin/egvec opt bench/cases/founding/u4_unpack_nonsplat_shift.mlir --target gfx1100
@@ -24,6 +24,12 @@ bench: $(VENV)/has-nvidia
 	$(VENV)/bin/python bench/run.py $(FLAGS)
 	$(VENV)/bin/python bench/whole.py $(FLAGS)
 	$(VENV)/bin/python bench/iree_builds.py --backend gfx1100 --backend gfx942 --backend sm_80 $(FLAGS)
+
+# The older versions of Triton, 4 GB in all. The tests skip those that are not there.
+tritons: $(addprefix $(VENV)/tritons/,3.3 3.4 3.5 3.6 3.7 3.8)
+
+$(VENV)/tritons/%: | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile --target $@ "triton==$*.*"
 
 $(VENV)/bin/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -78,8 +78,12 @@ def _with_egvec(cicc: Step, later: Sequence[Step], steps: Steps, optimize: Optim
     """Runs the step, and gives those that follow. Each chip that is compiled from its PTX gets a copy of its own."""
     source, cicc = output_of(cicc), steps.drafting(cicc, later)
     path, wants_lines = Path(output_of(cicc)), _LINES in cicc
-    declarations = Path(value_of(cicc, _DECLARATIONS) or steps.folder / "declarations.gpu")
-    steps.run([*cicc, *[_LINES] * (not wants_lines), *[_DECLARATIONS, str(declarations)] * (_DECLARATIONS not in cicc)])
+    added = [] if wants_lines else [_LINES]
+    if _DECLARATIONS not in cicc:  # It writes that file only together with the other two.
+        for number, option in enumerate((_DECLARATIONS, "--gen_c_file_name", "--stub_file_name")):
+            added += [option, str(steps.folder / f"by-product{number}")]
+    steps.run([*cicc, *added])
+    declarations = Path(value_of([*cicc, *added], _DECLARATIONS))
     ptx = path.read_text(encoding="utf-8")
     constants = _CONSTANT.findall(declarations.read_text(encoding="latin-1")) if declarations.is_file() else ()
     readers = [step for step in later if Path(step[0]).name == "ptxas" and source in step]
