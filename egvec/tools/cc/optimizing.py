@@ -49,7 +49,7 @@ def optimized(unit: Unit, settings: Settings, deadline: float) -> Result:
     for function, report in zip(file.functions, found.functions):
         forms = batches.pair_of(function) if function in file.kept else []
         result.gains.append(
-            gain := gain_of(function, report, [each.count.result() for each in forms], target, unit.chip)
+            gain := gain_of(function, report, [each.count.result() for each in forms], target, unit.chip, advises=True)
         )
         gain.code = [keep(each.code) for each in forms]
         refused = [f"a form could not be counted: {why}"] if (why := batches.failure_of(function)) else []

@@ -27,14 +27,17 @@ def select(functions: Sequence[Compilable], control: Control) -> None:
             function.problem = function.problem or NOT_SELECTED
 
 
-def gain_of(function: Function, report: FunctionReport, counts: Sequence[Count], target: Target, chip: str) -> Gain:
-    """`counts` are those before and after, if it has changed."""
+def gain_of(
+    function: Function, report: FunctionReport, counts: Sequence[Count], target: Target, chip: str, advises: bool
+) -> Gain:
+    """`counts` are those before and after, if it has changed. Advice is in the words of C++."""
     gain = Gain(demangled(function.name), function.name, chip, function.place_of())
     gain.outcome = "" if counts else verdict_of(report)
-    if function.problem or not (counts or report.is_complete):
+    advises &= not function.problem and (bool(counts) or report.is_complete)
+    if not (counts or advises):
         return gain
     kernel = function.read(target.warp_size)
-    advice = ((function.place_of(op), change) for op, change in advice_on(kernel, target))
+    advice = ((function.place_of(op), change) for op, change in advice_on(kernel, target)) if advises else ()
     gain.advice = list(map(list, dict.fromkeys(advice)))
     if not counts:
         return gain

@@ -124,7 +124,9 @@ class Compilation:
         session.reports += reports
         pair = [build(text) for text in (llir, result) if file.kept]
         kernels = ((each, report) for each, report in zip(file.functions, reports) if each.is_kernel)
-        gains = [gain_of(*kernel, [each.count() for each in pair], target, self.chip) for kernel in kernels]
+        gains = [
+            gain_of(*kernel, [each.count() for each in pair], target, self.chip, advises=False) for kernel in kernels
+        ]
         for gain in gains:
             gain.code = [Log(session.pool.cache).add_code(counting.machine_code(each.result[1])) for each in pair]
         session.gains[metadata["hash"]] = gains

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import os
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,6 +43,7 @@ class TritonHook:
     control: Control = field(default_factory=Control)
     owner: str = field(default_factory=os.getcwd)  # Of its entries in the log.
     run: int = field(default_factory=time.time_ns)
+    predicts: bool = True  # Whether its reports have the model's costs, which takes time.
     functions: list[FunctionReport] = field(default_factory=list)  # One for each kernel that has been compiled.
     _stock: dict[str, Any] = field(default_factory=dict)  # The functions that it has wrapped.
     _knobs: Any = None
@@ -102,6 +103,7 @@ class TritonHook:
 
         if os.getpid() not in self._sessions:
             options, pool = options_for_a_compiler(self.fast_math, self.rules), Pool(self.resources, shares_cores=True)
+            options = replace(options, predicts=self.predicts)
             self._sessions[os.getpid()] = Session(self.target, options, pool, self.control, self.functions)
         return self._sessions[os.getpid()]
 

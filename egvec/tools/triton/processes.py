@@ -32,7 +32,7 @@ def hook_now(settings: Settings) -> None:
         target = load_target(settings.target)
     rules = tuple(read_text(Path(each)) + "\n" for each in settings.rules)
     given = frozenset(settings.fast_math), rules, settings.resources, settings.quiet, settings.control
-    TritonHook(target, *given, settings.owner, settings.run).install()
+    TritonHook(target, *given, settings.owner, settings.run, predicts=False).install()
 
 
 def hook_on_import(settings: Settings) -> None:
