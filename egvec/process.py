@@ -13,7 +13,6 @@ from typing import Any
 is_own = False
 _was_interrupted = False
 _AFTER_DESTRUCTOR_SECONDS = 0.01
-_USUAL_THRESHOLDS = gc.get_threshold()
 
 
 def take_over() -> None:
@@ -70,15 +69,3 @@ def _interrupt_again(lost: Any) -> None:
         threading.Timer(_AFTER_DESTRUCTOR_SECONDS, os.kill, [os.getpid(), signal.SIGTERM]).start()
     else:
         sys.__unraisablehook__(lost)
-
-
-def hand_over() -> None:
-    """Undoes `take_over` and `interruptible`, for a user's program that is to run in this process."""
-    global is_own
-    is_own = False
-    gc.set_threshold(*_USUAL_THRESHOLDS)
-    atexit.unregister(gc.freeze)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    sys.unraisablehook = sys.__unraisablehook__
-    if signal.getsignal(signal.SIGINT) is _interrupt:
-        signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -100,16 +100,18 @@ def explore(
     ranges = _ranges(sweep or {}, models)
     assumptions = (assume,) if isinstance(assume, str) else tuple(assume)
     wanted = _parts(parts, bool(ranges), bool(assumptions))
-    files, options = read_all(sources, dump, resources), options_of("", fast_math, rules)
+    files = read_all(sources, dump, resources)
+    options = options_of(compilers="", fast_math=fast_math, rules=rules)
     check_assumptions(files, parse_assumptions(assumptions))
     picked = [source for file in files for source in _sources_in(file)]
     picked = list(compress(picked, functions_named(functions, [source.name for source in picked])))
     notes = [note for file in files for note in (*file.skipped, *file.notes)]
 
     with Pool(resources or Resources()) as pool:
-        inner = Resources(jobs=0, cache=pool.cache.root or False)
-        plan = ExplorationTask(models, options, ranges, wanted, assumptions, inner)
-        waits, found = [pool.submit(partial(plan, source)) for source in picked], []
+        in_a_worker = Resources(jobs=0, cache=pool.cache.root or False)
+        plan = ExplorationTask(models, options, ranges, wanted, assumptions, in_a_worker)
+        waits = [pool.submit(partial(plan, source)) for source in picked]
+        found = []
         for source, wait in progress(list(zip(picked, waits))):
             try:
                 found.append(wait())
@@ -137,13 +139,13 @@ def _models(
     if twice := [name for name, count in Counter(model.name for model in models).items() if count > 1]:
         raise InputError(f"two of the targets are named '{twice[0]}'")
     for key, value in settings.items():
-        having = _having(partial(numbers_named, key), models)
+        having = _targets_accepting(partial(numbers_named, key), models)
         models = [load_target(model, settings={key: value}) if model in having else model for model in models]
     return tuple(models)
 
 
-def _having(check: Callable[[Target], object], models: Iterable[Target]) -> list[Target]:
-    """An instruction's key is good if any of the targets has that instruction."""
+def _targets_accepting(check: Callable[[Target], object], models: Iterable[Target]) -> list[Target]:
+    """Those that pass the check of a key. If none does, the first one's error is raised."""
     having, reasons = [], []
     for model in models:
         try:
@@ -161,7 +163,7 @@ def _ranges(sweep: Mapping[str, tuple[float, float]], models: Iterable[Target]) 
         raise InputError("at most two keys can be swept at once")
     ranges = tuple(KeyRange(key, low, high) for key, (low, high) in sweep.items())
     for each in ranges:
-        _having(each.check, models)
+        _targets_accepting(each.check, models)
     return ranges
 
 

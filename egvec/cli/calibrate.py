@@ -17,7 +17,8 @@ def calibrate(target: str, output: Path | None) -> None:
 
     check_outputs([output] if output else [], files_read([target, "generic"], []))
     model = load_target(target)
-    text = run_probes(model, *backend_of(model), progress_bar("batch"))
+    backend, chip = backend_of(model)
+    text = run_probes(model, backend, chip, progress_bar("batch"))
     if output:
         write_text(output, text)
     else:

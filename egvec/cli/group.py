@@ -22,7 +22,8 @@ class _Group(click.Group):
         return _COMMANDS.split()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for name in [cmd_name] if cmd_name in _COMMANDS.split() else _COMMANDS.split():  # All, to suggest one.
+        # For an unknown name all are loaded, so that click can suggest the nearest.
+        for name in [cmd_name] if cmd_name in _COMMANDS.split() else _COMMANDS.split():
             self.add_command(getattr(importlib.import_module(f"{__package__}.{name}"), name))
         return super().get_command(ctx, cmd_name)
 

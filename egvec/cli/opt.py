@@ -36,7 +36,7 @@ def opt(
     rule_files: Sequence[Path],
     **options: Any,
 ) -> None:
-    """Optimize every function, and write MLIR, or LLVM IR where the input is.
+    """Optimize every function, and write it in the language of its input: MLIR, LLVM IR or PTX.
 
     A FILE may be a folder, or - for standard input. Only changes that z3 has proved are written.
     """
@@ -77,9 +77,9 @@ def opt(
 def _destinations(inputs: Sequence[File], output: str | None, several: bool) -> list[Path]:
     if output is None or output == "-":
         return []
+    if not (several or Path(output).is_dir() or output.endswith("/")):
+        return [Path(output)]
     folder = Path(output)
-    if not (several or folder.is_dir() or output.endswith("/")):
-        return [folder]
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: with several inputs, the output must be a folder")
     taken: dict[Path, Path] = {}

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from egvec.cli import common
+from egvec.driver.workers.resources import Resources
 from egvec.errors import InputError
 from egvec.files import check_outputs, write_text
 
@@ -22,7 +23,8 @@ def summary(paths: Sequence[Path], html: Path | None, cache: Path | None, as_jso
     from egvec.tools.gains.log import Log
     from egvec.tools.gains.summary import Summary
 
-    log, paths = Log(Cache(cache or True)), paths or [Path()]
+    log = Log(Cache(cache or Resources.cache))
+    paths = paths or [Path()]
     if not (entries := log.under(paths)):
         raise InputError(f"{', '.join(map(str, paths))}: the cache has no record of `egvec cc` or `egvec triton` there")
     found = Summary(entries)

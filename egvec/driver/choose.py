@@ -314,21 +314,23 @@ def clear_gain(score: float) -> float:
 
 
 def is_clear_gain(own: Candidate, new: Candidate, problem: Problem) -> bool:
-    """Whether the predicted gain is large enough to keep without measuring."""
-    if new.rank >= own.rank:
-        return False
-    if new.rank.illegal < own.rank.illegal:
-        return True
-    if problem.dialect in LOWERED and not problem.cautious:  # No pass is left before the back end that will count it.
+    """Whether the predicted gain is large enough to keep without measuring: it must exceed the model's error.
+
+    A form that makes its island legal needs no gain.
+    """
+    is_legalized = new.rank.illegal < own.rank.illegal
+    return new.rank < own.rank and (is_legalized or _exceeds_doubt(own, new, problem))
+
+
+def _exceeds_doubt(own: Candidate, new: Candidate, problem: Problem) -> bool:
+    if problem.dialect in LOWERED and not problem.cautious:  # The whole function's count will catch a loss.
         return new.rank.score <= own.rank.score - LEAST_GAIN
-    same_ops = _ops(new) <= _ops(own)
-    if not (problem.target.model.machine.backend and _has_narrow_lanes(own.draft.program)):
-        return same_ops or new.rank.score < own.rank.score
     # What a back end makes of narrow lanes is known only roughly, so a small gain may be a loss. That holds even for
     # the same ops in a plainer form, unless they are all alike: a back end folds one kind of op into another.
-    if same_ops and (len(_ops(own)) <= 1 or not problem.cautious):
+    is_erratic = problem.target.model.machine.backend and _has_narrow_lanes(own.draft.program)
+    if _ops(new) <= _ops(own) and (not is_erratic or len(_ops(own)) <= 1 or not problem.cautious):
         return True
-    return new.rank.score <= clear_gain(own.rank.score)
+    return new.rank.score <= clear_gain(own.rank.score) if is_erratic else new.rank.score < own.rank.score
 
 
 def _has_narrow_lanes(program: Program) -> bool:

@@ -19,7 +19,7 @@ from egvec.ir.numbers import fold, from_reals, to_reals
 from egvec.ir.ops import is_op, may_be_poison, op_on
 from egvec.ir.program import Program, Value
 from egvec.ir.terms import Term, concat, const_lanes, lanes_of, lanewise, part, pieces, rebuild, substitute, walk
-from egvec.ir.types import ones
+from egvec.ir.types import Element, ones
 from egvec.search.rewrite.instance import instantiate
 from egvec.search.rewrite.load import shipped_rules
 from egvec.search.rewrite.match_terms import matches
@@ -32,8 +32,8 @@ class Surroundings:
 
     proves: bool  # False where all that is asked is whether a rewrite has an op to work on.
     shared: set[Term] = field(default_factory=set)  # Some lane is used twice.
-    rigid: set[Term] = field(default_factory=set)  # Behind a fence.
-    tainted: set[Term] = field(default_factory=set)  # May be poison.
+    fenced: set[Term] = field(default_factory=set)
+    maybe_poison: set[Term] = field(default_factory=set)
 
 
 class FastMathRewrite(NamedTuple):
@@ -45,27 +45,29 @@ class FastMathRewrite(NamedTuple):
 def _by_rule(rule: Rule, term: Term, surroundings: Surroundings) -> Term | None:
     if rule.flags <= set(term.data.flags):
         return None  # The op has these flags already, so the back end will apply the rule itself.
-    for match in matches(rule.left, term, surroundings.rigid):
+    for match in matches(rule.left, term, surroundings.fenced):
         instance = instantiate(rule, match.data, [value.bits for value in match.values], rule.flags)
         if not instance or instance.right.bits != term.bits:
             continue
-        tainted = frozenset(number for number, value in enumerate(match.values) if value in surroundings.tainted)
-        known = [Facts(poison=value.bits * (value in surroundings.tainted)) for value in match.values]
+        maybe_poison = frozenset(
+            number for number, value in enumerate(match.values) if value in surroundings.maybe_poison
+        )
+        known = [Facts(poison=value.bits if value in surroundings.maybe_poison else 0) for value in match.values]
         if all(condition.holds(known) for condition in instance.conditions) and (
-            not surroundings.proves or _is_proved(match.left, instance.right, tainted, rule.flags)
+            not surroundings.proves or _is_proved(match.left, instance.right, maybe_poison, rule.flags)
         ):
             return substitute(instance.right, match.values)
     return None
 
 
-def _is_proved(left: Term, right: Term, tainted: frozenset[int], flags: frozenset[str]) -> bool:
+def _is_proved(left: Term, right: Term, maybe_poison: frozenset[int], flags: frozenset[str]) -> bool:
     from egvec.verify.flags import step_is_proved  # Only a worker needs z3.
 
-    return step_is_proved(left, right, tainted, flags)
+    return step_is_proved(left, right, maybe_poison, flags)
 
 
 def _fused(term: Term, surroundings: Surroundings) -> Term | None:
-    """A product that nothing else uses is added before it is rounded."""
+    """Contracts `a * b + c` or a difference to an `fma`, where the product has no other use."""
     element = term.data.result
     if not (is_op(term, "addf", "subf") and element in floats.NATIVE):
         return None
@@ -73,20 +75,26 @@ def _fused(term: Term, surroundings: Surroundings) -> Term | None:
         parts, rest = pieces(term.args[side]), term.args[1 - side]
         if not all(is_op(x, "mulf") and x.data.result == element for x, _, _ in parts):
             continue
-        if any(x in surroundings.shared or x in surroundings.rigid for x, _, _ in parts):
+        if any(x in surroundings.shared or x in surroundings.fenced for x, _, _ in parts):
             continue
         if any(number % element.width for _, start, size in parts for number in (start, size)):
             continue
         if "contract" in term.data.flags and all("contract" in x.data.flags for x, _, _ in parts):
             return None  # The back end will do it.
-        operands = [*(concat(*(part(x.args[n], start, size) for x, start, size in parts)) for n in (0, 1)), rest]
-        if is_op(term, "subf"):
-            # a * b - c negates c. c - a * b negates a factor, and that is free for a constant or a splat.
-            is_shared = operands[1].kind == "const" or is_splat(operands[1], element.width)
-            negated = 2 if side == 0 else 1 if is_shared else 0
-            operands[negated] = lanewise(op_on("negf", element), operands[negated])
-        return lanewise(op_on("fma", element, "vector"), *operands)
+        a, b = (concat(*(part(x.args[n], start, size) for x, start, size in parts)) for n in (0, 1))
+        negate = partial(lanewise, op_on("negf", element))
+        if is_op(term, "subf") and side == 0:  # a * b - c
+            rest = negate(rest)
+        elif is_op(term, "subf"):  # c - a * b. To negate a constant or a splat is free.
+            is_free = b.kind == "const" or is_splat(b, element.width)
+            a, b = (a, negate(b)) if is_free else (negate(a), b)
+        return lanewise(op_on("fma", element, "vector"), a, b, rest)
     return None
+
+
+def _is_normal(bits: int, element: Element) -> bool:
+    magnitude = bits & ones(element.width - 1)
+    return 1 << element.format.mantissa <= magnitude < floats.infinity(element)
 
 
 def _by_reciprocal(term: Term, _: Surroundings) -> Term | None:
@@ -98,10 +106,7 @@ def _by_reciprocal(term: Term, _: Surroundings) -> Term | None:
         return None  # The back end will do it.
     lanes, one = lanes_of(divisor, element.width), int(from_reals(np.array(1.0), element)[0])
     reciprocals = fold(op_on("divf", element), [[one] * len(lanes), lanes])
-    smallest = 1 << element.format.mantissa
-    if not reciprocals or not all(
-        smallest <= x & ones(element.width - 1) < floats.infinity(element) for x in reciprocals
-    ):
+    if not reciprocals or not all(_is_normal(x, element) for x in reciprocals):
         return None
     if (np.abs(np.frexp(to_reals(np.array(lanes, np.uint64), element))[0]) == 0.5).all():
         return None  # By a power of two it is exact, and the back end needs no flag.
@@ -122,22 +127,22 @@ def rewritten(program: Program, rewrite: FastMathRewrite, proves: bool = True) -
     read = Counter[Term]()
     for source, _, size in (piece for operand in operands for piece in pieces(operand)):
         read[source] += size
-    fenced = [term.args[0] for term in terms if is_op(term, "fence")]
-    rigid = set(walk(fenced, stop=lambda term: term.kind == "lanewise" and not is_op(term, "bitcast")))
-    tainted = may_be_poison(program.roots, program.maybe_poison)
+    guarded = [term.args[0] for term in terms if is_op(term, "fence")]
+    fenced = set(walk(guarded, stop=lambda term: term.kind == "lanewise" and not is_op(term, "bitcast")))
+    maybe_poison = may_be_poison(program.roots, program.maybe_poison)
     done: dict[Term, Term] = {}
     surroundings = Surroundings(proves)
     for old in terms:
         term = rebuild(old, [done[arg] for arg in old.args])
-        if term.kind == "lanewise" and old not in rigid:
+        if term.kind == "lanewise" and old not in fenced:
             term = rewrite.apply(term, surroundings) or term
         done[old] = term
         if read[old] > old.bits:
             surroundings.shared.add(term)
-        if old in rigid:
-            surroundings.rigid.add(term)
-        if old in tainted:
-            surroundings.tainted.add(term)
+        if old in fenced:
+            surroundings.fenced.add(term)
+        if old in maybe_poison:
+            surroundings.maybe_poison.add(term)
     outputs = tuple(Value(done[root], type) for root, type in program.outputs)
     return None if outputs == program.outputs else replace(program, outputs=outputs, steps=())
 

@@ -22,7 +22,7 @@ from egvec.target.traffic import Traffic
 
 # What can be left out of a function's result: the work of a pass, or the new form of the island with that number.
 Change = Literal["unrolling", "widening", "repacking", "rerouting", "hoisting"] | int
-# These come before the search, in this order, and the islands are others without them.
+# These run before the search, in this order. Leaving one out changes which islands there are.
 RESHAPINGS: tuple[Change, ...] = ("unrolling", "widening", "repacking")
 
 
@@ -56,7 +56,7 @@ class Services:
 @dataclass
 class Job:
     function: Function
-    target: Target  # Held to the function's setting.
+    target: Target  # Restricted by the function's attributes, such as its chip and its warp size.
     options: Options
     services: Services
     omitted: frozenset[Change] = frozenset()
@@ -65,8 +65,8 @@ class Job:
     kernel: Kernel = field(init=False)
     survey: Survey = field(init=False)
     assumed: Assumed = field(init=False)
-    loops: list[LoopReport] = field(default_factory=list)  # Of the input, as is the next.
-    traffic: Traffic = field(init=False)
+    loops: list[LoopReport] = field(default_factory=list)  # The input's loops.
+    traffic: Traffic = field(init=False)  # The input's loads and stores.
     traffic_after: Traffic = field(init=False)
     widening_is_proved: Callable[[], bool] = lambda: True  # It waits for a worker.
     problems: list[Problem] = field(default_factory=list)  # One for each island of the survey.
@@ -92,22 +92,24 @@ class Job:
     def changed(self) -> bool:
         return self.restructured or bool(self.changes)
 
-    def take(self, outcome: Outcome) -> bool:
+    def record(self, outcome: Outcome) -> bool:
+        """Adds a pass's notes to the report, and gives whether the pass has changed anything."""
         self.report.notes += outcome.notes
         return outcome.changed
 
     def reread(self) -> None:
-        """After a pass that leaves the kernel only fit to be written."""
+        """Writes the kernel and reads it back, after a pass that has left its analyses stale."""
         self.function.write(self.kernel)
         self.kernel = self.function.read(self.target.warp_size)
         self.assumed = Assumed(self.function, self.kernel, self.options.assume)
         self.resurvey()
 
     def resurvey(self) -> None:
-        objection = self.target.misreads if self.target.has_doubts else None
+        objection = self.target.misreads if self.target.may_misread else None
         self.survey = survey(self.kernel, objection, self.function.setting.poison)
 
     def is_foreign(self, op: Operation) -> bool:
+        """Whether the op must stay as it is: it is host code under a GPU's model, or its module is big-endian."""
         return self.function.setting.is_foreign(op, self.target)
 
     @property

@@ -64,13 +64,13 @@ class Restructure(Pass):
     name = "distribution"
 
     def run(self, job: Job) -> None:
-        job.reordered = job.take(job.assumed.reorder(job.kernel))
+        job.reordered = job.record(job.assumed.reorder(job.kernel))
         if job.reordered:
             job.function.write(job.kernel)
-        job.distributed = job.take(job.function.distribute(job.target, job.options.fast_math))
+        job.distributed = job.record(job.function.distribute(job.target, job.options.fast_math))
         if job.distributed:
             job.kernel = job.function.read(job.target.warp_size)
-        if job.restructured or job.target.has_doubts:
+        if job.restructured or job.target.may_misread:
             job.resurvey()
 
 
@@ -91,7 +91,7 @@ class Straighten(Pass):
     def run(self, job: Job) -> None:
         # Any other value would have a copy for each trip.
         names_only_arguments = all(named.value in job.kernel.arguments for _, named in job.assumed.named)
-        if _may_reshape(job) and names_only_arguments and job.take(straighten(job.kernel)):
+        if _may_reshape(job) and names_only_arguments and job.record(straighten(job.kernel)):
             job.changes.append("unrolling")
             job.reread()
 
@@ -102,7 +102,7 @@ class Widen(Pass):
 
     def run(self, job: Job) -> None:
         assumed, most_bytes = {named.value for _, named in job.assumed.named}, job.target.model.machine.access_bytes
-        if _may_reshape(job) and job.take(widen(job.kernel, most_bytes, apart=assumed)):
+        if _may_reshape(job) and job.record(widen(job.kernel, most_bytes, apart=assumed)):
             job.changes.append("widening")
             before = job.kernel.source
             job.reread()
@@ -115,7 +115,7 @@ class Repack(Pass):
 
     def run(self, job: Job) -> None:
         prove, lacks = job.services.prove, job.function.lacks
-        if not job.has_foreign_loops and job.take(repack(job.survey, job.target, prove, lacks, job.name_of)):
+        if not job.has_foreign_loops and job.record(repack(job.survey, job.target, prove, lacks, job.name_of)):
             job.changes.append("repacking")
             job.resurvey()
 
@@ -126,12 +126,12 @@ class Search(Pass):
     name = "reading"
 
     def run(self, job: Job) -> None:
-        job.take(job.assumed.outlive(job.kernel, job.distributed or "repacking" in job.changes))
-        if self._leave_foreign_islands(job) or job.restructured or job.target.has_doubts:
+        job.record(job.assumed.outlive(job.kernel, job.distributed or "repacking" in job.changes))
+        if self._leave_foreign_islands(job) or job.restructured or job.target.may_misread:
             job.report.islands = [
                 island_report(island, job.target, job.options.predicts) for island in job.survey.islands
             ]
-        if job.target.has_doubts:
+        if job.target.may_misread:
             reasons = (name.partition(" ") for name in job.survey.unmodelled.keys() - job.report.unmodelled.keys())
             job.report.notes += sorted(f"left {name} as it is {why}" for name, _, why in reasons)
         if (flushed := job.target.legal.flushed) and any(
@@ -256,7 +256,7 @@ class Reroute(Pass):
     optional = "rerouting"
 
     def run(self, job: Job) -> None:
-        if job.take(reroute(job.kernel, job.target)):
+        if job.record(reroute(job.kernel, job.target)):
             job.changes.append("rerouting")
 
 
@@ -265,7 +265,7 @@ class Hoist(Pass):
     optional = "hoisting"
 
     def run(self, job: Job) -> None:
-        if not job.has_foreign_loops and job.take(hoist(job.kernel, job.target, job.services.prove)):
+        if not job.has_foreign_loops and job.record(hoist(job.kernel, job.target, job.services.prove)):
             job.changes.append("hoisting")
 
 

@@ -40,7 +40,7 @@ class IslandReport(Costs):
     line: int | None = None
     changed: bool = False
     legal: bool = True
-    stop: str = ""
+    stop: str = ""  # Why the search ended, as in "saturated".
     relied_on: str = ""  # The fast-math flags and the ranges that the proof needed.
     unproved: list[str] = field(default_factory=list)
     refuted: list[str] = field(default_factory=list)
@@ -95,7 +95,7 @@ def record_measured(report: IslandReport | FunctionReport, before: Cost, after: 
 
 
 def record_counts(report: FunctionReport, before: Count, after: Count) -> None:
-    """Of the whole function."""
+    """Records the whole function's counts, in all and by loop depth."""
     record_measured(report, before.total, after.total)
     if len(before.by_depth) > 1 or len(after.by_depth) > 1:
         lengths = ([round(cost.instructions) for cost in count.by_depth] for count in (before, after))

@@ -10,7 +10,7 @@ MAX_GROWTH = 20_000  # Ops in all the unrolled loops of a function.
 
 
 def straighten(kernel: Kernel) -> Outcome:
-    """The kernel is then only fit to be written. A function with blocks that cannot be reached stays as it is."""
+    """Afterwards the kernel must be written and read again. One with blocks that cannot be reached stays as it is."""
     if len(kernel.loops) != len(kernel.body):
         return Outcome()
     lines = sorted(flatten(kernel))

@@ -56,7 +56,7 @@ class Group:
 
 
 def widen(kernel: Kernel, most_bytes: int, apart: Collection[Name] = ()) -> Outcome:
-    """The loads of the values in `apart` are left as they are. The kernel is then only fit to be written."""
+    """The loads of the values in `apart` are left as they are. Afterwards the kernel must be written and read again."""
     addresses, changed = Addresses(kernel), False
     for is_store in (False, True):
         for block in kernel.loops:

@@ -230,7 +230,7 @@ class Target:
         return price.lanes or max(1, self.register_bits // max(element.width for element in (*op.operands, op.result)))
 
     @property
-    def has_doubts(self) -> bool:
+    def may_misread(self) -> bool:
         """Whether it `misreads` any op."""
         return not self.legal.exchanges
 

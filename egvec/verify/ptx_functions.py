@@ -8,7 +8,7 @@ from egvec.analysis.islands import survey
 from egvec.frontend.ptx.editor import edited
 from egvec.frontend.ptx.flow import Flow
 from egvec.frontend.ptx.function import PtxFunction
-from egvec.frontend.ptx.module import Function, Module
+from egvec.frontend.ptx.module import BYTES_HINT, Function, Module
 from egvec.frontend.ptx.reader import KernelReader
 from egvec.ir.kernel import Kernel
 from egvec.passes.carry import repack
@@ -33,6 +33,11 @@ def verify_ptx_function(before: PtxFunction, after: PtxFunction, options: Verify
         return unknown("the chip, a variable or a declaration of its module has changed")
     if _head(before.source) != _head(after.source):
         return unknown("its parameters or its directives have changed")
+    if _hints(after.source) and (_hints(before.source), _code(before.source)) != (
+        _hints(after.source),
+        _code(after.source),
+    ):
+        return unknown(f"it has changed, and its `{BYTES_HINT}` is not checked")
     if _code(before.source) == _code(after.source):
         return Judgement(before.name, "proved", notes=["unchanged"])
     if problem := before.problem or after.problem:
@@ -90,6 +95,10 @@ def _head(function: Function) -> list[str]:
 
 def _code(function: Function) -> list[list[str]]:
     return [_words(each.code) for each in function.body if not each.code.startswith(".loc ")]
+
+
+def _hints(function: Function) -> list[str]:
+    return [each.text for each in function.body if BYTES_HINT in each.text]
 
 
 def _variables(function: Function) -> list[list[str]]:

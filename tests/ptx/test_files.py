@@ -18,6 +18,7 @@ from egvec.frontend.ptx import snippets
 from egvec.frontend.ptx.function import PtxFile
 from egvec.frontend.ptx.instructions import shape_of
 from egvec.frontend.ptx.scopes import Register
+from egvec.passes.straighten import straighten
 from egvec.toolchain import sass, tools
 from egvec.verify.refinement import refines
 
@@ -105,6 +106,33 @@ def test_a_float_op_that_states_its_rounding_may_not_come_to_fuse():
     assert api.verify(source.replace("add.rn.f32", "add.f32"), source).result == "proved"
 
 
+def test_a_promise_may_be_dropped_and_not_gained():
+    source = CASES["bytes"].replace(".version 8.0", ".version 8.3")
+    uniform = source.replace("bra \t", "bra.uni ")
+    assert [api.verify(*pair).result for pair in ((uniform, source), (source, uniform))] == ["proved", "unknown"]
+    hinted = source.replace("\tld.global.nc.u32 \t%r4", '.pragma "used_bytes_mask 0x1";\nld.global.nc.u32 %r4')
+    assert api.verify(source, hinted).result == "unknown" and "used_bytes_mask" not in optimized(hinted)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        ".func (.reg .b32 %r0) f(.reg .b32 %r1) { add.s32 %r0, %r1, 1; ret; }",
+        ".entry f() { .local .b32 %tmp1; .reg .b32 r; ld.local .u32 r, [%tmp1]; st.local.u32 [%tmp1], r; }",
+        ".shared .b32 shared; .entry f() { .reg .b32 r; ld.shared.u32 r, [shared]; st.shared.u32 [shared], r; }",
+        """.entry f(.param .u64 p) { .reg .b64 a, i; .reg .b16 h; .reg .pred q; ld.param.u64 a, [p]; mov.u64 i, 0;
+        L: mov.u16 h, 0; st.global.u8 [a], h; add.s64 a, a, 1; add.s64 i, i, 1;
+        setp.ne.s64 q, i, 4; @q bra L; ret; }""",
+    ],
+)
+def test_an_odd_function_is_read_or_left_and_written_whole(function):
+    measurable("sm_80")
+    for each in (each for each in PtxFile("k.ptx", (HEAD + function).encode()).functions if not each.problem):
+        straighten(kernel := each.read(32))
+        each.write(kernel)
+        assert assembles(str(each.alone()))
+
+
 def test_an_unknown_instruction_stays_and_no_access_passes_it():
     unknown = "frob.b32.new %r19, [%rd1], {%r5, %r6};"
     source = CASES["bytes"].replace("\t.loc\t1 6 3", f"\t{unknown}")
@@ -126,6 +154,7 @@ def test_an_unknown_instruction_stays_and_no_access_passes_it():
         ("st.volatile.v2.u32 [a], {b, c}", "", False, False),
         ("bar.red.popc.u32 a, 0, b", "a", False, False),
         ("mma.sync {a, b}, {c}, {c}, {a, b}", "ab", False, False),
+        ("tex.2d.v4.u32.f32 {a, b}|c, [d, {e, f}]", "abc", False, False),
         ("frob a, [b], c", "abc", True, False),
     ],
 )

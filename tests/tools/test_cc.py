@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -15,6 +16,7 @@ import pytest
 from support import CASE_FILES, ROOT
 
 from egvec.errors import ToolError
+from egvec.frontend.llvm.function import LlvmFile
 from egvec.frontend.llvm.parsing import read_module
 from egvec.frontend.llvm.spelling import for_llvm_15
 from egvec.toolchain import sass, tools
@@ -78,7 +80,7 @@ def test_clang_for_two_chips_and_again_from_the_cache(hip):
     texts = {path: path.read_text() for path in Path().glob("*.s")}
     assert changed(first) == ["demo::dot<4>", "demo::dot<8>"] * 2 and len(texts) == 2
     assert all("v_dot4" in text and ".loc" not in text for text in texts.values())
-    assert re.search(r"demo::dot<8> on gfx942 \(kernels.cu:14\): .* \d+ -> \d+ registers; estimated", first.stderr)
+    assert re.search(r"demo::dot<8> on gfx942 \(kernels.cu:14\): .* \d+ -> \d+ registers\n", first.stderr)
     again = run(sys.executable, "-X", "importtime", *EGVEC[1:], "cc", *command)
     assert "numpy" not in again.stderr and re.sub("import time.*\n", "", again.stderr) == first.stderr
     assert texts == {path: path.read_text() for path in texts}
@@ -97,6 +99,20 @@ def test_nvcc_for_two_chips_with_dependencies_and_a_response_file(nvcc):
     assert Path("deps of k.d").read_text() == dependencies
     assert cc(*command).stderr == done.stderr and Path("k.o").read_bytes() == first
     assert sorted(os.listdir()) == ["deps of k.d", "k.o", "kernels.cu", "my options.rsp"]
+
+
+def test_nvcc_with_threads_two_sources_and_debug_info(nvcc):
+    Path("other.cu").write_text('#include "other.h"')
+    Path("other.h").write_text("__global__ void other() {}")
+    Path("out").mkdir()
+    command = [*nvcc, "--threads=2", "-g", "-Xptxas", "-v", "-MMD", "-odir", "out", "-c", "kernels.cu", "other.cu"]
+    run(*command)
+    rules = {path: path.read_text() for path in Path().glob("**/*.d")}
+    done, first = cc(*command), Path("out/kernels.o").read_bytes()
+    assert changed(done) and "#$" not in done.stderr and "Used" in done.stderr
+    assert len(rules) == 2 and rules == {path: path.read_text() for path in rules}
+    assert cc(*command).returncode == 0 and Path("out/kernels.o").read_bytes() == first
+    assert [run(*EGVEC, "summary", f"out/{name}.o").stdout[:6] for name in ("kernels", "other")] == ["2 of 3", "None o"]
 
 
 def test_nvcc_writes_a_cubin_or_ptx_and_its_lines_only_if_asked(nvcc):
@@ -185,15 +201,14 @@ def test_a_killed_launcher_leaves_the_old_object(hip):
 def test_parallel_jobs_do_not_multiply_the_workers(hip):
     jobs = 2
     commands = ([*EGVEC, "cc", "-q", "--no-cache", *hip, "-S", "kernels.cu", "-o", f"{n}.s"] for n in range(jobs))
-    processes, workers = [psutil.Popen(command) for command in commands], set()
-    while any(each.poll() is None for each in processes):
-        for each in psutil.Process().children(recursive=True):
-            try:
-                workers |= {each.pid} if "serve()" in each.cmdline()[-1] and each.ppid() != os.getpid() else set()
-            except (psutil.Error, IndexError):
-                continue
+    processes, most = [psutil.Popen(command) for command in commands], 0
+    while running := [each for each in processes if each.poll() is None]:
+        with suppress(psutil.Error):
+            most = max(
+                most, sum("serve()" in " ".join(child.cmdline()) for each in running for child in each.children())
+            )
         time.sleep(0.1)
-    assert jobs <= len(workers) < jobs + len(os.sched_getaffinity(0))
+    assert jobs <= most < jobs + len(os.sched_getaffinity(0))
     assert Path("0.s").read_text().count("v_dot4") == Path("1.s").read_text().count("v_dot4") == 3
 
 
@@ -270,6 +285,15 @@ def test_the_example_builds_and_links(compiler, nvcc):
     ran = run("build/matvec")
     assert ran.stdout.startswith("0 of 256") or ran.stderr.startswith("It cannot run here")
     assert set(re.findall(r"matvec +(sm_\d+)", run(*EGVEC, "summary", "build").stdout)) == {"sm_80", "sm_90"}
+
+
+def test_only_a_function_that_uses_a_numbered_type_is_left():
+    text = "%0 = type { i8 }\ndefine i8 @value(i8 %0) {\n  %2 = add i8 %0, %0\n  ret i8 %2\n}\n"
+    for number, code in enumerate(
+        ["alloca %0", "getelementptr inbounds nuw %0, ptr %0, i64 1", "load [2 x %0], ptr %0", "freeze %0 poison"]
+    ):
+        text += f"define void @type{number}(ptr %0) {{\n  %2 = {code}\n  ret void\n}}\n"
+    assert [bool(each.problem) for each in LlvmFile("k.ll", text.encode()).functions] == [False, *[True] * 4]
 
 
 def test_names_and_patterns():

@@ -26,7 +26,16 @@ from egvec.frontend.llvm.constants import (
 from egvec.frontend.llvm.fields import fields_in
 from egvec.frontend.llvm.instructions import FLAGS, AsOp, Typed, as_op
 from egvec.frontend.llvm.known import known_values
-from egvec.frontend.llvm.module import NAME, Function, Module, Statement, after_type, locals_in, split_list
+from egvec.frontend.llvm.module import (
+    NAME,
+    Function,
+    Module,
+    Statement,
+    after_type,
+    locals_in,
+    split_list,
+    without_comments,
+)
 from egvec.frontend.llvm.setting import chip_of
 from egvec.frontend.llvm.tables import range_of_entries, small_table
 from egvec.ir.kernel import Block, Kernel, Name, Operation, Stride
@@ -59,8 +68,19 @@ def cannot_read(function: Function, module: Module) -> str:
     if found := next((each.opcode for each in function.body if each.opcode in _UNREADABLE), ""):
         return f"it has {_UNREADABLE[found]} {found}"
     values = {each.name for each in function.body} | {each.name for each in function.parameters}
-    both = values & module.types.keys()
+    both = {name for name in values & module.types.keys() if _is_used_as_type(name, function)}
     return f"{min(both)} is both a type and a value" if both else function.problem
+
+
+def _is_used_as_type(name: str, function: Function) -> bool:
+    """A module may number its types as it does its values. A type comes before a value, or after certain words."""
+    own = rf"{re.escape(name)}(?![-\w.$])"
+    before = r"\b(?:alloca|load|volatile|atomic|getelementptr|inbounds|nusw|x|to|define) |getelementptr [a-z ]*|[({] ?"
+    return bool(
+        re.search(
+            rf"(?:{before}){own}|{own}(?:\*| ?[}}\]](?<=}})| (?!=|to )[%@{{\[<\w])", without_comments(str(function))
+        )
+    )
 
 
 def incoming(phi: Statement) -> list[tuple[str, str]]:

@@ -94,6 +94,8 @@ def for_llvm_15(module: str) -> str:
 
 
 def _function_for_llvm_15(function: str) -> str:
+    if "%egvec." not in function:
+        return function
     head, _, body = function.partition("\n")
     entry = "" if re.match(r"\s*[\w.$-]+:", body) else f"{len(re.findall(r' %[0-9]+(?=[,)])', head))}:\n"
     text = re.sub(

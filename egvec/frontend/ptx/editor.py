@@ -8,7 +8,7 @@ from egvec.frontend.ptx.allocation import Allocation
 from egvec.frontend.ptx.flow import Flow, Stretch
 from egvec.frontend.ptx.instructions import HOLE
 from egvec.frontend.ptx.lines import Line, Lines, Variable
-from egvec.frontend.ptx.module import Function, Statement, statements_in
+from egvec.frontend.ptx.module import BYTES_HINT, Function, Statement, statements_in
 from egvec.frontend.ptx.scopes import Scopes
 from egvec.ir.kernel import Block, Kernel
 
@@ -47,22 +47,28 @@ class _Editor:
             if stretch in blocks:
                 yield from self._block(blocks[stretch])
             elif stretch not in joined:
-                left = (at for at in stretch.positions if self.body[at].kind != "instruction")
+                left = (at for at in stretch.positions if self._stays(at))
                 yield from (at for at in left if not self.body[at].code.startswith((".loc ", ".pragma")))
 
     def _block(self, block: Block) -> Iterator[Item]:
         """New instructions go just before the next one that has stayed in its place."""
         yield block
         positions = [at for each in (block, *block.joined) for at in each.source.positions]
-        ranks, done, waiting = {at: rank for rank, at in enumerate(positions)}, 0, list[Line]()
+        order = {at: index for index, at in enumerate(positions)}
+        written, waiting = 0, list[Line]()  # How many of those positions are behind it, and the lines that have none.
         for line in self.lines.of[block]:
             waiting.append(line)
-            rank = ranks.get(line.op.source.position, -1) if line.is_old and line.op.source.block else -1
-            rank = len(positions) if line is self.lines.of[block][-1] else rank
-            if rank >= done:
-                yield from (at for at in positions[done:rank] if self.body[at].kind != "instruction")
+            index = order.get(line.op.source.position, -1) if line.is_old and line.op.source.block else -1
+            if line is self.lines.of[block][-1]:
+                index = len(positions)
+            if index >= written:
+                yield from (at for at in positions[written:index] if self._stays(at))
                 yield from waiting
-                done, waiting = rank, []
+                written, waiting = index, []
+
+    def _stays(self, position: int) -> bool:
+        """Whether it is written as it is. Which bytes of the next load are used is a hint that may no longer hold."""
+        return self.body[position].kind != "instruction" and BYTES_HINT not in self.body[position].text
 
     def _hidden(self) -> set[Variable]:
         scopes, hidden = Scopes(), set[Variable]()
@@ -86,7 +92,8 @@ class _Editor:
         text = self.lines.of[block][-1].text
         if text and len(block.successors) < 2:
             return None
-        target = block.successors[text.startswith("@") and not text.startswith("@!")]
+        if_true, if_false = block.successors[0], block.successors[-1]
+        target = if_true if text.startswith("@!") else if_false
         return None if target is self.following.get(block) else target
 
     def text(self) -> Iterator[str]:

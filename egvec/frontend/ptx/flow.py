@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from egvec.frontend.ptx.instructions import Shape, shape_of
-from egvec.frontend.ptx.module import Function
+from egvec.frontend.ptx.module import SYMBOL, Function
 from egvec.frontend.ptx.scopes import Register, Scopes
 from egvec.graphs import live_in, postorder
 
@@ -29,7 +29,7 @@ class Stretch:
 
 class Flow:
     def __init__(self, function: Function) -> None:
-        self.body = function.body
+        self.body, self.head = function.body, function.head
         self.shapes: dict[int, Shape] = {}  # By the positions of the instructions.
         self.scopes: list[tuple[int, ...]] = []  # The braces around each statement.
         self._read_instructions()
@@ -40,14 +40,15 @@ class Flow:
         self._place_arguments()
 
     def _read_instructions(self) -> None:
-        scopes = Scopes()
+        scopes, others = Scopes(), (each.code for each in self.body if each.kind != "instruction")
+        declared = set(SYMBOL.findall(" ".join([self.head, *others])))  # A parameter or a variable may start with %.
         for position, statement in enumerate(self.body):
             scopes.enter(statement, position)
             self.scopes.append(tuple(scopes.open))
             if statement.kind == "instruction":
                 shape = self.shapes[position] = shape_of(statement.code, scopes.find)
                 for name in shape.symbols:
-                    if re.fullmatch(r"%(?!pm|envreg|clock|reserved)[a-z]+\d+", name):
+                    if re.fullmatch(r"%(?!pm|envreg|clock|reserved)[a-z]+\d+", name) and name not in declared:
                         raise Malformed(statement.line, f"the register {name} is not declared")
 
     def _target(self, branch: int) -> int:
@@ -70,7 +71,8 @@ class Flow:
             if last and is_branch(last):
                 each.successors.append(at[self._targets[each.positions[-1]]])
             if following and (not last or last.is_guarded):
-                each.successors.insert(0 if last and last.text.startswith("@!") else 1, following)
+                falls_if_true = last and last.text.startswith("@!")
+                each.successors = [following, *each.successors] if falls_if_true else [*each.successors, following]
         return found
 
     def last_of(self, stretch: Stretch) -> Shape | None:
@@ -88,8 +90,8 @@ class Flow:
         written = Counter(register for own in steps.values() for writes, _ in own for register in writes)
         varying = {register for register, times in written.items() if times > 1 or register in live[self.all[0]]}
         ways_in = Counter(after for each in self.running for after in each.successors)
-        for each in self.running:
-            each.arguments = sorted(live[each] & varying, key=lambda register: register.name) * (ways_in[each] > 1)
+        for each in (each for each in self.running if ways_in[each] > 1):
+            each.arguments = sorted(live[each] & varying)
 
     @property
     def has_branches_in_braces(self) -> bool:
@@ -106,4 +108,4 @@ def ends_block(shape: Shape) -> bool:
 
 
 def _writes_and_reads(shape: Shape) -> tuple[Sequence[Register], Sequence[Register]]:
-    return shape.writes, shape.reads + shape.writes * shape.keeps
+    return shape.writes, shape.uses

@@ -21,7 +21,7 @@ _WRITING = re.compile(
 _ONLY_READING = re.compile(r"(st|red|bra|ret|exit|trap|bar(?!.*red)|membar|fence|cp|prefetch|stmatrix|nanosleep)\b.*")
 _STEADY = re.compile(r"%(n?tid|n?ctaid|laneid|lanemask_\w+)")  # Special registers that never change.
 _PARTS = re.compile(rf"(?:@ ?(!?) ?({NAME}) )?([a-z][\w.:]*) ?(.*)")
-_FIRST_OPERAND = re.compile(r"\{[^{}]*\}|[^,\[]*")
+_FIRST_OPERAND = re.compile(r"(?:\{[^{}]*\})?[^,\[]*")  # As in `%r1`, `%p1|%p2` and `{%r1, %r2}|%p1`.
 _ACCESS = re.compile(
     r"(ld|st)(?P<hints>(?:\.weak)?(?:\.(?P<space>global|shared|local|const)(?:::cta)?)?"
     r"(?:\.(?:ca|cg|cs|lu|nc|wb|wt|L1::\w+|L2::\d+B))*)(?:\.v(?P<lanes>[248]))?\.(?P<sign>[bsuf])(?P<width>8|16|32|64) "
@@ -44,6 +44,10 @@ class Shape(NamedTuple):
     symbols: tuple[str, ...]  # The names in it that are no registers.
 
     @property
+    def uses(self) -> tuple[Register, ...]:
+        return self.reads + self.writes if self.keeps else self.reads
+
+    @property
     def is_guarded(self) -> bool:
         return self.text.startswith("@")
 
@@ -53,10 +57,11 @@ def shape_of(code: str, find: Callable[[str], Register | None]) -> Shape:
     assert found
     negation, guard, mnemonic, rest = found.groups("")
     computes = bool(_COMPUTING.fullmatch(mnemonic.partition(".")[0]))
-    is_known = computes or bool(_WRITING.fullmatch(mnemonic))
-    only_reads = not is_known and bool(_ONLY_READING.fullmatch(mnemonic))
     first = _FIRST_OPERAND.match(rest)
-    end = first.end() if first and is_known else 0 if only_reads else len(rest)
+    assert first
+    is_known = (computes or bool(_WRITING.fullmatch(mnemonic))) and "|" not in rest[first.end() :]
+    only_reads = not is_known and bool(_ONLY_READING.fullmatch(mnemonic))
+    end = first.end() if is_known else 0 if only_reads else len(rest)  # Of the operands that it writes.
     writes = [register for name in SYMBOL.findall(rest[:end]) if (register := find(name))]
     writes = list(dict.fromkeys(writes))
     reads, symbols = list[Register](), list[str]()
@@ -71,10 +76,10 @@ def shape_of(code: str, find: Callable[[str], Register | None]) -> Shape:
         return f"${len(writes) + len(reads) - 1}"
 
     operands = SYMBOL.sub(lambda name: hole(name[0], name.start() < end), rest)
-    text = f"@{negation}{hole(guard, False)} " * bool(guard) if guard else ""
+    text = f"@{negation}{hole(guard, False)} " if guard else ""
     text += f"{mnemonic} {operands}".rstrip()
     varies = any(name[0] == "%" and not _STEADY.fullmatch(name) for name in symbols)
-    is_inert = computes and ".cc" not in mnemonic and not varies
+    is_inert = computes and is_known and ".cc" not in mnemonic and not varies
     keeps = bool(writes) and (bool(guard) or not is_known)
     return Shape(mnemonic, text, tuple(writes), tuple(reads), keeps, is_inert, tuple(symbols))
 

@@ -17,6 +17,7 @@ from egvec.ir.terms import Term, concat, part, split_bits, substitute, variable
 from egvec.ir.types import WORD
 
 _TAKES_NUMBERS = re.compile(r"(add|sub|mul\.lo|min|max|sh[lrf]|and|x?or|bfe|prmt|lop3|selp|setp)\.(\w+\.)*[bsu]\d+ ")
+_MOVES = {1: "mov.pred", 8: "cvt.u8.u8"}
 _WIDEST = 16  # Bytes of a new access.
 
 
@@ -79,7 +80,7 @@ class Lines:
         return line
 
     def _copy(self, to: Variable, value: Variable | str, *equal: Variable) -> None:
-        line = self._add(f"mov.{f'b{to.bits}' if to.bits > 1 else 'pred'} $0, $1", [to], [value])
+        line = self._add(f"{_MOVES.get(to.bits, f'mov.b{to.bits}')} $0, $1", [to], [value])
         line.holding = (value, *equal) if isinstance(value, Variable) else ()
 
     def _emit(self, text: str, operands: Sequence[Term], sizes: Sequence[int]) -> list[Term]:
@@ -158,7 +159,7 @@ class Lines:
 
     def _store(self, op: Operation) -> None:
         value, (base, _) = op.operands[0], _address(op.operands[1])
-        if op.source and value.definer and _is_part(value.definer, op):
+        if op.source and value.definer and _is_part(value.definer, op) and not value.literal:
             return self._old([], [base, *value.definer.operands])
         if op.source and _moves_one_register(op):
             return self._old([], [base, value])
@@ -197,7 +198,7 @@ def _bits(name: Name) -> int:
 
 
 def _is_part(op: Operation, access: Operation) -> bool:
-    """Whether it stands for the rest of that load or store."""
+    """Whether it stands for the rest of that load or store. The ops of one statement share a position."""
     return op.name in (PACK, UNPACK) and bool(op.source) and op.source.position == access.source.position
 
 

@@ -15,6 +15,7 @@ from egvec.frontend.dialects.ptx.syntax import NAME
 from egvec.graphs import reachable
 
 MAX_BYTES = 64 << 20
+BYTES_HINT = "used_bytes_mask"  # A pragma on the next load.
 SYMBOL = re.compile(rf"(?<![\w$%.:]){NAME}")
 _HIDDEN = re.compile(r'"[^"\n]*"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _SPACE = re.compile(r"\s*")
@@ -26,7 +27,7 @@ _HEAD = re.compile(
 )
 _LABEL = re.compile(rf"({NAME})\s*:(?!:)")
 _TO_SEMICOLON = re.compile(r"[^;]*;")
-_OPCODE = re.compile(rf"(?:@\s*!?\s*{NAME}\s+)?[a-z][\w.:]*(?![\w$])")
+_OPCODE = re.compile(rf"(?:@\s*!?\s*{NAME}\s+)?[a-z][\w.:]*(?:\s+\.[\w.:]+)*(?![\w$])")
 _MISSING_COMMA = re.compile(r"[\w$\]})]\s+[\w$%@\[{.]")
 
 Kind = Literal["instruction", "directive", "label", "{", "}"]
@@ -201,6 +202,7 @@ class _Parser:
                 self._fail(opened[-1], "this `{` is never closed")
             kind, end = self._statement(start)
             code = " ".join(self.masked[start:end].rstrip(";:").split())
+            code = code.replace(" .", ".") if kind == "instruction" else code
             statements.append(
                 Statement(kind, self.text[self.at : start], self.text[start:end], code, self._line(start))
             )

@@ -62,7 +62,8 @@ class KernelReader:
         self.blocks = {each: Block([], source=each, is_entry=each is flow.all[0]) for each in flow.running}
         self.block = self.entry = self.blocks[flow.all[0]]
         self.values: dict[Register, Name] = {}  # What each register holds here.
-        self.outside: dict[object, Name] = {}  # Spaces, symbols, and what registers hold before they are written.
+        self.given: dict[Register | str, Name] = {}  # What registers hold before they are written, and symbols.
+        self.spaces: dict[str, Name] = {}
         self.source: Source | None = None
         self.line = function.line
 
@@ -90,15 +91,13 @@ class KernelReader:
         return name
 
     def _read(self, register: Register) -> Name:
-        if register not in self.values and register not in self.outside:
-            self._given(register, _value_in(register), "llvm.mlir.undef", register.name)
-        return self.values.get(register) or self.outside[register]
+        return self.values.get(register) or self._given(register, _value_in(register), "llvm.mlir.undef")
 
-    def _given(self, key: object, name: Name, op: str, text: str) -> Name:
-        if key not in self.outside:
-            self.outside[key] = name
-            self.entry.insert(0, [Operation(op, [], [name], {"text": text}, is_inert=True)])
-        return self.outside[key]
+    def _given(self, key: Register | str, name: Name, op: str) -> Name:
+        if key not in self.given:
+            self.given[key] = name
+            self.entry.insert(0, [Operation(op, [], [name], {"text": name.text}, is_inert=True)])
+        return self.given[key]
 
     def _emit(self, op: Operation) -> Operation:
         op.source, op.line = self.source, self.line
@@ -107,7 +106,7 @@ class KernelReader:
 
     def _instruction(self, shape: Shape) -> None:
         assert self.source
-        reads = [self._read(register) for register in shape.reads + shape.writes * shape.keeps]
+        reads = [self._read(register) for register in shape.uses]
         # Such a symbol may mean nothing outside its braces, so the instruction must not move.
         is_confined = bool(shape.symbols) and len(self.flow.scopes[self.source.position]) > 1
         if not is_confined and (operands := memory_operands(shape.text)) and self._access(shape, operands, reads):
@@ -165,14 +164,14 @@ class KernelReader:
             return reads[0] if shape.reads[0].bits in (32, 64) else None
         if access.base not in shape.symbols:
             return None
-        return self._given(access.base, Name("i64", Type(I64), access.base, access.base), "constant", access.base)
+        return self._given(access.base, Name("i64", Type(I64), access.base, access.base), "constant")
 
     def _address(self, access: MemoryOperands, base: Name) -> Name:
         assert base.type
-        if access.space not in self.outside:
+        if access.space not in self.spaces:
             space = Name("ptr", None, text=access.space, pointee=Pointee(_SPACES.get(access.space, "global")))
-            self.outside[access.space], space.owner = space, Block([])
-        stride = Stride(access.offset, (1,), base.type.bits, self.outside[access.space])
+            self.spaces[access.space], space.owner = space, Block([])
+        stride = Stride(access.offset, (1,), base.type.bits, self.spaces[access.space])
         place = {"text": f"{access.space}+{access.offset}"}
         return self._emit(
             Operation("address", [base], [Name("ptr", None)], place, stride=stride, is_inert=True)
@@ -206,6 +205,8 @@ class KernelReader:
         else:
             condition = list(map(self._read, last.reads)) if last else []
             op = self._emit(Operation("llvm.cond_br" if condition else "llvm.br", [*condition, *passed], []))
+        if last and last.is_guarded and ".uni" in last.mnemonic:
+            op.attributes["promises"] = "uni@"  # That all threads go one way.
         op.successors = [self.blocks[after] for after in stretch.successors]
         texts = (self.function.body[position].text for position in stretch.positions)
         op.keeps_loop = self.flow.has_branches_in_braces or any('"nounroll"' in text for text in texts)

@@ -29,7 +29,7 @@ class NamedOp(NamedTuple):
 
     @property
     def given(self) -> list[str]:
-        """The letters that a rule gives types for, in order."""
+        """The letters of `Definition.typing` that a rule gives types for, in order. `d` follows from `a`."""
         return [letter for letter in dict.fromkeys(self.letters) if letter not in (*FIXED, "d")]
 
 
@@ -42,12 +42,17 @@ NAMED = {
 }
 
 
+def _accepts(letter: str, element: Element) -> bool:
+    """Upper case is for a float, lower case for an integer, and `*` for either."""
+    return letter == "*" or letter.isupper() == element.is_float
+
+
 @cache
 def named_op(spelling: str, *types: Element) -> Op | None:
     """None where MLIR has no such op, as for an extension to a narrower type."""
     name, params, letters = NAMED[spelling]
     given = dict(zip(NAMED[spelling].given, types))
-    if any(letter != "*" and letter.isupper() != element.is_float for letter, element in given.items()):
+    if not all(_accepts(letter, element) for letter, element in given.items()):
         return None
     growth = types[-1].width - types[0].width if types else 0
     if (name.startswith("ext") and growth <= 0) or (name in ("trunci", "truncf") and growth >= 0):
@@ -69,7 +74,7 @@ FAMILIES = {
     "is-saturating": idioms.SATURATING,
     "is-comparison": tuple(f"cmpi-{predicate}" for predicate in arith.INTEGER_PREDICATES),
 }
-# The guards that hold of an op only if they hold of its row's op on i32. The prover asks them about every row.
+# If one of these guards holds for an op, it holds for that op on i32. So the prover can filter the op table at i32.
 ROW_GUARDS = ("is-shift", "is-bitwise", "total", "is-vector-op", "commutes", "associates")
 
 

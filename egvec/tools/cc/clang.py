@@ -9,12 +9,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import mkdtemp
 
+from egvec.errors import ToolError
+from egvec.tools.cc.commands import is_verbose, with_response_files
 from egvec.tools.cc.steps import Step, StepFailed, Steps, output_of, value_of, with_output
 from egvec.tools.cc.units import Optimize, assembled, key_of, nvdisasm_beside
 
 _ACTIONS = ("-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc")
 _READS_GAPS = 19  # The first LLVM that reads all that egvec writes.
 _ONLY_FOR_SOURCE = ("-dependency-file", "-mlink-builtin-bitcode", "-mlink-bitcode-file", "-serialize-diagnostic-file")
+_NEEDS_ONE_RUN = re.compile("-MJ|-gen-cdb-fragment-path|-fsave-optimization-record|-foptimization-record-file")
 _BANNER = re.compile(
     r".*\bversion \d|(Target|Thread model|InstalledDir|Configuration file|Build config): | \(in-process\)"
 )
@@ -28,11 +31,13 @@ def run(command: Sequence[str], folder: Path, optimize: Optimize) -> Steps | Non
     plan = [_words(line) for line in lines if line.startswith(' "')]
     if answer.returncode or not any(map(_optimizes_for_a_chip, plan)) or any("-" in step[-1:] for step in plan):
         return None
+    if option := next(filter(_NEEDS_ONE_RUN.match, with_response_files(command)), None):
+        raise ToolError(f"{option} writes its file only if clang runs by itself")
     if sys.stderr and sys.stderr.isatty() and not re.search("-f[a-z-]*color", " ".join(command)):
         plan = [[*step[:2], "-fcolor-diagnostics", *step[2:]] if "-cc1" in step else step for step in plan]
     steps = Steps(folder, os.environ)
     warnings = (line for line in lines if "warning: " in line or not (line.startswith(' "') or _BANNER.match(line)))
-    steps.printed = [answer.stdout, os.fsencode("".join(lines if "-v" in command else warnings))]
+    steps.printed = [answer.stdout, os.fsencode("".join(lines if is_verbose(command) else warnings))]
     version = re.search(r"clang version (\d+)", "".join(lines))
     for number, step in enumerate(plan, 1):
         if _optimizes_for_a_chip(step):
@@ -66,7 +71,7 @@ class _Unit:
         self.bitcode = Path(mkdtemp(dir=steps.folder), "stock.bc")
         # Asked for remarks, clang keeps the source's lines, and writes no debug info. The pattern matches none.
         has_lines = any(word.startswith(("-Rpass", "-debug-info-kind")) for word in step)
-        front = _with_action(step, "-emit-llvm-bc", "-emit-llvm-uselists", *["-Rpass=^$"] * (not has_lines))
+        front = _with_action(step, "-emit-llvm-bc", "-emit-llvm-uselists", *([] if has_lines else ["-Rpass=^$"]))
         steps.run(with_output(front, self.bitcode))
         kept = (word for before, word in zip(["", *step], step[:-3]) if {before, word}.isdisjoint(_ONLY_FOR_SOURCE))
         self.back: Step = [*kept, "-disable-llvm-passes", "-x", "ir"]

@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
@@ -38,6 +39,12 @@ def may_compile_for_a_chip(command: Sequence[str]) -> bool:
     is_hipcc = any(name_of(word).startswith("hipcc") for word in command[:2])  # It may follow ccache.
     has_source = any(_DEVICE_LANGUAGE.fullmatch(word) or (is_hipcc and _SOURCE.fullmatch(word)) for word in words)
     return has_source and not any(word in _ONLY_ASKING for word in words)
+
+
+def is_verbose(words: Sequence[str]) -> bool:
+    """Whether the compiler's driver is to print its steps. A `-v` after `-Xptxas` is for another program."""
+    own = (word for before, word in pairwise(["", *words]) if not re.fullmatch(r"-X[\w-]+|--[\w-]+-options", before))
+    return any(word in ("-v", "--verbose") for word in own)
 
 
 def with_response_files(words: Sequence[str], depth: int = 0) -> Iterator[str]:

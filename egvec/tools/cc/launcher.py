@@ -7,6 +7,7 @@ import sys
 import sysconfig
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,6 +45,7 @@ class _Optimizer:
             if not (result.faults or result.limits):
                 self.cache.put(key, json.dumps(asdict(result)))
         self.results.append(result)
+        unit.steps.gains += result.gains
         return result.text
 
 
@@ -56,17 +58,19 @@ def launch(command: Sequence[str], settings: Settings) -> None:
             compiler = nvcc if name_of(command[0]).startswith("nvcc") else clang
             if steps := compiler.run(command, Path(folder), optimizer.optimized):
                 steps.commit()
-    except (StepFailed, FileNotFoundError) as error:  # Most likely the user's code is wrong, as the compiler will say.
-        steps = None
-        if any(each.text for each in optimizer.results):
-            _warn_if_stock_passes(command, error)
     except Exception as error:
         raise_if_interrupted()
+        # Before egvec has changed anything, a step fails by the user's own fault, which the compiler will name.
+        is_users = isinstance(error, StepFailed | FileNotFoundError) and not any(
+            each.text for each in optimizer.results
+        )
+        if not is_users:
+            _warn_if_stock_passes(command, error)
         steps = None
-        say(f"warning: compiling without egvec: {_cause(error)}")
     if not steps:
         hand_over_to(command)
-    _report(steps, optimizer)
+    with suppress(OSError):  # The object is there, whether or not standard error can take a line.
+        _report(steps, optimizer)
 
 
 def _cause(error: Exception) -> str:
@@ -78,29 +82,30 @@ def _cause(error: Exception) -> str:
 
 
 def _warn_if_stock_passes(command: Sequence[str], error: Exception) -> NoReturn:
-    """A step has failed after egvec changed the code, so either may be to blame."""
+    """If the compiler fails by itself too, its own words are all that is needed."""
     status = os.spawnvp(os.P_WAIT, command[0], list(command))
     if not status:
-        say(f"warning: compiled without egvec, as its result was refused: {_cause(error)}")
+        with suppress(OSError):
+            say(f"warning: compiled without egvec: {_cause(error)}")
     sys.exit(status if status >= 0 else 128 - status)
 
 
 def _behind_ccache(command: Sequence[str], settings: Settings) -> NoReturn:
     """ccache calls egvec only on a miss, and keeps its objects apart from stock ones and from other settings'."""
     folders = [os.path.dirname(os.path.abspath(sys.argv[0])), sysconfig.get_path("scripts")]
-    space = os.environ.get("CCACHE_NAMESPACE", "") + f"egvec-{digest(settings.key, settings.control.budget)[:32]}"
+    space = os.environ.get("CCACHE_NAMESPACE", "") + f"egvec-{digest(settings.key, settings.quiet)[:32]}"
     path = os.pathsep.join([os.environ.get("PATH", os.defpath), *folders])
     environment = {"PATH": path, "CCACHE_PREFIX": "egvec-cc", "CCACHE_NAMESPACE": space}
+    if settings.control.budget is not None:  # ccache cannot tell whether the object is finished.
+        environment["CCACHE_READONLY"] = "1"
     hand_over_to(command, environment | settings.as_environment())
 
 
 def _report(steps: Steps, optimizer: _Optimizer) -> None:
-    gains = [gain for result in optimizer.results for gain in result.gains]
-    for gain in () if optimizer.settings.quiet else gains:
-        for line in () if gain.outcome else gain.lines():
-            say(line)
-    troubles = [each for result in optimizer.results for each in (*result.faults, *result.limits)]
-    if troubles:
-        say(f"warning: {troubles[0]}" + f" (and {len(troubles) - 1} more)" * (len(troubles) > 1))
-    for output in list(steps.drafts)[-1:]:
+    for output, gains in steps.credited.items():
         Log(optimizer.cache).add(Entry(str(output.resolve()), gains, checksum_of(output)))
+    changed = (gain for result in optimizer.results for gain in result.gains if not gain.outcome)
+    for line in () if optimizer.settings.quiet else (line for gain in changed for line in gain.lines()):
+        say(line)
+    if troubles := [each for result in optimizer.results for each in (*result.faults, *result.limits)]:
+        say(f"warning: {troubles[0]}" + (f" (and {len(troubles) - 1} more)" if troubles[1:] else ""))

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import mkdtemp
 
-from egvec.tools.cc.commands import with_response_files
+from egvec.tools.cc.commands import is_verbose, with_response_files
+from egvec.tools.cc.dependencies import write_dependencies
 from egvec.tools.cc.steps import Step, Steps, output_of, replaced, value_of
 from egvec.tools.cc.units import Optimize, assembled, key_of, nvdisasm_beside
 
@@ -21,7 +22,7 @@ _CONSTANT = re.compile(r"(?m)^[^={};]*\b__(?:device|constant)__ [^=*&{};]*\bcons
 
 def run(command: Sequence[str], folder: Path, optimize: Optimize) -> Steps | None:
     """None if it compiles nothing that egvec can take."""
-    asking = [command[0], "--dryrun", *command[1:]]
+    asking = [command[0], "--dryrun", *_without_threads(command[1:])]
     answer = subprocess.run(asking, capture_output=True, env=os.environ | {"TMPDIR": str(folder)}, check=False)
     # The number of nvcc's process is in the names of its files, and one of those is in the object.
     lines = re.sub(r"tmpxft_\w{8}_", "tmpxft_00000000_", os.fsdecode(answer.stderr)).splitlines(keepends=True)
@@ -34,21 +35,40 @@ def run(command: Sequence[str], folder: Path, optimize: Optimize) -> Steps | Non
     if not any(map(_optimizes, plan)) or any(step[0].startswith("-- ") and step[0] != _DEPENDENCIES for step in plan):
         return None
     options = list(_options(command))
-    is_verbose = not {"-v", "--verbose"}.isdisjoint(options)
-    steps.printed = [answer.stdout, os.fsencode("".join(line for line in lines if is_verbose or line[:3] != "#$ "))]
-    for number, step in enumerate(plan):
+    shown = lines if is_verbose(options) else (line for line in lines if not line.startswith("#$ "))
+    steps.printed = [answer.stdout, os.fsencode("".join(shown))]
+    preprocessed: dict[str, list[Path]] = {}  # By source file.
+    while plan:
+        step, *plan = plan
         if step[0] == _DEPENDENCIES:
-            preprocessed = [output_of(each) for each in plan[:number] if "-E" in each]
-            _write_dependencies(Path(step[1]), preprocessed, options, steps)
+            write_dependencies(Path(step[1]), preprocessed, options, steps)
         elif _optimizes(step):
-            plan[number + 1 :] = _with_egvec(step, plan[number + 1 :], steps, optimize)
+            plan = _with_egvec(step, plan, steps, optimize)
         else:
-            steps.run(step, plan[number + 1 :])
+            steps.run(_without_folder(step, folder), plan)
+        if "-E" in step:
+            preprocessed.setdefault(step[step.index("-o") - 1], []).append(Path(output_of(step)))
     return steps
+
+
+def _without_threads(words: Sequence[str]) -> list[str]:
+    """With them, the steps of several sources would be interleaved."""
+    pairs = zip(["", *words], words)
+    return [
+        word
+        for before, word in pairs
+        if before not in ("-t", "--threads") and not re.fullmatch(r"(-t|--threads)=?\d*", word)
+    ]
+
+
+def _without_folder(step: Step, folder: Path) -> Step:
+    """The host's debug info would name the temporary folder, which differs from run to run."""
+    return [*step, f"-fdebug-prefix-map={folder}=/tmp"] if {"-g", "-c"} <= set(step) else step
 
 
 def _words(line: str, environment: Mapping[str, str]) -> Step:
     """nvcc gives each line to a shell."""
+    line = re.sub(r"\s+> \S+_stdout 2>\S+_stderr\s*$", "", line)  # Under `--threads`, it collects what they print.
     if line.startswith("-- "):
         return line.split(" > ", 1)
     if not re.search("[$`]", line):
@@ -76,29 +96,33 @@ def _optimizes(step: Step) -> bool:
 
 def _with_egvec(cicc: Step, later: Sequence[Step], steps: Steps, optimize: Optimize) -> list[Step]:
     """Runs the step, and gives those that follow. Each chip that is compiled from its PTX gets a copy of its own."""
-    source, cicc = output_of(cicc), steps.drafting(cicc, later)
-    path, wants_lines = Path(output_of(cicc)), _LINES in cicc
+    source, wants_lines = output_of(cicc), _LINES in cicc
     added = [] if wants_lines else [_LINES]
     if _DECLARATIONS not in cicc:  # It writes that file only together with the other two.
         for number, option in enumerate((_DECLARATIONS, "--gen_c_file_name", "--stub_file_name")):
             added += [option, str(steps.folder / f"by-product{number}")]
-    steps.run([*cicc, *added])
-    declarations = Path(value_of([*cicc, *added], _DECLARATIONS))
+    step = steps.drafting([*cicc, *added], later)
+    steps.run(step)
+    path, declarations = Path(output_of(step)), Path(value_of(step, _DECLARATIONS))
     ptx = path.read_text(encoding="utf-8")
     constants = _CONSTANT.findall(declarations.read_text(encoding="latin-1")) if declarations.is_file() else ()
-    readers = [step for step in later if Path(step[0]).name == "ptxas" and source in step]
-    # PTX that is only embedded or written out is counted for the oldest chip that can run it.
-    likely = ["ptxas", f"-arch={value_of(cicc, '-arch').replace('compute', 'sm')}", source, "-o", os.devnull]
-    likely += ["--compile-only"] * ("--device-c" in cicc)
+    readers = [each for each in later if Path(each[0]).name == "ptxas" and source in each]
     following = list(later)
-    for number, ptxas in enumerate(readers or [likely]):
+    for number, ptxas in enumerate(readers or [_likely_reader(cicc)]):
         unit = _Unit(ptx, frozenset(constants), ptxas, source, steps, wants_lines)
         copy = unit.saved(optimize(unit) or ptx)
         if number:
             following[following.index(ptxas)] = replaced(ptxas, source, copy)
         else:
             path.write_bytes(copy.read_bytes())
+    steps.credit(source)
     return following
+
+
+def _likely_reader(cicc: Step) -> Step:
+    """PTX that is only embedded or written out is counted for the oldest chip that can run it."""
+    chip, linking = value_of(cicc, "-arch").replace("compute", "sm"), ["--compile-only"] if "--device-c" in cicc else []
+    return ["ptxas", f"-arch={chip}", *linking, output_of(cicc), "-o", os.devnull]
 
 
 class _Unit:
@@ -127,22 +151,3 @@ class _Unit:
 
     def compiled(self, text: str) -> bytes:
         return assembled(self.steps, self.ptxas, self.source, self.saved(text))
-
-
-def _write_dependencies(path: Path, preprocessed: Sequence[str], options: Sequence[str], steps: Steps) -> None:
-    """A rule for make, from the preprocessor's line markers. Their flag 3 is for a header of the system."""
-    with_system = {"-MMD", "--generate-nonsystem-dependencies-with-compile"}.isdisjoint(options)
-    names: dict[bytes, bool] = {}
-    for each in preprocessed:
-        for name, flags in re.findall(rb'(?m)^# \d+ "([^<].*)"(.*)', Path(each).read_bytes()):
-            names.setdefault(re.sub(rb"\\(.)", rb"\1", name), with_system or b"3" not in flags)
-    files = [name.replace(b" ", rb"\ ") for name, is_listed in names.items() if is_listed and not name.endswith(b"//")]
-    target = value_of(options, "-MT", "--dependency-target-name") or value_of(options, "-o", "--output-file")
-    target = target or os.path.join(
-        value_of(options, "-odir", "--output-directory"), f"{Path(os.fsdecode(files[0])).stem}.o"
-    )
-    rule = os.fsencode(target) + b" : " + b" \\\n    ".join(files) + b"\n"
-    if not {"-MP", "--generate-dependency-targets"}.isdisjoint(options):
-        rule += b"".join(b"\n%s:\n" % name for name in files[1:])
-    draft = steps.drafts[path] = Path(mkdtemp(dir=steps.folder), path.name)
-    draft.write_bytes(rule)

@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from egvec.tools.gains.records import Gain
+
 Step = Sequence[str]
 _OUTPUT = re.compile(r"(-o|--output-file|--create)|(-output=|--create=)(.+)")
 # With these, GCC names further files after its output, so that must have its real name.
@@ -26,11 +28,20 @@ class Steps:
         self.folder, self.environment = folder, environment
         self.printed = [b"", b""]  # To standard output and standard error.
         self.drafts: dict[Path, Path] = {}  # By the outputs that they are to become.
+        self.gains: list[Gain] = []  # In the code that is in no output yet.
+        self.credited: dict[Path, list[Gain]] = {}  # By output.
 
     def run(self, step: Step, later: Sequence[Step] | None = None) -> None:
         """Given the steps that follow it, an output that is the user's is drafted in the folder."""
         done = self.execute(step if later is None else self.drafting(step, later))
         self.printed = [self.printed[0] + done.stdout, self.printed[1] + done.stderr]
+        if later is not None:
+            self.credit(output_of(step))
+
+    def credit(self, output: str) -> None:
+        """If that is an output of the user's, it holds what has been gained since the last one."""
+        if Path(output) in self.drafts:
+            self.credited[Path(output)], self.gains = self.gains, []
 
     def execute(self, step: Step) -> subprocess.CompletedProcess[bytes]:
         """What it prints is not for the user."""
@@ -40,6 +51,7 @@ class Steps:
         return done
 
     def drafting(self, step: Step, later: Sequence[Step]) -> Step:
+        """An output is the user's if no later step names it, even within an option such as `--image3=file=k.cubin`."""
         output = output_of(step)
         is_final = output not in ("", "-") and not any(output in word for each in later for word in each)
         if not is_final or self.is_temporary(output) or (os.path.exists(output) and not os.path.isfile(output)):

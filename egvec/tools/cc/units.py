@@ -15,6 +15,7 @@ from egvec.tools.gains.records import Gain
 class Unit(Protocol):
     name: str  # Ends in `.ll` or `.ptx`.
     chip: str
+    steps: Steps
     constants: frozenset[str]  # The variables that are `const`, which PTX does not say.
     nvdisasm: str | None  # The compiler's own.
 

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import compress
 
 from egvec.errors import ToolError
 from egvec.toolchain.machine_code import listings_in
@@ -10,6 +11,7 @@ from egvec.tools.gains.records import Gain, shortened
 from egvec.tools.gains.summary import HEADINGS, LEGEND, NUMBERS, Summary, row_of
 from egvec.tools.pages import asset, environment, policy_hash
 
+_MISSING = "It has no machine code of its own in the log, as when it is compiled into its callers"
 LISTED = 200  # Kernels whose assembly the page has.
 
 
@@ -18,23 +20,24 @@ def page_of(summary: Summary, log: Log) -> str:
 
     def assembly(gain: Gain) -> list[list[str]]:
         try:
-            texts = [listings(name).get(gain.symbol, "Its machine code is not in the log.") for name in gain.code]
+            texts = [listings(name).get(gain.symbol, _MISSING) for name in gain.code]
         except ToolError as error:
             return [[str(error)]] * 2
         return list(map(_instructions, texts))
 
+    rows = list(map(row_of, summary.changed))
+    filled = [any(column) for column in zip(*rows)]
+    table: dict[str, object] = {
+        "headings": list(compress(HEADINGS, filled)),
+        "rows": [list(compress(row, filled)) for row in rows],
+    }
     style = asset(__package__, "summary.css")
     return (
         environment(__package__)
         .get_template("summary.html")
         .render(
             summary=summary,
-            table={
-                "headings": HEADINGS,
-                "numbers": NUMBERS,
-                "rows": list(map(row_of, summary.changed)),
-                "legend": LEGEND,
-            },
+            table=table | {"numbers": NUMBERS, "legend": LEGEND},
             kernels=[(gain, assembly(gain)) for gain in summary.changed[:LISTED]],
             shortened=shortened,
             style=style,
@@ -47,6 +50,6 @@ def _instructions(listing: str) -> list[str]:
     """With the labels that are branched to, and without directives, comments and padding."""
     lines = (" ".join(re.sub(r"/\*.*?\*/|//.*|;.*", "", line).split()) for line in listing.splitlines())
     kept = (
-        line for line in lines if re.match(r"\.L_x_\d+:|\.LBB\w+:|[^.$]", line) and line not in ("NOP", "s_code_end")
+        line for line in lines if re.match(r"\.L_x_\d+:|\.LBB\w+:|[^.$\"]", line) and line not in ("NOP", "s_code_end")
     )
     return [line if line.endswith(":") else f"  {line}" for line in kept]

@@ -64,4 +64,5 @@ def shortened(place: str) -> str:
 
 
 def say(line: str) -> None:
-    print(f"egvec: {printable(line)}", file=sys.stderr, flush=True)
+    if sys.stderr:
+        print(f"egvec: {printable(line)}", file=sys.stderr, flush=True)

@@ -43,4 +43,4 @@ def _streamed_share(kernel: Kernel, target: Target) -> float:
         if op.access and not _ON_CHIP.search(op.operands[-1].spelled_type + op.access.hints):
             size = op.access.size * runs(kernel.loops[op.block], target.model.machine.default_trips)
             streamed, total = streamed + size * (op.operands[-1] in varying), total + size
-    return streamed / total if streamed else 1
+    return streamed / total if total else 1  # Triton's accesses are assembly or intrinsics, and are not looked into.

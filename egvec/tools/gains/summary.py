@@ -22,7 +22,9 @@ class Summary:
     def __init__(self, entries: Sequence[Entry]) -> None:
         # A template that many files use is compiled in each.
         distinct = {
-            (each.symbol, each.chip, *each.instructions, each.place): each for entry in entries for each in entry.gains
+            (each.symbol, each.chip, *each.instructions, shortened(each.place)): each
+            for entry in entries
+            for each in entry.gains
         }
         self.gains = sorted(distinct.values(), key=lambda each: (-each.gain, each.name, each.chip))
         self.changed = [each for each in self.gains if not each.outcome]
@@ -33,7 +35,7 @@ class Summary:
         if not self.changed:
             return f"None of {kernels} changed."
         mean = geometric_mean(each.gain for each in self.changed)
-        return f"{len(self.changed):,} of {kernels} changed, with proofs: {mean:.2f}x fewer cycles in the mean."
+        return f"{len(self.changed):,} of {kernels} changed. Those take {mean:.2f}x fewer cycles, in the mean."
 
     @property
     def advice(self) -> dict[tuple[str, str], list[str]]:

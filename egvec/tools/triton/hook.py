@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import os
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,9 +18,10 @@ from typing import TYPE_CHECKING, Any
 from egvec.driver.workers.cache import Cache, build, digest
 from egvec.driver.workers.resources import Resources
 from egvec.errors import ToolError
+from egvec.files import read_text
 from egvec.tools.gains.log import Entry, Log
 from egvec.tools.gains.records import Gain, say
-from egvec.tools.settings import Control
+from egvec.tools.settings import Control, Settings
 
 if TYPE_CHECKING:  # A process may import Triton and compile nothing.
     from egvec.driver.records import FunctionReport
@@ -134,7 +136,8 @@ class TritonHook:
 
         def get(name: str) -> Any:
             if (group := get_group(name)) and (path := manager.get_file(_GAINS)):
-                self._announce(key, [Gain(**each) for each in json.loads(Path(path).read_bytes())], " (cached)")
+                with suppress(OSError, ValueError, TypeError):  # A damaged file only costs the line.
+                    self._announce(key, [Gain(**each) for each in json.loads(Path(path).read_bytes())], " (cached)")
             return group
 
         def put(*group: Any) -> None:
@@ -152,3 +155,15 @@ class TritonHook:
             first, *advice = gain.lines()
             for line in [first + remark, *advice]:
                 say(line)
+
+
+def hook_for(settings: Settings) -> TritonHook:
+    """That of `egvec triton`."""
+    target = None
+    if settings.target:
+        from egvec.target.load import load_target
+
+        target = load_target(settings.target)
+    rules = tuple(read_text(Path(each)) + "\n" for each in settings.rules)
+    given = frozenset(settings.fast_math), rules, settings.resources, settings.quiet, settings.control
+    return TritonHook(target, *given, settings.owner, settings.run, predicts=False)

@@ -1,52 +1,37 @@
-"""Hooks each Python process of a run, when it imports Triton. A process that never does pays next to nothing."""
+"""Hooks each Python process of a run, when it imports Triton. Until then it loads nothing more of egvec."""
+
+from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
-from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
-from pathlib import Path
-from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from egvec.files import read_text
-from egvec.tools.settings import Settings
-
-_STARTUP = str(Path(__file__).with_name("startup"))  # It has the `sitecustomize` that calls `hook_on_import`.
+if TYPE_CHECKING:
+    from egvec.tools.settings import Settings
 
 
-def pass_on(settings: Settings) -> None:
-    """To the processes that this one starts."""
-    path = [_STARTUP, *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
-    os.environ.update(settings.as_environment(), PYTHONPATH=os.pathsep.join(dict.fromkeys(path)))
-    sys.path.append(_STARTUP)  # PyTorch gives its workers this path in the place of the variable.
+def environment_for(settings: Settings) -> dict[str, str]:
+    """Python finds a `sitecustomize` in `startup`, which calls `hook_on_import`."""
+    from egvec.files import PACKAGE
+
+    path = [
+        str(PACKAGE / "tools" / "triton" / "startup"),
+        *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)),
+    ]
+    if sys.path[0] == str(PACKAGE.parent):  # It runs from a checkout, and need not be installed.
+        path.append(sys.path[0])
+    return settings.as_environment() | {"PYTHONPATH": os.pathsep.join(dict.fromkeys(path))}
 
 
-def hook_now(settings: Settings) -> None:
-    from egvec.tools.triton.hook import TritonHook
-
-    target = None
-    if settings.target:
-        from egvec.target.load import load_target
-
-        target = load_target(settings.target)
-    rules = tuple(read_text(Path(each)) + "\n" for each in settings.rules)
-    given = frozenset(settings.fast_math), rules, settings.resources, settings.quiet, settings.control
-    TritonHook(target, *given, settings.owner, settings.run, predicts=False).install()
-
-
-def hook_on_import(settings: Settings) -> None:
-    if "triton" in sys.modules:
-        hook_now(settings)
-    else:
-        sys.meta_path.insert(0, _Finder(settings))
+def hook_on_import() -> None:
+    sys.meta_path.insert(0, _Finder())
 
 
 class _Finder:
-    def __init__(self, settings: Settings) -> None:
-        self.settings, self._is_finding = settings, False
+    _is_finding = False
 
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, *_: object) -> Any:
         if name != "triton" or self._is_finding:
             return None
         self._is_finding = True
@@ -57,9 +42,21 @@ class _Finder:
         if spec and spec.loader:
             execute = spec.loader.exec_module
 
-            def execute_and_hook(module: ModuleType) -> None:
+            def execute_and_hook(module: object) -> None:
                 execute(module)
-                hook_now(self.settings)
+                _hook()
 
             spec.loader.exec_module = execute_and_hook
         return spec
+
+
+def _hook() -> None:
+    """The process may be another Python, which finds egvec and not what egvec needs."""
+    try:
+        from egvec.tools.settings import Settings
+        from egvec.tools.triton.hook import hook_for
+
+        if settings := Settings.inherited():
+            hook_for(settings).install()
+    except Exception as error:
+        print(f"egvec: warning: the kernels of process {os.getpid()} stay as they are: {error}", file=sys.stderr)

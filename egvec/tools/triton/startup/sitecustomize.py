@@ -8,11 +8,9 @@ from importlib.util import module_from_spec
 
 # A script may start another Python, which has no egvec or is too old for it.
 with suppress(ImportError, SyntaxError):
-    from egvec.tools.settings import Settings
     from egvec.tools.triton.processes import hook_on_import
 
-    if settings := Settings.inherited():
-        hook_on_import(settings)
+    hook_on_import()
 
 _others = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
 if (_hidden := PathFinder.find_spec(__name__, _others)) and _hidden.loader:
