@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from egvec.ir.circuit import cells_of
 from egvec.ir.ops import definition, is_op
 from egvec.ir.terms import Term, pieces, substitute, transform, walk
+from egvec.search.isel.select_trees import entries_of
 from egvec.search.isel.tables import TabulatedCircuit
 
 _WINDOW = 64  # Lanes of all its ops, where no op counts for more than `_WIDE`.
@@ -38,13 +39,17 @@ def with_sums_opened(roots: Sequence[Term]) -> tuple[Term, ...]:
 
 
 def _tabulated(ops: Sequence[Term]) -> list[Term]:
-    """Those whose first lane depends on so few bits that it has a table, however many ops lead to it."""
+    """Those whose first lane is a table, however many ops lead to it: of a few bits, or of selects on a few."""
     circuit = TabulatedCircuit()
     if sum(op.lanes for op in ops) > _TABULATED:
         return []
     circuit.expand(ops)
     first_lanes = {op: cells_of(circuit.wires[op][: op.data.result.width]) for op in ops}
-    return [op for op in ops if all(cell in circuit.tables or not circuit.cells[cell].op for cell in first_lanes[op])]
+
+    def is_table(cell: int) -> bool:
+        return cell in circuit.tables or not circuit.cells[cell].op or entries_of(circuit, cell) is not None
+
+    return [op for op in ops if all(map(is_table, first_lanes[op]))]
 
 
 def cuts(roots: Sequence[Term], given: Collection[Term]) -> set[Term]:

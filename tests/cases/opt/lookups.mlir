@@ -152,3 +152,71 @@ func.func @addressing(%t: vector<16xi8>, %q: i8, %m: memref<?xi8>) -> i8 {
   memref.store %r, %m[%i] : memref<?xi8>
   return %r : i8
 }
+// -----
+// A chain of selects that is too long for one window is still one table.
+// CASE: on sm_80
+// AT MOST 12
+func.func @chain(%t: vector<16xi8>, %q: vector<8xi4>) -> vector<8xi8> {
+  %v0 = vector.shuffle %t, %t [0, 0, 0, 0, 0, 0, 0, 0] : vector<16xi8>, vector<16xi8>
+  %c1 = arith.constant dense<1> : vector<8xi4>
+  %is1 = arith.cmpi eq, %q, %c1 : vector<8xi4>
+  %t1 = vector.shuffle %t, %t [1, 1, 1, 1, 1, 1, 1, 1] : vector<16xi8>, vector<16xi8>
+  %v1 = arith.select %is1, %t1, %v0 : vector<8xi1>, vector<8xi8>
+  %c2 = arith.constant dense<2> : vector<8xi4>
+  %is2 = arith.cmpi eq, %q, %c2 : vector<8xi4>
+  %t2 = vector.shuffle %t, %t [2, 2, 2, 2, 2, 2, 2, 2] : vector<16xi8>, vector<16xi8>
+  %v2 = arith.select %is2, %t2, %v1 : vector<8xi1>, vector<8xi8>
+  %c3 = arith.constant dense<3> : vector<8xi4>
+  %is3 = arith.cmpi eq, %q, %c3 : vector<8xi4>
+  %t3 = vector.shuffle %t, %t [3, 3, 3, 3, 3, 3, 3, 3] : vector<16xi8>, vector<16xi8>
+  %v3 = arith.select %is3, %t3, %v2 : vector<8xi1>, vector<8xi8>
+  %c4 = arith.constant dense<4> : vector<8xi4>
+  %is4 = arith.cmpi eq, %q, %c4 : vector<8xi4>
+  %t4 = vector.shuffle %t, %t [4, 4, 4, 4, 4, 4, 4, 4] : vector<16xi8>, vector<16xi8>
+  %v4 = arith.select %is4, %t4, %v3 : vector<8xi1>, vector<8xi8>
+  %c5 = arith.constant dense<5> : vector<8xi4>
+  %is5 = arith.cmpi eq, %q, %c5 : vector<8xi4>
+  %t5 = vector.shuffle %t, %t [5, 5, 5, 5, 5, 5, 5, 5] : vector<16xi8>, vector<16xi8>
+  %v5 = arith.select %is5, %t5, %v4 : vector<8xi1>, vector<8xi8>
+  %c6 = arith.constant dense<6> : vector<8xi4>
+  %is6 = arith.cmpi eq, %q, %c6 : vector<8xi4>
+  %t6 = vector.shuffle %t, %t [6, 6, 6, 6, 6, 6, 6, 6] : vector<16xi8>, vector<16xi8>
+  %v6 = arith.select %is6, %t6, %v5 : vector<8xi1>, vector<8xi8>
+  %c7 = arith.constant dense<7> : vector<8xi4>
+  %is7 = arith.cmpi eq, %q, %c7 : vector<8xi4>
+  %t7 = vector.shuffle %t, %t [7, 7, 7, 7, 7, 7, 7, 7] : vector<16xi8>, vector<16xi8>
+  %v7 = arith.select %is7, %t7, %v6 : vector<8xi1>, vector<8xi8>
+  %c8 = arith.constant dense<8> : vector<8xi4>
+  %is8 = arith.cmpi eq, %q, %c8 : vector<8xi4>
+  %t8 = vector.shuffle %t, %t [8, 8, 8, 8, 8, 8, 8, 8] : vector<16xi8>, vector<16xi8>
+  %v8 = arith.select %is8, %t8, %v7 : vector<8xi1>, vector<8xi8>
+  %c9 = arith.constant dense<9> : vector<8xi4>
+  %is9 = arith.cmpi eq, %q, %c9 : vector<8xi4>
+  %t9 = vector.shuffle %t, %t [9, 9, 9, 9, 9, 9, 9, 9] : vector<16xi8>, vector<16xi8>
+  %v9 = arith.select %is9, %t9, %v8 : vector<8xi1>, vector<8xi8>
+  %c10 = arith.constant dense<10> : vector<8xi4>
+  %is10 = arith.cmpi eq, %q, %c10 : vector<8xi4>
+  %t10 = vector.shuffle %t, %t [10, 10, 10, 10, 10, 10, 10, 10] : vector<16xi8>, vector<16xi8>
+  %v10 = arith.select %is10, %t10, %v9 : vector<8xi1>, vector<8xi8>
+  %c11 = arith.constant dense<11> : vector<8xi4>
+  %is11 = arith.cmpi eq, %q, %c11 : vector<8xi4>
+  %t11 = vector.shuffle %t, %t [11, 11, 11, 11, 11, 11, 11, 11] : vector<16xi8>, vector<16xi8>
+  %v11 = arith.select %is11, %t11, %v10 : vector<8xi1>, vector<8xi8>
+  %c12 = arith.constant dense<12> : vector<8xi4>
+  %is12 = arith.cmpi eq, %q, %c12 : vector<8xi4>
+  %t12 = vector.shuffle %t, %t [12, 12, 12, 12, 12, 12, 12, 12] : vector<16xi8>, vector<16xi8>
+  %v12 = arith.select %is12, %t12, %v11 : vector<8xi1>, vector<8xi8>
+  %c13 = arith.constant dense<13> : vector<8xi4>
+  %is13 = arith.cmpi eq, %q, %c13 : vector<8xi4>
+  %t13 = vector.shuffle %t, %t [13, 13, 13, 13, 13, 13, 13, 13] : vector<16xi8>, vector<16xi8>
+  %v13 = arith.select %is13, %t13, %v12 : vector<8xi1>, vector<8xi8>
+  %c14 = arith.constant dense<14> : vector<8xi4>
+  %is14 = arith.cmpi eq, %q, %c14 : vector<8xi4>
+  %t14 = vector.shuffle %t, %t [14, 14, 14, 14, 14, 14, 14, 14] : vector<16xi8>, vector<16xi8>
+  %v14 = arith.select %is14, %t14, %v13 : vector<8xi1>, vector<8xi8>
+  %c15 = arith.constant dense<15> : vector<8xi4>
+  %is15 = arith.cmpi eq, %q, %c15 : vector<8xi4>
+  %t15 = vector.shuffle %t, %t [15, 15, 15, 15, 15, 15, 15, 15] : vector<16xi8>, vector<16xi8>
+  %v15 = arith.select %is15, %t15, %v14 : vector<8xi1>, vector<8xi8>
+  return %v15 : vector<8xi8>
+}
