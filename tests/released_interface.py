@@ -9,6 +9,7 @@ import click
 
 from egvec import api
 from egvec.cli.group import egvec as main
+from egvec.driver.records import FunctionReport
 
 # A Target shows only its name, and a rule only what its JSON does.
 PRIVATE = re.compile(r"Target[.(]|RuleProofs\.rules\.(?:queries|rule\.(?!(?:name|file|line)$))")
@@ -54,7 +55,8 @@ def fields(annotation, path, names):
 
 def python_api():
     [verdict] = api.prove('(rewrite (andi i8 x x) x :name "mine")').rules
-    names = {"RuleVerdict": type(verdict)}  # It is imported only once a rule is proved.
+    # These are imported only where they are needed.
+    names = {"RuleVerdict": type(verdict), "Target": api.Target, "FunctionReport": FunctionReport, "Session": object}
     for name in api.__all__:
         yield name
         member = getattr(api, name)

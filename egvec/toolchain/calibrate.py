@@ -107,7 +107,7 @@ class _Solver:
 
 def _text(model: Model, entries: dict[str, Price], compilers: str) -> str:
     head = model.model_dump(exclude={"ops", "name", "format"}, exclude_defaults=True)
-    used = {model.machine.source, *([model.issue.source] if model.issue else [])}
+    used = {table.source for table in (model.machine, model.issue, model.device) if table}
     head["sources"] = {name: text for name, text in model.sources.items() if name in used} | {
         SOURCE: f"Instructions measured by `egvec calibrate` with {compilers}; cycles from their opcodes and [issue]"
     }

@@ -53,6 +53,8 @@ def _pinned(function: Operation, name: str) -> str:
     copy = copy_of(function)
     copy.attributes["sym_name"] = ir.StringAttr.get(name, function.context)
     copy.attributes["passthrough"] = ir.Attribute.parse(_PINNED, function.context)
+    # The runner wraps every other function in one that has the host's features.
+    copy.attributes["llvm.linkage"] = ir.Attribute.parse("#llvm.linkage<internal>", function.context)
     return to_old(printed(copy))
 
 
