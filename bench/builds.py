@@ -82,7 +82,7 @@ def example(scratch):
 def templates(scratch):
     for chip, command in commands().items():
         whole = [*command, BENCH / "templates.cpp", "-o", scratch / "out"]
-        cold, warm, stock = medians(1, *[timer(EGVEC, "cc", *whole)] * 2, timer(*whole))
+        stock, cold, warm = medians(1, timer(*whole), *[timer(EGVEC, "cc", *whole)] * 2)
         yield Ratio(f"300 template kernels for {chip}, cold", cold, stock, "at most 5")
         yield Ratio(f"300 template kernels for {chip}, warm", warm, stock, "")
         yield subprocess.check_output([EGVEC, "summary", scratch / "out"], text=True).partition("\n")[0]

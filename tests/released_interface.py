@@ -29,8 +29,8 @@ def command_line(command, name):
         if parameter.required:
             required.append(max(parameter.opts, key=len) if is_option else "argument")
     yield f"{name} requires {', '.join(required) or 'nothing'}"
-    for own, subcommand in getattr(command, "commands", {}).items():
-        yield from command_line(subcommand, f"{name} {own}")
+    for own in command.list_commands(context) if isinstance(command, click.Group) else ():
+        yield from command_line(command.get_command(context, own), f"{name} {own}")
 
 
 def signature(function, name):
