@@ -98,7 +98,8 @@ def kernels_in(assembly: str) -> dict[str, MachineCode]:
 
 def listings_in(assembly: str) -> dict[str, str]:
     """The lines of each function."""
-    return dict(re.findall(r"(?ms)^([^\s.;][^\s:]*):.*?\n(.*?)^\.Lfunc_end", assembly))
+    code = "".join(assembly.rpartition(".Lfunc_end")[:2])  # Each label after that would be followed to the end.
+    return dict(re.findall(r"(?ms)^([^\s.;][^\s:]*):.*?\n(.*?)^\.Lfunc_end", code))
 
 
 def read(assembly: str) -> list[MachineInstruction]:
