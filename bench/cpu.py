@@ -58,6 +58,11 @@ def pinned(llvm):
     return re.sub(r"(?m)^(define .*\)[^!{\n]*)(.*\{)$", rf"\1 {attributes} \2", llvm)
 
 
+def fused(llvm):
+    """GPUs fuse `llvm.fmuladd`, and the CPU need not."""
+    return re.sub(r"(?m)^declare .*@llvm\.fmuladd.*$", "", llvm).replace("@llvm.fmuladd", "@llvm.fma")
+
+
 @contextmanager
 def compiled(llvm):
     """Compiles the module into this process, and gives what finds the address of a function in it."""
@@ -137,9 +142,7 @@ def run_on_cpu(jobs, count, scratch, helpers=None, optimized=False):
     needs_expansion = re.search("f4E2M1|f8E8M0|ceildiv|floordiv", module)
     passes = PASSES.format(expand="arith-expand{include-f4e2m1 include-f8e8m0}," if needs_expansion else "")
     lowered = tools.run("mlir-opt", f"--pass-pipeline=builtin.module({passes})", text=module)
-    llvm = tools.run("mlir-translate", "--mlir-to-llvmir", text=lowered)
-    # GPUs fuse vector.fma, and the CPU need not.
-    llvm = re.sub(r"(?m)^declare .*@llvm\.fmuladd.*$", "", llvm).replace("@llvm.fmuladd", "@llvm.fma")
+    llvm = fused(tools.run("mlir-translate", "--mlir-to-llvmir", text=lowered))
     llvm = tools.run("opt", "-O3", "-S", text=llvm) if optimized else llvm
     written = execute(llvm, scratch, inputs=b"".join(_as_words(inputs, count) for _, inputs in jobs))
 

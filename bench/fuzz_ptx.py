@@ -18,6 +18,7 @@ import click
 import ptx_on_cpu
 from block_kernels import random_block_kernel
 from cpp_kernels import FLUSH, random_kernel
+from cpu import fused
 from gpu_on_cpu import observe, to_llvm
 
 from egvec import api
@@ -34,7 +35,7 @@ def _findings(seed, optimize, save):
     llvm = to_llvm(kernel.source(), CHIP, options)
     llvm = tools.run("opt", "-S", "-passes=always-inline", text=re.sub(r"\bnoinline\b", "alwaysinline", llvm))
     save("ptx", ptx := tools.run("llc", "-O3", f"-mcpu={CHIP}", "-nvptx-fma-level=0", text=llvm))
-    expected, read = (observe(text, kernel.launches) for text in (llvm, ptx_on_cpu.to_llvm(ptx)))
+    expected, read = (observe(text, kernel.launches) for text in (fused(llvm), ptx_on_cpu.to_llvm(ptx)))
     yield "read" if read.memory == expected.memory else "misread"
     if not optimize:
         return
