@@ -30,12 +30,13 @@ def flatten(kernel: Kernel) -> list[int]:
             join = head.successors[0]
             predecessors[join] = [*(each for each in predecessors[join] if each is not head and each not in gone), head]
             for block in gone:  # The default of a switch, which nothing reaches, may serve others too.
-                predecessors[block] = [each for each in predecessors[block] if each is not head]
+                predecessors[block] = [each for each in predecessors[block] if each is not head and each not in gone]
                 if not predecessors[block]:
                     del predecessors[block]
             while join_next(head, predecessors):
                 pass
-            pending += [*predecessors[head], head]
+            above = (each for before in predecessors[head] for each in (*predecessors[before], before))
+            pending += [*above, head]
     kernel.body = [block for block in kernel.body if block in predecessors]
     return lines
 
@@ -48,11 +49,11 @@ def _flattened(head: Block, predecessors: dict[Block, list[Block]], kernel: Kern
     unreached = [ways[None][0]] if branch.cases and _is_unreachable(ways[None][0]) else []
     if unreached:  # Any case may serve as the default.
         ways[None] = ways.pop(branch.cases[-1])
-    arms = list(dict.fromkeys(block for block, _ in ways.values() if _is_short_arm(block, head, predecessors)))
-    ways = {
-        case: (way[0].successors[0], passed_on(way[0].ops[-1])[0]) if way[0] in arms else way
-        for case, way in ways.items()
-    }
+    arms = list[Block]()
+    for case, (first, _) in list(ways.items()):
+        for block in _arm(first, head, predecessors):
+            arms += [block] * (block not in arms)
+            ways[case] = block.successors[0], passed_on(block.ops[-1])[0]
     if len(joins := {block for block, _ in ways.values()}) != 1 or branch.keeps_loop:
         return None
     join, columns = joins.pop(), list(zip(*(values for _, values in ways.values())))
@@ -88,6 +89,14 @@ def _selected(branch: Operation, choices: dict[int | None, Name], kernel: Kernel
         names, kernel.threads, branch
     )
     return ops, name
+
+
+def _arm(first: Block, head: Block, predecessors: dict[Block, list[Block]]) -> list[Block]:
+    """Its one block, if it is short. In PTX, a block that only jumps may come before that."""
+    if not _is_short_arm(first, head, predecessors):
+        return []
+    is_jump = len(first.ops) == 1 and _is_short_arm(first.successors[0], first, predecessors)
+    return [first, first.successors[0]] if is_jump else [first]
 
 
 def _is_short_arm(block: Block, head: Block, predecessors: dict[Block, list[Block]]) -> bool:
