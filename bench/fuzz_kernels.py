@@ -7,18 +7,15 @@ may touch no other byte, nor be less aligned than it says. Through `llc -O3` alo
 
 import os
 import re
-import time
 import traceback
-from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import click
 import cpu
 from block_kernels import random_block_kernel
 from cpp_kernels import FLUSH, random_kernel
+from fuzzing import run_seeds, saver
 from gpu_on_cpu import PRELUDE, observe, to_llvm
 
 from egvec import api
@@ -33,7 +30,7 @@ from egvec.tools.cpp.checking import required_clang
 
 CHIPS = ("gfx1100", "sm_80")
 FAULTS = ("wrong", "overstepped", "refuted", "wrong header", "slower", "crashed", "could not run")
-TOTALS = ("changed", "unrolled", "widened", "not verified", "in header", "refused", *FAULTS)
+OUTCOMES = ("changed", "unrolled", "widened", "not verified", "in header", "refused")
 _REFUSALS = "deleted function|ambiguous|no viable|no matching|cannot convert|invalid operands"
 
 
@@ -119,13 +116,8 @@ def _findings(seed, chip, save):
 def fuzz(seed, keep=None):
     """What was found, as a set of words."""
     chip, found = CHIPS[seed % len(CHIPS)], set()
-
-    def save(ending, text):
-        if keep:
-            (keep / f"{seed}.{chip}.{ending}").write_text(text)
-
     try:
-        for word in _findings(seed, chip, save):
+        for word in _findings(seed, chip, saver(keep, f"{seed}.{chip}")):
             found.add(word)
     except Exception as error:
         traceback.print_exc()
@@ -144,19 +136,7 @@ def main(first, count, jobs, keep):
         required_clang()
     except api.ToolError as missing:
         raise click.ClickException(str(missing)) from None
-    if keep:
-        keep.mkdir(parents=True, exist_ok=True)
-    seeds, totals, start = range(first, first + count), Counter(), time.monotonic()
-    # egglog starts threads, and a forked child would wait for them forever.
-    with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
-        for done, (seed, found) in enumerate(zip(seeds, pool.map(partial(fuzz, keep=keep), seeds)), 1):
-            totals.update(found)
-            if faults := [word for word in (*FAULTS, "not verified") if word in found]:
-                click.echo(f"seed {seed}: {', '.join(faults)}")
-            if done % 10 == 0 or done == count:
-                figures = ", ".join(f"{totals[word]} {word}" for word in TOTALS)
-                click.echo(f"{done} kernels in {time.monotonic() - start:.0f} s: {figures}")
-    raise SystemExit(any(totals[fault] for fault in FAULTS))
+    run_seeds(partial(fuzz, keep=keep), range(first, first + count), jobs, OUTCOMES, FAULTS)
 
 
 if __name__ == "__main__":

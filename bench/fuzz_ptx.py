@@ -6,12 +6,8 @@ own result, which may touch no other byte, and which ptxas must accept.
 
 import os
 import re
-import time
 import traceback
-from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import click
@@ -19,6 +15,7 @@ import ptx_on_cpu
 from block_kernels import random_block_kernel
 from cpp_kernels import FLUSH, random_kernel
 from cpu import fused
+from fuzzing import run_seeds, saver
 from gpu_on_cpu import observe, to_llvm
 
 from egvec import api
@@ -26,7 +23,7 @@ from egvec.toolchain import tools
 
 CHIP = "sm_80"
 FAULTS = ("misread", "wrong", "overstepped", "refuted", "rejected", "crashed")
-TOTALS = ("read", "changed", "not verified", "not run", *FAULTS)
+OUTCOMES = ("read", "changed", "not verified", "not run")
 
 
 def _findings(seed, optimize, save):
@@ -53,13 +50,8 @@ def _findings(seed, optimize, save):
 def fuzz(seed, optimize=True, keep=None):
     """What was found, as a set of words."""
     found = set()
-
-    def save(ending, text):
-        if keep:
-            (keep / f"{seed}.{ending}").write_text(text)
-
     try:
-        for word in _findings(seed, optimize, save):
+        for word in _findings(seed, optimize, saver(keep, seed)):
             found.add(word)
     except ptx_on_cpu.Unknown as instruction:
         click.echo(f"seed {seed}: cannot run {instruction}")
@@ -77,19 +69,7 @@ def fuzz(seed, optimize=True, keep=None):
 @click.option("--optimize/--only-read", default=True)
 @click.option("--keep", type=Path, help="A folder for each SEED.ptx, with its .tgt.ptx.")
 def main(first, count, jobs, optimize, keep):
-    if keep:
-        keep.mkdir(parents=True, exist_ok=True)
-    seeds, totals, start = range(first, first + count), Counter(), time.monotonic()
-    with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
-        for seed, found in zip(seeds, pool.map(partial(fuzz, optimize=optimize, keep=keep), seeds)):
-            totals.update(found)
-            if faults := [word for word in (*FAULTS, "not verified") if word in found]:
-                click.echo(f"seed {seed}: {', '.join(faults)}")
-    click.echo(
-        f"{count} kernels in {time.monotonic() - start:.0f} s: "
-        + ", ".join(f"{totals[word]} {word}" for word in TOTALS)
-    )
-    raise SystemExit(any(totals[fault] for fault in FAULTS))
+    run_seeds(partial(fuzz, optimize=optimize, keep=keep), range(first, first + count), jobs, OUTCOMES, FAULTS)
 
 
 if __name__ == "__main__":

@@ -33,12 +33,10 @@ def verify_ptx_function(before: PtxFunction, after: PtxFunction, options: Verify
         return unknown("the chip, a variable or a declaration of its module has changed")
     if _head(before.source) != _head(after.source):
         return unknown("its parameters or its directives have changed")
-    if _hints(after.source) and (_hints(before.source), _code(before.source)) != (
-        _hints(after.source),
-        _code(after.source),
-    ):
+    is_unchanged, hints = _code(before.source) == _code(after.source), _hints(after.source)
+    if hints and not (is_unchanged and hints == _hints(before.source)):
         return unknown(f"it has changed, and its `{BYTES_HINT}` is not checked")
-    if _code(before.source) == _code(after.source):
+    if is_unchanged:
         return Judgement(before.name, "proved", notes=["unchanged"])
     if problem := before.problem or after.problem:
         return unknown(f"it has changed, and {problem}")
