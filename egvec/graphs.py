@@ -47,3 +47,18 @@ def live_in(
             for after in following(block):
                 live[block] |= live[after] - written[block]
     return live
+
+
+def cycles(nodes: Sequence[T], following: Callable[[T], Sequence[T]]) -> list[set[T]]:
+    """The strongly connected components that have an edge, by Kosaraju's two walks."""
+    before: dict[T, list[T]] = {node: [] for node in nodes}
+    for node in nodes:
+        for after in following(node):
+            before[after].append(node)
+    found, taken = [], set[T]()
+    order = postorder(None, lambda node: nodes if node is None else following(node))
+    for node in (node for node in reversed(order) if node is not None and node not in taken):
+        component = reachable([node], lambda each: (other for other in before[each] if other not in taken))
+        taken |= component
+        found += [component] if len(component) > 1 or node in before[node] else []
+    return found

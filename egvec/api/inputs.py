@@ -13,7 +13,7 @@ from egvec.frontend.function import File
 from egvec.frontend.llvm.function import LlvmFile
 from egvec.sources import Source, files_in, listed, named_bytes, path_of
 from egvec.tables import first_of, printable
-from egvec.target import load
+from egvec.target.chips import model_for, named_target
 from egvec.target.model import Target
 from egvec.target.schema import suggestion
 from egvec.target.settings import with_settings
@@ -23,7 +23,7 @@ TargetLike = Target | str | Path
 
 def load_target(target: TargetLike, *, settings: Mapping[str, float] | None = None, portable: bool = False) -> Target:
     """A cost model by name or path, with the numbers in `settings` changed. `portable` rules out its intrinsics."""
-    found = target if isinstance(target, Target) else load.load_target(os.fspath(target))
+    found = target if isinstance(target, Target) else named_target(os.fspath(target))
     return with_settings(found.without_intrinsics() if portable else found, settings or {})
 
 
@@ -56,8 +56,8 @@ def target_for(files: Sequence[File], target: TargetLike | None) -> TargetLike:
     if len(chips) > 1:
         raise InputError(f"the files are for different chips ({', '.join(chips)}); give them one chip at a time")
     [(chip, name)] = chips.items()
-    from egvec.target.chips import model_for
-
+    if cpus := [cpu for file in files if isinstance(file, LlvmFile) for cpu in file.cpus]:
+        return cpus[0]
     try:
         return model_for(chip)
     except InputError as error:

@@ -7,7 +7,7 @@ _FLAGS = ("-q", "--quiet", "--no-cache", "--")  # The options of `cc` that take 
 
 
 def main() -> None:
-    """A build may start `egvec cc` for links and host code too, so those go by before anything is loaded."""
+    """A build may start `egvec cc` for links and other compilers too, so those go by before anything is loaded."""
     if sys.argv[1:2] == ["cc"]:
         _pass_through(sys.argv[2:])
     from egvec.cli.group import egvec

@@ -19,6 +19,7 @@ from egvec.ir.program import Prover
 from egvec.search.rewrite.syntax import Rule
 from egvec.target.model import Target
 from egvec.target.traffic import Traffic
+from egvec.toolchain.records import Compiled
 
 # What can be left out of a function's result: the work of a pass, or the new form of the island with that number.
 Change = Literal["unrolling", "widening", "repacking", "rerouting", "hoisting"] | int
@@ -51,6 +52,7 @@ class Services:
     pool: Pool
     count: Callable[[Function], Callable[[], Count]] | None = None  # By default, egvec's compilers count.
     prove: Prover = is_proved
+    compile: Callable[[str], Compiled] | None = None  # A module for a CPU, from before its vectorizers on.
 
 
 @dataclass

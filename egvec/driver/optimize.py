@@ -12,7 +12,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain, zip_longest
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from egvec.driver import judging, policy
 from egvec.driver.assuming import check_assumptions
@@ -20,13 +20,16 @@ from egvec.driver.job import RESHAPINGS, Change, Job, Options, Services
 from egvec.driver.pipeline import PREPARE, REWRITE, Pass
 from egvec.driver.pricing import price_function
 from egvec.driver.records import FileReport, FunctionReport, record_counts
+from egvec.driver.vectorize import Vectorization, has_vector_islands
 from egvec.driver.workers.pool import OVERDUE, Pool
 from egvec.driver.workers.resources import Resources
 from egvec.driver.workers.sandbox import Crashed, Lost, guarded
 from egvec.driver.workers.watchdog import limited
 from egvec.frontend.function import File, Function
+from egvec.frontend.llvm.function import LlvmFunction
 from egvec.target.model import Target
 
+T = TypeVar("T")
 Progress = Callable[[Sequence[Any]], Iterable[Any]]
 _AHEAD = 256  # Functions whose tasks are handed out before the first of them is waited for.
 
@@ -47,7 +50,7 @@ def optimize_files(
     own = dict.fromkeys(each for file in files for each in file.functions if options.assume or not each.twin)
     ticks, reports = iter(progress(list(own))), dict[Function, FunctionReport]()
     for rounds in zip_longest(*(file.rounds() for file in files), fillvalue=()):
-        started = (Optimization(each, target, options, services) for each in chain(*rounds) if each in own)
+        started = (optimization_of(each, target, options, services) for each in chain(*rounds) if each in own)
         for optimization in _ahead(each.rewrite() for each in _ahead(each.prepare() for each in started)):
             next(ticks)
             reports[optimization.function] = optimization.finish()
@@ -58,6 +61,15 @@ def optimize_files(
             assert twin.twin
             reports[twin] = reports[twin.twin].moved(twin.follow_twin())
     return [FileReport(f.name, [reports[each] for each in f.functions], list(f.skipped), list(f.notes)) for f in files]
+
+
+def optimization_of(
+    function: Function, target: Target, options: Options, services: Services
+) -> Optimization | Vectorization:
+    """A CPU's scalar code is left to LLVM's vectorizers, but for the loops that egvec does better."""
+    if target.backend.simd and isinstance(function, LlvmFunction) and not has_vector_islands(function):
+        return Vectorization(function, target, options, services)
+    return Optimization(function, target, options, services)
 
 
 def unprintable(file: File, target: Target) -> dict[Function, FunctionReport]:
@@ -72,9 +84,9 @@ def unprintable(file: File, target: Target) -> dict[Function, FunctionReport]:
     return {each: replace(price_function(each, target), verdict="unfinished", errors=errors) for each in file.functions}
 
 
-def _ahead(stage: Iterable[Optimization]) -> Iterator[Optimization]:
+def _ahead(stage: Iterable[T]) -> Iterator[T]:
     """Runs a stage well ahead of the next, so that the workers have enough to do."""
-    done = deque[Optimization]()
+    done = deque[T]()
     for optimization in stage:
         done.append(optimization)
         if len(done) > _AHEAD:

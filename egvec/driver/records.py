@@ -50,6 +50,20 @@ class IslandReport(Costs):
 
 
 @dataclass
+class VectorLoopReport(Costs):
+    """The real instructions and cycles of one round of a CPU's loop, as the back end compiles it without egvec and with."""
+
+    line: int | None = None
+    rounds: int = 1  # In a trip of the vector loop.
+    place: str = ""  # In the source that it was compiled from.
+    is_tested: bool = False  # Whether it runs only where a test finds that its pointers do not overlap.
+
+    @property
+    def gain(self) -> float:
+        return self.before.cycles / self.after.cycles
+
+
+@dataclass
 class FunctionReport(Costs):
     name: str = ""
     line: int | None = None
@@ -68,6 +82,7 @@ class FunctionReport(Costs):
     # Where loops were unrolled or branches made selects: the instructions, each as often as its loops run.
     measured_weighted: dict[str, int] | None = None
     measured_gain: float | None = None  # The cycles before over those after, with each loop as often as it runs.
+    vectorized: list[VectorLoopReport] = field(default_factory=list)
 
     @property
     def is_complete(self) -> bool:

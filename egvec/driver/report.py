@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from egvec.driver.records import Costs, FileReport, FunctionReport, IslandReport
-from egvec.tables import printable
+from egvec.tables import counted, printable
 
 _VERDICTS = {
     "proved": "proved",
@@ -54,6 +54,8 @@ def summary(function: FunctionReport, optimized: bool) -> str:
         return verdict_of(function)
     if not optimized:
         return _costs(function, compare=False)
+    if function.vectorized:
+        return f"vectorized {counted(len(function.vectorized), 'loop')}; {_VERDICTS[function.verdict]}"
     if not function.is_complete and not any(island.stop for island in function.islands):
         return _VERDICTS[function.verdict]
     if weighted := function.measured_weighted:
@@ -74,6 +76,9 @@ def _function(path: str, function: FunctionReport, optimized: bool) -> Iterator[
         for depth, (before, after) in enumerate(zip_longest(depths["before"], depths["after"], fillvalue=0)):
             where = f"in loops of depth {depth}" if depth else "outside the loops"
             yield f"  measured {where}: {before} -> {after} instructions"
+    for each in function.vectorized:
+        tested = ", where its pointers do not overlap" * each.is_tested
+        yield f"  loop at line {each.line}: {_costs(each, True)} a round, measured; {each.rounds} rounds at once{tested}"
     predicted = ", predicted" if function.measured else ""
     for loop in () if function.skipped else function.loops:
         where = f" at line {loop.line}" if loop.line else ""

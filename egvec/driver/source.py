@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from egvec.driver.job import Options, Services
-from egvec.driver.optimize import Optimization, unprintable
+from egvec.driver.optimize import Optimization, optimization_of, unprintable
 from egvec.driver.records import FunctionReport
 from egvec.driver.workers.pool import Pool
 from egvec.errors import InputError
@@ -48,7 +48,7 @@ class FunctionSource:
 
     def optimized(self, target: Target, options: Options, pool: Pool) -> tuple[FunctionReport, str]:
         file, function = self.parsed()
-        report = Optimization(function, target, options, Services(pool)).prepare().rewrite().finish()
+        report = optimization_of(function, target, options, Services(pool)).prepare().rewrite().finish()
         return unprintable(file, target).get(function, report), str(file)
 
     def prepared(self, target: Target, options: Options, pool: Pool) -> Optimization:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
 from egvec.analysis.memory_flows import Given
 from egvec.ir.kernel import Operation
 from egvec.target.chips import backend_for, on_chip
+from egvec.target.cpus import Cpu, on_cpu
 from egvec.target.model import Target
 
 _DEVICE_REGIONS = ("gpu.launch", "flow.dispatch.region", "flow.dispatch.workgroups")
@@ -31,15 +32,18 @@ class Setting:
     chips: frozenset[str] = frozenset()  # Likewise.
     big_endian: bool = False
     poison: Given = frozenset()  # Its arguments, and the globals, in which the file may leave poison.
+    cpus: frozenset[Cpu] = frozenset()  # The one that it is compiled for, if it says.
 
     def __or__(self, other: Setting) -> Setting:
-        return Setting(*map(or_, astuple(self), astuple(other)))
+        return Setting(*map(or_, vars(self).values(), vars(other).values()))
 
     def restrict(self, target: Target) -> Target:
         """The target, held to what is true of the whole function."""
         backend = target.model.machine.backend
         if backend and not self.backends <= {backend}:
             target = target.without_intrinsics()
+        for cpu in self.cpus if target.backend.simd else ():
+            target = on_cpu(target, cpu)
         for chip in sorted(self.chips - {target.model.machine.chip}) if target.backend.is_llvm else ():
             target = on_chip(target if backend_for(chip) == backend else target.without_intrinsics(), chip)
         # LLVM's exchanges are modelled in the chip's usual waves only. In RDNA's waves of 64, for one, a shuffle

@@ -6,7 +6,7 @@ from functools import reduce
 from operator import add, or_
 
 from egvec.ir import floats
-from egvec.ir.bits import Bits
+from egvec.ir.bits import Bits, pick
 from egvec.ir.definition import Definition as Row
 from egvec.ir.definition import Meaning
 from egvec.ir.terms import Op
@@ -265,6 +265,8 @@ FLOAT = [
     # Any other pure lanewise op. Its parameters are its MLIR name and its attributes.
     _float("other", "A>B", "", lambda op, a, *rest: a.unspecified(repr(op._replace(flags=())), op.result.width, *rest)),
 ]
+# The entry at an index. Its parameters are the entries, one for each value of the index.
+TABLE = Row("table", "a>b", lambda op, a: pick(a, [a.constant(entry, op.result.width) for entry in op.params]))
 # The identity, which a compiler does not look through when it regroups or fuses float arithmetic.
 FENCE = Row("fence", "*>*", lambda _, a: a)
 # Beside the names of ops, a target may forbid these two.

@@ -7,7 +7,7 @@ SMT-LIB's names and corner cases: a shift by the width or more shifts everything
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from egvec.ir.types import Element, ones
@@ -94,3 +94,9 @@ class Bits(ABC):
         model = otherwise if isinstance(then, int) else then
         assert not isinstance(model, int)
         return self.choose(model.like(then), model.like(otherwise))
+
+
+def pick(index: Bits, choices: Sequence[Bits]) -> Bits:
+    for bit in range(index.width):
+        choices = [index.bit(bit).select(odd, even) for even, odd in zip(choices[::2], choices[1::2])]
+    return choices[0]

@@ -116,13 +116,16 @@ class Circuit:
         return tuple(wire for low in range(0, bits, WORD) for wire in self.add(Cell(None, (), min(WORD, bits - low))))
 
     def apply(self, op: Op, *operands: Wires, role: Role = "value") -> Wires:
-        cell = cell_for(op, operands, role)
+        cell = self.cell_for(op, operands, role)
         if (known := self._applied.get(cell)) is None:
             known = self.known(cell)
             if min(known) < 0:
                 known = self.intern(cell, known)
             self._applied[cell] = known
         return known
+
+    def cell_for(self, op: Op, operands: tuple[Wires, ...], role: Role) -> Cell:
+        return cell_for(op, operands, role)
 
     def known(self, cell: Cell) -> Wires:
         """The result, as far as it is wiring."""

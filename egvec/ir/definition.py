@@ -17,7 +17,7 @@ Pattern = int | tuple[Any, ...]
 class Definition:
     name: str
     # Typing, as operands > result. Lower case letters are integer types and upper case ones float types, `*` is
-    # either, `1` is i1, `h` is i16, `w` is i32, and `d` is two lanes of `a`. The same letter is the same type.
+    # either, `1` is i1, `o`, `h`, `w` and `q` are i8 to i64, and `d` is two lanes of `a`. One letter is one type.
     typing: str
     value: Meaning | None = None
     poison: Meaning | None = None  # When the op makes poison from operands that are not. May give None for never.

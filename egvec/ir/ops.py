@@ -21,10 +21,10 @@ from egvec.ir.terms import (
     transform,
     walk,
 )
-from egvec.ir.types import I1, I16, I32, Element, integer
+from egvec.ir.types import I1, I8, I16, I32, I64, Element, integer
 
-register([*arith.INTEGER, *arith.FLOAT, arith.FENCE, *idioms.ROWS, *machine.FUSED, *warp.ROWS])
-FIXED = {"1": I1, "h": I16, "w": I32}  # The letters of a typing that stand for one type.
+register([*arith.INTEGER, *arith.FLOAT, arith.FENCE, arith.TABLE, *idioms.ROWS, *machine.FUSED, *warp.ROWS])
+FIXED = {"1": I1, "o": I8, "h": I16, "w": I32, "q": I64}  # The letters of a typing that stand for one type.
 Objection = Callable[[Op], str]  # Why an op is not to be modelled where it stands, if it is not.
 
 

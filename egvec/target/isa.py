@@ -16,6 +16,7 @@ from egvec.ir.types import F32, I32, WORD, Element, integer, ones, parse_element
 
 if TYPE_CHECKING:
     from egvec.frontend.dialects.parsed import Parsed
+    from egvec.target.simd import Simd
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +81,7 @@ class Backend:
     instructions: Sequence[Definition] = ()
     fused: Sequence[Definition] = ()  # Patterns over its own instructions, which its compiler makes one of.
     is_llvm: bool = False
+    simd: Simd | None = None  # Only a CPU's has this.
     needs_alignment: bool = False  # Whether an access is cut into pieces that are as large as it is aligned.
     byte_permute: BytePermute | None = None
     ternary_logic: str | None = None  # An instruction on three words, whose parameter is its truth table.
@@ -103,12 +105,6 @@ def bytes_of(*words: Bits) -> list[Bits]:
 
 def word_of(parts: Iterable[Bits]) -> Bits:
     return reduce(lambda low, high: high.above(low), parts)
-
-
-def pick(index: Bits, choices: Sequence[Bits]) -> Bits:
-    for bit in range(index.width):
-        choices = [index.bit(bit).select(odd, even) for even, odd in zip(choices[::2], choices[1::2])]
-    return choices[0]
 
 
 def clamped(x: Bits, sign: str, width: int) -> Bits:

@@ -22,11 +22,11 @@ def shipped_models() -> dict[str, Path]:
     return {path.stem: path for path in sorted(shipped("costmodels").glob("*.toml"))}
 
 
-def load_target(name: str) -> Target:
-    """By the name of a chip or of a shipped model, or by a path."""
+def load_target(name: str, is_whole: bool = False) -> Target:
+    """By the name of a chip or of a shipped model, or by a path. `is_whole` keeps the instructions that a chip lacks."""
     path = _find(name, Path())
     try:
-        return Target(Model.model_validate(_merged(path, (), name.lower())))
+        return Target(Model.model_validate(_merged(path, (), "" if is_whole else name.lower())))
     except ValidationError as invalid:
         error = invalid.errors()[0]
         keys = [str(key) for key in error["loc"]]

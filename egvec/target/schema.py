@@ -14,6 +14,8 @@ from egvec.target.backends import BACKENDS
 
 FORMAT = 1
 MOVES = ("unpack", "pack", "permute", "gather", "broadcast")
+# What else the vectorizer asks of a CPU's model.
+VECTOR_STEPS = ("load", "store", "blend", "align", "insert", "extract", "carried")
 _WIDE_LANES = ("i128", "i256", "i512", "i1024")  # Shuffles on wide registers move parts of these sizes.
 VARIANTS = ("splat", "const", "const2", "wide", "computed")
 
@@ -145,11 +147,11 @@ class Objective(_Table):
 def check_key(key: str) -> None:
     """A key is an op, then any element types, then any variants, joined by hyphens."""
     name, *rest = key.split("-")
-    known = [*OPS, *MOVES, "spill", "default"]
+    known = [*OPS, *MOVES, *VECTOR_STEPS, "spill", "default"]
     if name not in known:
         raise ValueError(f"'{name}' is not an op{suggestion(name, known)}")
     for part in rest:
-        if name in MOVES and part in _WIDE_LANES:
+        if name in (*MOVES, *VECTOR_STEPS) and part in _WIDE_LANES:
             continue
         if part not in VARIANTS and (name != "subgroup_reduce" or part not in OPS) and parse_element(part) is None:
             raise ValueError(f"'{part}' is neither an element type nor a variant{suggestion(part, VARIANTS)}")

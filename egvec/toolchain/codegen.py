@@ -6,9 +6,10 @@ from functools import cache
 from llvmlite import binding
 
 from egvec.errors import ToolError
-from egvec.frontend.llvm.spelling import for_llvm_22
+from egvec.frontend.llvm.spelling import for_llvm_22, module_for_llvm_22
 from egvec.toolchain.harness import KernelJob, with_kernel
 from egvec.toolchain.llvm_kernels import SUBJECT
+from egvec.toolchain.records import Compiled
 
 
 def assembly(job: KernelJob) -> str:
@@ -19,17 +20,29 @@ def assembly(job: KernelJob) -> str:
         if job.function.is_module:
             text = head + job.function.text.replace(SUBJECT, job.name)
         else:
-            text = _optimized(head + _lowered_kernel(job), job, machine, context)
+            # Two forms of a loop can be compared only if they are unrolled alike.
+            text = _optimized(head + _lowered_kernel(job), job.function.is_on_registers, machine, context)
         # The order of a value's uses sways code generation, and `llc` sees the order that parsing gives.
         with _parsed(job.abi.before_codegen(text), context) as module:
             return machine.emit_assembly(module)
 
 
-def _optimized(text: str, job: KernelJob, machine: binding.TargetMachine, context: binding.ContextRef) -> str:
+def for_cpu(text: str, triple: str, chip: str) -> Compiled:
+    machine = _machine(triple, chip, "")
+    machine.set_asm_verbosity(True)
+    head = f'target triple = "{triple}"\ntarget datalayout = "{machine.target_data}"\n'
+    with binding.create_context() as context:
+        optimized = _optimized(
+            head + re.sub(r"(?m)^\s*target .*", "", module_for_llvm_22(text)), True, machine, context
+        )
+        with _parsed(optimized, context) as module:
+            return Compiled(optimized, machine.emit_assembly(module))
+
+
+def _optimized(text: str, unrolls: bool, machine: binding.TargetMachine, context: binding.ContextRef) -> str:
     options = binding.create_pipeline_tuning_options(speed_level=3)
     options.loop_vectorization = options.slp_vectorization = True
-    # Two forms of a loop can be compared only if they are unrolled alike.
-    options.loop_unrolling = job.function.is_on_registers
+    options.loop_unrolling = unrolls
     with (
         _parsed(text, context) as module,
         binding.create_pass_builder(machine, options) as builder,

@@ -1,6 +1,6 @@
 """Reads what a user's own back end has made."""
 
-from egvec.toolchain import amdgpu, sass
+from egvec.toolchain import amdgpu, cpu, sass
 from egvec.toolchain.records import MachineCode
 
 _ELF = b"\x7fELF"
@@ -19,4 +19,5 @@ def listings_in(code: bytes) -> dict[str, str]:
     """The text of each."""
     if code.startswith(_ELF):
         return sass.listings_in(sass.disassembly(code))
-    return amdgpu.listings_in(code.decode(errors="replace"))
+    text = code.decode(errors="replace")
+    return (cpu if text.startswith("_: # @") else amdgpu).listings_in(text)

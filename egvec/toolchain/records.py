@@ -65,6 +65,13 @@ class Measurement:
         return dict(sum(self.opcodes_by_depth, Counter()).most_common())
 
 
+class Compiled(NamedTuple):
+    """A module for a CPU."""
+
+    optimized: str  # LLVM IR, with the names of its blocks.
+    assembly: str
+
+
 class MachineCode(NamedTuple):
     """A compiled kernel, and its vector registers."""
 

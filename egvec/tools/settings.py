@@ -50,7 +50,7 @@ class Settings:
     def key(self) -> str:
         """Of all that decides a finished result."""
         files = list(map(Path, self.rules))
-        if self.target:
+        if self.target and self.target.lower() != "native":
             from egvec.target.load import model_files
 
             files += model_files(self.target)
@@ -62,10 +62,10 @@ class Settings:
         """A wrong model or rule is an error now, and not a warning for each kernel."""
         if self.target or self.rules:
             from egvec.driver.inputs import options_for_a_compiler
-            from egvec.target.load import load_target
+            from egvec.target.chips import named_target
 
             options_for_a_compiler(self.fast_math, map(Path, self.rules))
-            load_target(self.target or "generic")
+            named_target(self.target or "generic")
 
     def as_environment(self) -> dict[str, str]:
         return {_VARIABLE: json.dumps(asdict(self), default=str)}

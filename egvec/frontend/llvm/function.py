@@ -16,6 +16,7 @@ from egvec.frontend.llvm.reader import KernelReader, cannot_read
 from egvec.frontend.llvm.setting import backend_of, chip_of, setting_of
 from egvec.frontend.setting import Setting
 from egvec.ir.kernel import Kernel, Operation
+from egvec.target.cpus import model_of
 from egvec.target.model import Target
 
 
@@ -28,6 +29,12 @@ class LlvmFile(File):
         self.kept: dict[LlvmFunction, None] = {}  # An ordered set.
         self.functions = [LlvmFunction(self, function) for function in self.input.functions]
         self.notes, self.chip = self.input.notes, chip_of(self.input)
+
+    @property
+    def cpus(self) -> list[Target]:
+        """The models of the CPUs that its functions are compiled for."""
+        named = (cpu for function in self.functions for cpu in function.setting.cpus)
+        return [model for cpu in dict.fromkeys(named) if (model := model_of(backend_of(self.input), cpu))]
 
     def check_target(self, target: Target) -> None:
         if self.input.is_big_endian:

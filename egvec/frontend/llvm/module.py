@@ -318,8 +318,11 @@ class Module:
         parts = (part.stub if isinstance(part, Function) and part.problem else part for part in self.parts)
         return as_strings(str(replace(self, parts=tuple(parts))), self.unknown)
 
+    @property
+    def new_declarations(self) -> list[str]:
+        """Those that it does not have yet."""
+        return [line for line in dict.fromkeys(self.declarations) if re.split("[@(]", line)[1] not in self.declared]
+
     def __str__(self) -> str:
-        text = "".join(map(str, self.parts))
-        declared = set(re.findall(rf"(?m)^[ \t]*declare [^@]*@({NAME})", text))
-        new = [line for line in dict.fromkeys(self.declarations) if re.split("[@(]", line)[1] not in declared]
+        text, new = "".join(map(str, self.parts)), self.new_declarations
         return "\n".join([text, *new, ""]) if new else text

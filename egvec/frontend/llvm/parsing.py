@@ -40,7 +40,7 @@ _ODD_SPELLING = re.compile(
     r'(?:%|^)(?:0\d|"(?:[-a-zA-Z_.][-\w.]*|[^"]*\\(?:2[013-9A-Fa-f]|[346][\da-fA-F]|[57][\dABDEabde])[^"]*)")|^[^"]*/\*',
     re.ASCII,
 )
-_TARGET_INTRINSIC = r"@llvm\.(?:amdgcn|nvvm)\.[\w.]+"
+_TARGET_INTRINSIC = r"@llvm\.(?:amdgcn|nvvm|x86|aarch64)\.[\w.]+"
 
 
 class _OtherLayout(Exception):

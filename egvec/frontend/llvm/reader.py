@@ -7,6 +7,7 @@ opcode. Promises are left out, as they can only make a function less defined; `p
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from egvec.analysis.assumptions import Range
@@ -43,6 +44,7 @@ from egvec.ir.ops import Objection
 from egvec.ir.terms import concat, const, poison
 
 _OPERAND = re.compile(rf'%{NAME}|"[^"]*"|(?<=[ (])(?P<type>{PLAIN_TYPE}) (?P<constant>{PLAIN_CONSTANT})(?=[,)]|$)')
+_CONTROL = ("label", "phi", "br", "switch", "ret", "unreachable", "add", "sub", "icmp")
 _UNREADABLE = {"invoke": "an", "callbr": "a", "catchswitch": "a", "indirectbr": "an"}
 
 
@@ -151,6 +153,15 @@ class KernelReader:
             elif "range" not in load.attachments and (bounds := range_of_entries(pointee, access, type)):
                 entries[load.name] = bounds
         return lookups, entries
+
+    def read_control(self) -> Kernel:
+        """Only its blocks and its counters mean anything, which is far quicker for long vector code."""
+        kept = (each for each in self.function.body if each.opcode in _CONTROL)
+        body = tuple(each for each in kept if not each.type.startswith("<") or each.opcode == "phi")
+        self.function, self.lookups, self.entries, self.fields = replace(self.function, body=body), {}, {}, {}
+        for name in self.names.values():
+            name.owner = self.block
+        return self.read(1)
 
     def read(self, threads: int, objection: Objection | None = None) -> Kernel:
         function, entry = self.function, self.block

@@ -111,3 +111,19 @@ def _function_for_llvm_15(function: str) -> str:
 
     text = re.sub(r"splat \(([^()]*)\)", listed, text)
     return re.sub(r"= (or|zext|uitofp|trunc)(?: (?:disjoint|nneg|nuw|nsw))+ ", r"= \1 ", text)
+
+
+def for_llvm_21(text: str) -> str:
+    """There the factors of x86's dot products are vectors of words."""
+
+    def on_words(found: re.Match[str]) -> str:
+        start, words, name, total, *factors = found.groups()
+        if start == "declare ":
+            return f"declare {words} {name}({words}, {words}, {words})"
+        result = start.split()[0]
+        casts = "".join(f"  {result}.{number} = bitcast {each} to {words}\n" for number, each in enumerate(factors))
+        return f"{casts}{start}{words} {name}({total}, {words} {result}.0, {words} {result}.1)"
+
+    narrow = r"<\d+ x i(?:8|16)>(?: (?:<[^<>]*>|splat \([^()]*\)|[^,()]+))?"
+    head = r"(?m)^(declare |  %vector\.\d+ = call )(<\d+ x i32>) (@llvm\.x86\.avx512\.vpdp\w+\.\d+)"
+    return re.sub(rf"{head}\(([^,]+), ({narrow}), ({narrow})\)", on_words, text)

@@ -15,7 +15,7 @@ from egvec.search.rewrite.registry import HELPERS, Helper, helper
 from egvec.search.rewrite.syntax import FLAG_GUARDS, Kind
 from egvec.target import backends  # noqa: F401  # Adds the machine instructions to OPS.
 
-_UNNAMED = ("bitcast", "fence", "other", "scaling_extf", "scaling_truncf")
+_UNNAMED = ("bitcast", "fence", "other", "table", "scaling_extf", "scaling_truncf")
 
 
 class NamedOp(NamedTuple):

@@ -9,7 +9,7 @@ from operator import or_
 from typing import TYPE_CHECKING
 
 from egvec.ir import floats
-from egvec.ir.bits import Bits
+from egvec.ir.bits import Bits, pick
 from egvec.ir.definition import Definition as Row
 from egvec.ir.intrinsic import Constant, Ignored, Intrinsic, Parameter
 from egvec.ir.machine import FUNNEL
@@ -29,7 +29,6 @@ from egvec.target.isa import (
     dot_product,
     intrinsic_call,
     pair_narrowed,
-    pick,
     saturating,
     sum_of_distances,
     ternary_logic,

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
 
-from egvec.ir.bits import Bits
+from egvec.ir.bits import Bits, pick
 from egvec.ir.definition import Definition as Row
 from egvec.ir.intrinsic import Constant, Ignored, Intrinsic, Parameter
 from egvec.ir.machine import FUNNEL
@@ -25,7 +25,6 @@ from egvec.target.isa import (
     fields_of,
     intrinsic_call,
     pair_narrowed,
-    pick,
     plus_products,
     sum_of_distances,
     ternary_logic,

@@ -10,13 +10,13 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from egvec.errors import ToolError
+from egvec.tools.cc.clang_steps import ACTIONS, from_ir, keeping_lines, with_action
 from egvec.tools.cc.commands import is_verbose, with_response_files
+from egvec.tools.cc.host import HostUnit, optimizes_for_a_cpu
 from egvec.tools.cc.steps import Step, StepFailed, Steps, output_of, value_of, with_output
 from egvec.tools.cc.units import Optimize, assembled, key_of, nvdisasm_beside
 
-_ACTIONS = ("-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc")
 _READS_GAPS = 19  # The first LLVM that reads all that egvec writes.
-_ONLY_FOR_SOURCE = ("-dependency-file", "-mlink-builtin-bitcode", "-mlink-bitcode-file", "-serialize-diagnostic-file")
 _NEEDS_ONE_RUN = re.compile("-MJ|-gen-cdb-fragment-path|-fsave-optimization-record|-foptimization-record-file")
 _BANNER = re.compile(
     r".*\bversion \d|(Target|Thread model|InstalledDir|Configuration file|Build config): | \(in-process\)"
@@ -29,21 +29,29 @@ def run(command: Sequence[str], folder: Path, optimize: Optimize) -> Steps | Non
     answer = subprocess.run(asking, capture_output=True, env=os.environ | {"TMPDIR": str(folder)}, check=False)
     lines = os.fsdecode(answer.stderr).splitlines(keepends=True)
     plan = [_words(line) for line in lines if line.startswith(' "')]
-    if answer.returncode or not any(map(_optimizes_for_a_chip, plan)) or any("-" in step[-1:] for step in plan):
+    stated = re.search(r"clang version (\d+)", "".join(lines))
+    version, is_for_gpu = int(stated[1]) if stated else sys.maxsize, any(map(_optimizes_for_a_chip, plan))
+    has_work = is_for_gpu or any(optimizes_for_a_cpu(step, version) for step in plan)
+    if answer.returncode or not has_work or any("-" in step[-1:] for step in plan):
         return None
     if option := next(filter(_NEEDS_ONE_RUN.match, with_response_files(command)), None):
+        if not is_for_gpu:
+            return None
         raise ToolError(f"{option} writes its file only if clang runs by itself")
     if sys.stderr and sys.stderr.isatty() and not re.search("-f[a-z-]*color", " ".join(command)):
         plan = [[*step[:2], "-fcolor-diagnostics", *step[2:]] if "-cc1" in step else step for step in plan]
     steps = Steps(folder, os.environ)
     warnings = (line for line in lines if "warning: " in line or not (line.startswith(' "') or _BANNER.match(line)))
     steps.printed = [answer.stdout, os.fsencode("".join(lines if is_verbose(command) else warnings))]
-    version = re.search(r"clang version (\d+)", "".join(lines))
     for number, step in enumerate(plan, 1):
         if _optimizes_for_a_chip(step):
-            unit = _Unit(step, plan[number:], steps, int(version[1]) if version else sys.maxsize)
-            step = unit.finishing(optimize(unit))
-        steps.run(step, plan[number:])
+            unit = _Unit(step, plan[number:], steps, version)
+            steps.run(unit.finishing(optimize(unit)), plan[number:])
+        elif optimizes_for_a_cpu(step, version):
+            host = HostUnit(step, plan[number:], steps, version)
+            host.finish(optimize(host) if host.promising else "")
+        else:
+            steps.run(step, plan[number:])
     return steps
 
 
@@ -56,11 +64,7 @@ def _optimizes_for_a_chip(step: Step) -> bool:
     levels = [word for word in step if re.fullmatch(r"-O\w*", word)]
     is_optimized = levels[-1:] not in ([], ["-O0"]) and "-disable-llvm-passes" not in step
     is_for_chip = "-cc1" in step and value_of(step, "-triple").startswith(("amdg", "nvptx"))
-    return is_for_chip and is_optimized and step[-3] == "-x" and any(action in step for action in _ACTIONS)
-
-
-def _with_action(step: Step, *action: str) -> Step:
-    return [new for word in step for new in (action if word in _ACTIONS else [word])]
+    return is_for_chip and is_optimized and step[-3] == "-x" and any(action in step for action in ACTIONS)
 
 
 class _Unit:
@@ -69,12 +73,9 @@ class _Unit:
     def __init__(self, step: Step, later: Sequence[Step], steps: Steps, version: int) -> None:
         self.steps, self.version, self.chip = steps, version, value_of(step, "-target-cpu")
         self.bitcode = Path(mkdtemp(dir=steps.folder), "stock.bc")
-        # Asked for remarks, clang keeps the source's lines, and writes no debug info. The pattern matches none.
-        has_lines = any(word.startswith(("-Rpass", "-debug-info-kind")) for word in step)
-        front = _with_action(step, "-emit-llvm-bc", "-emit-llvm-uselists", *([] if has_lines else ["-Rpass=^$"]))
+        front = with_action(step, "-emit-llvm-bc", "-emit-llvm-uselists", *keeping_lines(step))
         steps.run(with_output(front, self.bitcode))
-        kept = (word for before, word in zip(["", *step], step[:-3]) if {before, word}.isdisjoint(_ONLY_FOR_SOURCE))
-        self.back: Step = [*kept, "-disable-llvm-passes", "-x", "ir"]
+        self.back: Step = [*from_ir(step), "-disable-llvm-passes"]
         self.ptx = output_of(step)
         self.ptxas = next((each for each in later if self.ptx in each and "ptxas" in Path(each[0]).name), None)
         self.nvdisasm = nvdisasm_beside(steps, self.ptxas) if self.ptxas else None
@@ -83,7 +84,7 @@ class _Unit:
         return key_of(self.steps, self.bitcode.read_bytes(), [self.back, *filter(None, [self.ptxas])])
 
     def _converted(self, source: Path, action: str) -> Path:
-        step = [word for word in _with_action(self.back, action) if word != "-emit-llvm-uselists"]
+        step = [word for word in with_action(self.back, action) if word != "-emit-llvm-uselists"]
         self.steps.execute([*with_output(step, result := source.with_suffix(".out")), "-w", str(source)])
         return result
 

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -37,7 +38,9 @@ def name_of(program: str) -> str:
 def may_compile_for_a_chip(command: Sequence[str]) -> bool:
     words = list(with_response_files(command[1:]))
     is_hipcc = any(name_of(word).startswith("hipcc") for word in command[:2])  # It may follow ccache.
-    has_source = any(_DEVICE_LANGUAGE.fullmatch(word) or (is_hipcc and _SOURCE.fullmatch(word)) for word in words)
+    is_clang = any("clang" in name_of(os.path.realpath(shutil.which(word) or word)) for word in command[:2])
+    takes_plain = is_hipcc or (is_clang and any(word in ("-O2", "-O3", "-Ofast") for word in words))
+    has_source = any(_DEVICE_LANGUAGE.fullmatch(word) or (takes_plain and _SOURCE.fullmatch(word)) for word in words)
     return has_source and not any(word in _ONLY_ASKING for word in words)
 
 

@@ -15,7 +15,7 @@ from egvec.target.model import Target
 from egvec.toolchain.machine_code import read_code
 from egvec.toolchain.tools import cause
 from egvec.tools.cc.steps import StepFailed
-from egvec.tools.cc.units import Unit
+from egvec.tools.cc.units import DeviceUnit
 
 _BATCH = 32  # Forms, at which a batch starts before anything waits for it.
 
@@ -34,7 +34,7 @@ class Form:
 
 
 class Batches:
-    def __init__(self, unit: Unit, file: LlvmFile | PtxFile, target: Target) -> None:
+    def __init__(self, unit: DeviceUnit, file: LlvmFile | PtxFile, target: Target) -> None:
         self.unit, self.file, self.target = unit, file, target
         self._forms: dict[Function, dict[str, Form]] = {}  # By their texts.
         self._waiting: list[Form] = []

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache, partial
+from typing import cast
 
 from egvec.driver.inputs import options_for_a_compiler
 from egvec.driver.job import Options, Services
@@ -13,10 +14,11 @@ from egvec.errors import ToolError
 from egvec.frontend.llvm.function import LlvmFile
 from egvec.frontend.ptx.function import PtxFile
 from egvec.process import take_over
-from egvec.target.chips import model_for, on_chip
-from egvec.target.load import load_target
+from egvec.target.chips import model_for, named_target, on_chip
 from egvec.tools.cc.counting import Batches
-from egvec.tools.cc.units import Result, Unit
+from egvec.tools.cc.host import HostUnit
+from egvec.tools.cc.host_loops import vectorized
+from egvec.tools.cc.units import DeviceUnit, Result, Unit
 from egvec.tools.gains.describing import gain_of, select
 from egvec.tools.gains.log import Log
 from egvec.tools.gains.names import demangled
@@ -32,19 +34,32 @@ def _services(settings: Settings) -> tuple[Pool, Options]:
 
 def optimized(unit: Unit, settings: Settings, deadline: float) -> Result:
     pool, options = _services(settings)
-    pool.deadline, data = deadline, unit.text().encode()
+    pool.deadline = deadline
+    try:
+        if isinstance(unit, HostUnit):
+            result, reports = vectorized(unit, settings, pool, options)
+        else:
+            result, reports = _for_gpu(cast(DeviceUnit, unit), settings, pool, options)
+    except BaseException:
+        pool.close()
+        raise
+    result.limits = [limit for report in reports for limit in _limits(report)]
+    if result.faults and not result.text:
+        raise ToolError(result.faults[0])
+    return result
+
+
+def _for_gpu(unit: DeviceUnit, settings: Settings, pool: Pool, options: Options) -> tuple[Result, list[FunctionReport]]:
+    data = unit.text().encode()
     file = PtxFile(unit.name, data, unit.constants) if unit.name.endswith(".ptx") else LlvmFile(unit.name, data)
     if not file.functions:
-        return Result()
-    target = on_chip(load_target(settings.target), unit.chip) if settings.target else model_for(unit.chip)
+        return Result(), []
+    named = named_target(settings.target) if settings.target else None
+    target = on_chip(named, unit.chip) if named and not named.backend.simd else model_for(unit.chip)
     select(file.functions, settings.control)
     with Batches(unit, file, target) as batches:
         services = Services(pool, batches.count, partial(proved_in, pool))
-        try:
-            [found] = optimize_files([file], target, options, services=services)
-        except BaseException:
-            pool.close()
-            raise
+        [found] = optimize_files([file], target, options, services=services)
     result, keep = Result(str(file) if file.kept else ""), cache(Log(pool.cache).add_code)
     for function, report in zip(file.functions, found.functions):
         forms = batches.pair_of(function) if function in file.kept else []
@@ -54,10 +69,7 @@ def optimized(unit: Unit, settings: Settings, deadline: float) -> Result:
         gain.code = [keep(each.code) for each in forms]
         refused = [f"a form could not be counted: {why}"] if (why := batches.failure_of(function)) else []
         result.faults += [f"{gain.name} on {unit.chip}: {fault}" for fault in (*report.errors, *refused)]
-        result.limits += _limits(report)
-    if result.faults and not result.text:
-        raise ToolError(result.faults[0])
-    return result
+    return result, found.functions
 
 
 def _limits(report: FunctionReport) -> list[str]:

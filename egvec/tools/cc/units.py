@@ -1,4 +1,4 @@
-"""The device code of one source file for one chip, and what it becomes."""
+"""The code of one source file for one chip, and what it becomes."""
 
 import os
 import shutil
@@ -16,13 +16,16 @@ class Unit(Protocol):
     name: str  # Ends in `.ll` or `.ptx`.
     chip: str
     steps: Steps
-    constants: frozenset[str]  # The variables that are `const`, which PTX does not say.
-    nvdisasm: str | None  # The compiler's own.
 
     def key(self) -> str:
         """Of the code, and of the steps that are to compile it."""
 
     def text(self) -> str: ...
+
+
+class DeviceUnit(Unit, Protocol):
+    constants: frozenset[str]  # The variables that are `const`, which PTX does not say.
+    nvdisasm: str | None  # The compiler's own.
 
     def compiled(self, text: str) -> bytes:
         """AMD's assembly or a cubin, by the user's own back end."""

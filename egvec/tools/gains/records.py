@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from egvec.tables import printable
+from egvec.tables import counted, printable
 
 
 @dataclass
@@ -28,6 +28,7 @@ class Gain:
     code: list[str] = field(default_factory=list)  # The names of the machine code in the log.
     device: str = ""  # The card for which memory was estimated.
     advice: list[list[str]] = field(default_factory=list)  # Each is a place and a change to the source.
+    rounds: int = 0  # Of a CPU's loop: those that a trip does. The instructions are of so many.
 
     @property
     def expected(self) -> float:
@@ -48,7 +49,8 @@ class Gain:
 
     def lines(self) -> Iterator[str]:
         title = f"{self.name} on {self.chip}" + f" ({shortened(self.place)})" * bool(self.place)
-        figures = {"instructions": self.instructions, "in its hot loop": self.loop, "registers": self.registers}
+        work = f" for {counted(self.rounds, 'round')} of the loop" * bool(self.rounds)
+        figures = {f"instructions{work}": self.instructions, "in its hot loop": self.loop, "registers": self.registers}
         listed = ", ".join(f"{pair[0]} -> {pair[1]} {what}" for what, pair in figures.items() if pair)
         if self.outcome:
             yield f"{title}: {self.outcome}"

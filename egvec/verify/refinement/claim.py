@@ -88,7 +88,7 @@ def _refines(before: Program, after: Program) -> Verdict:
     inputs = random_inputs(before.inputs, before.maybe_poison, SAMPLES)
     # Where sums may be reordered, a difference in rounding refutes nothing.
     reorders = any(term.kind == "lanewise" and "reassoc" in term.data.flags for term in walk(expanded(before.roots)))
-    if not reorders and (found := _difference(before, after, inputs, SAMPLES)):
+    if not reorders and (found := difference(before, after, inputs, SAMPLES)):
         return found
     proof = _Proof(before, inputs)
     if (gap := proof.gap(after)) is None:
@@ -97,10 +97,10 @@ def _refines(before: Program, after: Program) -> Verdict:
         return Verdict("unknown", gap)
     # z3 sees some bits as freer than they are, so only a replay makes its model a counterexample.
     witness = proof.witness()
-    return (witness is not None and _difference(before, after, witness, 1)) or Verdict("unknown", gap)
+    return (witness is not None and difference(before, after, witness, 1)) or Verdict("unknown", gap)
 
 
-def _difference(before: Program, after: Program, inputs: Sequence[Samples], count: int) -> Verdict | None:
+def difference(before: Program, after: Program, inputs: Sequence[Samples], count: int) -> Verdict | None:
     old, new = run(before, inputs, count), run(after, inputs, count)
 
     def at(sample: int) -> str:

@@ -1,16 +1,18 @@
 """Reads a call of an intrinsic as the machine instruction whose row spells it so."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 from egvec.frontend.dialects.llvm_names import CHIP
 from egvec.frontend.dialects.parsed import NotModelled, Parsed
 from egvec.frontend.dialects.read.warp import across_threads
 from egvec.ir.definition import Definition
-from egvec.ir.intrinsic import Constant, Intrinsic, Parameter
+from egvec.ir.intrinsic import Constant, Intrinsic, Parameter, VectorIntrinsic
 from egvec.ir.ops import OPS, op_on
 from egvec.ir.terms import Term, lanewise
 from egvec.ir.types import I32, Type
+from egvec.target.simd import on_registers
 
 # The rows of each intrinsic, with the parameters that its name gives.
 _SPELLED = defaultdict[str, list[tuple[Definition, Intrinsic, tuple[Any, ...]]]](list)
@@ -18,6 +20,10 @@ for _row in OPS.values():
     if _row.intrinsic and _row.intrinsic.kind == "call":
         for _, _params in _row.variants or [("", ())]:
             _SPELLED[_row.intrinsic.name.format(*_params)].append((_row, _row.intrinsic, _params))
+    elif isinstance(_row.intrinsic, VectorIntrinsic):
+        for _each in (_row.intrinsic, replace(_row.intrinsic, name=_row.intrinsic.also_read)):
+            for _bits, _name in _each.names.items():
+                _SPELLED[_name].append((_row, _each.at(_bits), ()))
 
 
 def is_instruction(intrinsic: str) -> bool:
@@ -38,7 +44,9 @@ def read_instruction(op: Parsed, name: str) -> Term:
 
 
 def _as_row(op: Parsed, row: Definition, intrinsic: Intrinsic, params: tuple[Any, ...]) -> Term | None:
-    if len(op.operands) != len(intrinsic.arguments) or op.results != [intrinsic.type_of(-1)]:
+    is_vector, result = isinstance(row.intrinsic, VectorIntrinsic), intrinsic.type_of(-1)
+    has_result = [type.bits for type in op.results] == [result.bits] if is_vector else op.results == [result]
+    if len(op.operands) != len(intrinsic.arguments) or not has_result:
         return None
     # An argument that is an int is the number of one of the row's operands.
     operands, parameters = dict[int, Term](), dict(enumerate(params))
@@ -57,4 +65,5 @@ def _as_row(op: Parsed, row: Definition, intrinsic: Intrinsic, params: tuple[Any
         return None
     if row.crosses_threads:
         return across_threads(op, row.name, operands[0], params)
-    return lanewise(op_on(row.name, I32, *params), *(operands[number] for number in sorted(operands)))
+    own = on_registers(row.name, result.bits) if is_vector else op_on(row.name, I32, *params)
+    return lanewise(own, *(operands[number] for number in sorted(operands)))

@@ -11,7 +11,7 @@ from egvec.frontend.dialects.llvm_names import CHIP, overload
 from egvec.ir import floats
 from egvec.ir.arith import FENCE_INTRINSIC, FIRST_RESULTS, FLOAT_PREDICATES, INTEGER_PREDICATES
 from egvec.ir.idioms import SATURATING_CASTS
-from egvec.ir.intrinsic import Argument, Constant, Ignored, Intrinsic, Parameter
+from egvec.ir.intrinsic import Argument, Constant, Ignored, Intrinsic, Parameter, VectorIntrinsic
 from egvec.ir.ops import definition
 from egvec.ir.terms import Op, Term, const
 from egvec.ir.types import I1, I32, LANE_INDEX, WORD, Element, Type, flat, integer
@@ -116,11 +116,15 @@ class Builder:
             return self._call(FENCE_INTRINSIC, operands, type)
         if op.name in SATURATING_CASTS:
             return self._call(f"{row.mlir}.{overload(type)}.{overload(operands[0].type)}", operands, type)
-        if row.intrinsic:
-            if any(operand.type.bits != row.intrinsic.type_of(n).bits for n, operand in enumerate(operands)):
+        if intrinsic := row.intrinsic:
+            if isinstance(intrinsic, VectorIntrinsic):
+                if type.bits not in intrinsic.names:
+                    raise Unwritable(op.name)
+                intrinsic = intrinsic.at(type.bits)
+            if any(operand.type.bits != intrinsic.type_of(n).bits for n, operand in enumerate(operands)):
                 raise Unwritable(op.name)  # As for an exchange of 64 bits.
-            words = [self.convert(operand, row.intrinsic.type_of(number)) for number, operand in enumerate(operands)]
-            return self.convert(self._instruction(row.intrinsic, op.params, words), type)
+            words = [self.convert(operand, intrinsic.type_of(number)) for number, operand in enumerate(operands)]
+            return self.convert(self._instruction(intrinsic, op.params, words), type)
         if row.crosses_threads:
             return self._warp_op(op, operands[0], type)
         if op.name in FIRST_RESULTS:

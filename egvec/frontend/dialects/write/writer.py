@@ -10,10 +10,11 @@ from egvec.frontend.dialects.forms import Form
 from egvec.frontend.dialects.write.builders import Builder, Operand, SpirvBuilder
 from egvec.frontend.dialects.write.llvm import LlvmBuilder
 from egvec.frontend.dialects.write.ptx import write_ptx
+from egvec.ir.intrinsic import VectorIntrinsic
 from egvec.ir.moves import Lane, lanes_in, pattern
-from egvec.ir.ops import is_op
+from egvec.ir.ops import definition, is_op
 from egvec.ir.program import Value
-from egvec.ir.terms import Term, pieces, walk
+from egvec.ir.terms import Op, Term, pieces, walk
 from egvec.ir.types import I32, LANE_INDEX, MAX_WIDTH, Element, Type, flat, integer
 
 _BUILDERS = {"vector": Builder, "spirv": SpirvBuilder, "llvm": LlvmBuilder}
@@ -39,6 +40,13 @@ def _position(lane: int, type: Type) -> tuple[int, ...]:
     return tuple(map(int, np.unravel_index(lane, type.shape or ())))
 
 
+def _elements(op: Op) -> tuple[Element, ...]:
+    """Of the operands and the result, as they are written."""
+    if isinstance(intrinsic := definition(op).intrinsic, VectorIntrinsic):
+        return tuple(intrinsic.type_of(number).element for number in range(len(op.operands) + 1))
+    return *op.operands, op.result
+
+
 class _Writer:
     def __init__(self, inputs: Sequence[Type], dialect: str, forbidden: Collection[str]) -> None:
         self.inputs = inputs
@@ -52,9 +60,9 @@ class _Writer:
             operands = [self.value(arg, type) for arg, type in zip(term.args, whole.operands)]
             self.names[term] = self.out.emit(whole.name, operands, whole.result, **dict(whole.attributes))
         elif not is_op(term, "bitcast"):
-            op = term.data
-            operands = [self.value(arg, flat(element, term.lanes)) for arg, element in zip(term.args, op.operands)]
-            self.names[term] = self.out.lanewise(op, operands, flat(op.result, term.lanes))
+            *elements, result = _elements(term.data)
+            operands = [self.value(arg, flat(each, arg.bits // each.width)) for arg, each in zip(term.args, elements)]
+            self.names[term] = self.out.lanewise(term.data, operands, flat(result, term.bits // result.width))
 
     def own(self, term: Term) -> Operand:
         """An input or a computed term, in the type in which it is made."""
@@ -67,7 +75,7 @@ class _Writer:
     def element_of(self, term: Term) -> Element:
         if term.kind == "input":
             return self.own(term).type.element
-        return term.data.result if term.kind == "lanewise" else term.data.result.element
+        return _elements(term.data)[-1] if term.kind == "lanewise" else term.data.result.element
 
     def value(self, term: Term, type: Type) -> Operand:
         if type.element == LANE_INDEX:

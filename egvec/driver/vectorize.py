@@ -1,0 +1,245 @@
+"""The loops of a CPU's function. Each gets a vector loop before it, if that is proved and its back end makes it faster.
+
+An outer loop is tried first, with the loops in it unrolled. One that does not gain is left to LLVM as it was.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self, TypeVar
+
+from egvec.analysis.addresses import Addresses
+from egvec.driver.job import Options, Services
+from egvec.driver.packing import Packed, TripProblem, solve_trip
+from egvec.driver.records import FunctionReport, VectorLoopReport
+from egvec.driver.workers.cache import digest
+from egvec.driver.workers.pool import OVERDUE
+from egvec.driver.workers.sandbox import Crashed, Lost, guarded
+from egvec.driver.workers.watchdog import limited
+from egvec.errors import ToolError
+from egvec.frontend.llvm import module as llvm
+from egvec.frontend.llvm.function import LlvmFunction
+from egvec.frontend.llvm.outline import outlined
+from egvec.frontend.llvm.prospects import promising_loops
+from egvec.frontend.llvm.setting import attributes_of, with_attributes
+from egvec.frontend.llvm.vector_loops import Written, with_vector_loop
+from egvec.graphs import postorder
+from egvec.ir.encoding import encode
+from egvec.ir.loops import Loop
+from egvec.ir.types import Type
+from egvec.ir.vector_loop import Bytes, Source
+from egvec.passes.vectorize.memory import Refused
+from egvec.passes.vectorize.trip import Trip, trip_of
+from egvec.target.model import Cost, Target
+from egvec.target.simd import CHUNK
+from egvec.toolchain.records import Compiled
+
+T = TypeVar("T")
+_COUNTED_ROUNDS = 1 << 13  # So many that LLVM keeps a loop, and a multiple of all that it would do at once.
+_CLEAR = 0.85  # Of the old loop's score, what the new one's must come down to. Counts are no more exact than that.
+_SCALAR_OP = 0.2  # About what one costs.
+_UNWANTED = re.compile(r"\b(optnone|optsize|minsize|noimplicitfloat|sanitize_\w+)\b")
+_OPTED_OUT = re.compile(r'vectorize\.(enable", i1 false|width", i32 1\b)|isvectorized|disable_nonforced')
+
+
+def has_vector_islands(function: LlvmFunction) -> bool:
+    """Whether it works on vectors already, and has no loop that does not."""
+    has_vectors = any(each.type.startswith("<") for each in function.current.body)
+    return has_vectors and not promising_loops(str(function.current))
+
+
+@dataclass
+class _Attempt:
+    trip: Trip
+    packed: Callable[[], Packed]  # It waits for a worker.
+
+
+class Vectorization:
+    """One function: call `prepare`, `rewrite` and `finish` in turn."""
+
+    def __init__(self, function: LlvmFunction, target: Target, options: Options, services: Services) -> None:
+        self.function, self.target = function, function.setting.restrict(target)
+        self.options, self.services = options, services
+        self.report = FunctionReport(name=function.name, line=function.line, skipped=self._objection())
+        self.listings: dict[int | None, list[str]] = {}  # By the line of a loop: its assembly, before and after.
+        self._attempts: list[_Attempt] = []
+        self._gains: list[tuple[Trip, Packed]] = []
+
+    def _objection(self) -> str:
+        function = self.function
+        if unwanted := _UNWANTED.search(re.sub(r'"[^"]*"', "", attributes_of(function.source, function.file.input))):
+            return f"it is {unwanted[0]}"
+        if self.target.legal.max_lanes == 1:
+            return "it is compiled for a CPU with neither AVX2 nor NEON"
+        return function.problem or ("its subnormals may be flushed" if self.target.legal.flushed else "")
+
+    def _guarded(self, step: str, work: Callable[[], T]) -> T | None:
+        try:
+            if self.services.pool.is_overdue():
+                raise Lost(OVERDUE)
+            return guarded(work)
+        except Crashed as why:
+            self.report.errors.append(f"{step} failed, with {why}")
+        except Lost as why:
+            self.report.lost.append(f"{step} was given up, as {why}")
+        return None
+
+    def prepare(self) -> Self:
+        self._promising = promising_loops(str(self.function.current))
+        if self._promising and not self.report.skipped:
+            self._guarded("reading", self._read)
+        return self
+
+    def _read(self) -> None:
+        self._kernel = kernel = self.function.read(1)
+        self._addresses = Addresses(kernel)
+        self._attempts = list(self._started([loops[0] for loops in kernel.loops.values() if loops]))
+
+    def _started(self, loops: Sequence[Loop]) -> Iterator[_Attempt]:
+        """Those loops, or else the ones in them."""
+        for loop in dict.fromkeys(loops):
+            if self._promising.isdisjoint(block.source for block in loop.body):
+                continue
+            try:
+                with limited(self.services.pool.resources):
+                    trip = self._trip_of(loop)
+            except Refused as why:
+                if not loop.inner:
+                    self.report.notes.append(f"left the loop at line {loop.head.line}, as {why}")
+                yield from self._started(self._inside(loop))
+                continue
+            in_memory = frozenset(number for number, each in enumerate(trip.inputs) if isinstance(each, Bytes))
+            most = _SCALAR_OP * trip.steps
+            problem = TripProblem(encode(trip.program), self.target, trip.roles, in_memory, most, self.options.rules)
+            yield _Attempt(trip, self.services.pool.submit_once(problem.key, partial(solve_trip, problem), Packed))
+
+    def _inside(self, loop: Loop) -> list[Loop]:
+        return [inner for inner in loop.inner if self._kernel.loops[inner.first][-2] is loop]
+
+    def _trip_of(self, loop: Loop) -> Trip:
+        body, module, simd = self.function.current.body, self.function.file.input, self.target.backend.simd
+        ends = (body[block.ops[-1].source.position].attachments.get("llvm.loop") for block in loop.body)
+        if any(hints and _OPTED_OUT.search(module.metadata(hints)) for hints in ends) or module.names_blocks:
+            raise Refused("it is not to be vectorized")
+        assert simd
+        sizes = (
+            each.registers * (CHUNK if each.by_chunks else self.target.register_bits)
+            for each in simd.lookups
+            if self.target.has(each.name)
+        )
+        return trip_of(loop, self._addresses, self.target.register_bits, max(64, max(sizes, default=0) // 4))
+
+    def rewrite(self) -> Self:
+        while self._attempts:
+            attempt = self._attempts.pop(0)
+            if not self._guarded(
+                f"the loop at line {attempt.trip.loop.loop.head.line}", partial(self._settle, attempt)
+            ):
+                inner = self._started(self._inside(attempt.trip.loop.loop))
+                self._attempts += self._guarded("reading", partial(list, inner)) or []
+        if self._gains and not self._guarded("writing", self._write):
+            self.function.restore()
+            self.report.vectorized.clear()
+        return self
+
+    def _settle(self, attempt: _Attempt) -> bool:
+        """Whether the loop gains."""
+        trip, packed, report = attempt.trip, attempt.packed(), self.report
+        head, why = trip.loop.loop.head, "nothing better was found"
+        if packed.is_refuted:
+            raise Crashed(f"a vector form that was REFUTED, and not used: {packed.unproved}")
+        if packed.unproved:
+            report.verdict, why = "unproved", f"its vector form could not be proved: {packed.unproved}"
+        elif packed.form:
+            try:
+                before, after = self._counted(trip, self._written(self.function.current, trip, packed))
+            except ToolError as error:
+                why = f"it could not be counted: {error}"
+            else:
+                if self.target.score(after) <= _CLEAR * self.target.score(before) and after.cycles <= before.cycles:
+                    place, is_tested = self.function.place_of(head), trip.loop.is_safe.kind != "const"
+                    report.vectorized.append(
+                        VectorLoopReport(before, after, head.line, trip.loop.rounds, place, is_tested)
+                    )
+                    self._gains.append((trip, packed))
+                    return True
+                why = f"LLVM does about as well: {before.cycles:.3g} cycles a round, against {after.cycles:.3g}"
+        report.notes.append(f"left the loop at line {head.line}, as {why}")
+        return False
+
+    def _written(self, function: llvm.Function, trip: Trip, packed: Packed) -> Written:
+        def source(input: int, start: int, type: Type) -> Source:
+            whole = trip.inputs[input]
+            return whole._replace(offset=whole.offset + start, type=type) if isinstance(whole, Bytes) else whole
+
+        assert packed.form
+        written = with_vector_loop(function, trip.loop, packed.form, [source(*piece) for piece in packed.pieces])
+        module, added = self.function.file.input, self._chip()
+        if self.target.register_bits > 256 and not re.search(
+            r'legal-vector-width"="\d{3}(?<!128|256)', attributes_of(function, module)
+        ):
+            added["min-legal-vector-width"] = str(self.target.register_bits)
+        return written._replace(function=with_attributes(written.function, module, added)) if added else written
+
+    def _chip(self) -> dict[str, str]:
+        """A function that names no CPU comes to need the target's."""
+        return {} if self.function.setting.cpus else {"target-cpu": self.target.model.machine.chip or ""}
+
+    def _counted(self, trip: Trip, written: Written) -> tuple[Cost, Cost]:
+        """Of one round. A loop that runs a constant number of times is counted as it is."""
+        plan, module, stock = trip.loop, self.function.file.input, self.function.current
+        trips = max(1, plan.trips.data) if plan.trips.kind == "const" else _COUNTED_ROUNDS // plan.rounds
+        rounds, scratch = trips * plan.rounds, [name.source for name in trip.scratch]
+        labels = [block.source for block in plan.loop.body]
+        latch = next(block.source for block in plan.loop.predecessors if block in plan.loop.body)
+        stock = with_attributes(stock, module, self._chip()) if self._chip() else stock
+        both = [
+            outlined("egvec.before", stock, module, labels, latch, rounds, scratch),
+            outlined("egvec.after", written.function, module, [written.label], written.label, trips, ()),
+        ]
+        whole = replace(module, parts=(*module.parts, *(part for each in both for part in (each, "}\n"))))
+        text = replace(whole.around(both), declarations=written.declarations).readable()
+        costs = self._costs(text.replace('!"Debug Info Version"', '!"no debug info"'), plan.loop.head.line)
+        least = trip.in_turn * self.target.model.ops["carried"].cycles / plan.rounds
+        before, after = (
+            Cost(round(each.instructions / rounds, 2), round(max(least, each.cycles / rounds), 3)) for each in costs
+        )
+        return before, after
+
+    def _costs(self, text: str, line: int | None) -> list[Cost]:
+        from egvec.toolchain import cpu, llvm
+
+        simd, compile = self.target.backend.simd, self.services.compile
+        assert simd
+        task = partial(cpu.compiled, text, self.function.file.input.triple or simd.triple)
+        code = (
+            compile(text)
+            if compile
+            else self.services.pool.submit_once(digest("cpu", task.args, llvm.versions()), task, Compiled)()
+        )
+        names = ("egvec.before", "egvec.after")
+        self.listings[line] = [cpu.listings_in(code.assembly).get(name, "") for name in names]
+        return [cpu.cost_of(code, name, self.target) for name in names]
+
+    def _write(self) -> bool:
+        function, order = self.function, postorder(self._kernel.body[0], lambda block: block.successors)
+        for trip, packed in sorted(self._gains, key=lambda gain: order.index(gain[0].loop.loop.first)):
+            function.current, declarations, _ = self._written(function.current, trip, packed)
+            function.declarations += declarations
+        if error := function.verifier_error():
+            raise Crashed(error)
+        return True
+
+    def finish(self) -> FunctionReport:
+        report = self.report
+        if report.vectorized:
+            self.function.keep()
+            report.verdict = "proved"
+        elif not report.is_complete:
+            report.verdict = "unfinished"
+        elif not (report.skipped or report.notes):
+            report.skipped = "it has no loop over narrow numbers that egvec can take"
+        return report

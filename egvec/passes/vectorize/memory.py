@@ -1,0 +1,129 @@
+"""The memory of a trip: what it has written so far, and what it has had to load.
+
+Two places are taken to be apart. Whoever runs the result must see to it that they are, where one is written.
+"""
+
+from __future__ import annotations
+
+from collections import ChainMap, defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from egvec.ir.arith import TABLE
+from egvec.ir.kernel import Name
+from egvec.ir.program import Value
+from egvec.ir.terms import Op, Term, concat, const, lanewise, part
+from egvec.ir.types import I8, Element, Type, integer
+from egvec.ir.vector_loop import Bytes, Pointer, Sources
+from egvec.passes.vectorize.indices import Address, Index, Varying
+
+
+class Refused(Exception):
+    """The code cannot be run on symbols. The argument says why, in words that follow "as"."""
+
+
+class Place(NamedTuple):
+    """An address but for its constant."""
+
+    root: Name
+    varying: Varying
+
+    @property
+    def index(self) -> Index:
+        return Index(self.varying, 0, 64)
+
+    @property
+    def pointer(self) -> Pointer:
+        return Pointer(self.root, self.index.term)
+
+
+class Byte(NamedTuple):
+    """Of a value that was stored."""
+
+    value: Value
+    number: int
+
+
+class Memory:
+    def __init__(self, sources: Sources, most_entries: int) -> None:
+        """A constant table with no more entries than that is a function of its index, and is not loaded from."""
+        self.sources, self.most_entries = sources, most_entries
+        self.written = ChainMap[tuple[Place, int], Byte]()  # With a map for each branch that is being taken.
+        self.loads: dict[Term, tuple[Place, int]] = {}
+        self.touched = defaultdict[Place, set[int]](set)  # The bytes that are sure to be accessed.
+        self.read = defaultdict[Place, set[int]](set)  # And to be loaded.
+
+    @property
+    def is_under_a_branch(self) -> bool:
+        return len(self.written.maps) > 1
+
+    def load(self, address: Address, type: Type) -> Term:
+        place, first = Place(address.root, address.offset.varying), address.offset.constant
+        offsets = range(first, first + type.bits // 8)
+        if (pointee := address.root.pointee) and (entry := self._entry(pointee.contents, address.offset, type)):
+            return entry
+        if not self.is_under_a_branch:
+            self.touched[place].update(offsets)
+            self.read[place].update(offsets)
+        known = [self.written.get((place, offset)) for offset in offsets] if any(self.written.maps) else []
+        if not any(known):
+            return self._loaded(place, first, type)
+        return concat(
+            *(
+                part(byte.value.term, 8 * byte.number, 8) if byte else self._loaded(place, offset, Type(I8))
+                for offset, byte in zip(offsets, known)
+            )
+        )
+
+    def _loaded(self, place: Place, offset: int, type: Type) -> Term:
+        term = self.sources.term(Bytes(place.pointer, offset, type))
+        self.loads[term] = place, offset
+        return term
+
+    def _entry(self, contents: bytes, offset: Index, type: Type) -> Term | None:
+        size = type.bits // 8
+        if not offset.varying:
+            found = contents[offset.constant : offset.constant + size] if offset.constant >= 0 else b""
+            return const(int.from_bytes(found, "little"), type.bits) if len(found) == size else None
+        is_indexed = [factor for _, factor in offset.varying] == [size] and not offset.constant % size
+        if not (is_indexed and type.shape is None and 1 < len(contents) // size <= self.most_entries):
+            return None
+        index = Index(((offset.varying[0][0], 1),), offset.constant // size, 64)
+        entries = (int.from_bytes(contents[at : at + size], "little") for at in range(0, len(contents), size))
+        return looked_up(list(entries), index.term, type.element)
+
+    def store(self, address: Address, value: Value) -> None:
+        place, first = Place(address.root, address.offset.varying), address.offset.constant
+        for number in range(value.type.bits // 8):
+            self.written[place, first + number] = Byte(value, number)
+        if not self.is_under_a_branch:
+            self.touched[place].update(range(first, first + value.type.bits // 8))
+
+    def enter_branch(self) -> None:
+        self.written = self.written.new_child()
+
+    def leave_branch(self) -> ChainMap[tuple[Place, int], Byte]:
+        """Gives the memory as the branch has left it."""
+        arm, self.written = self.written, self.written.parents
+        return arm
+
+    def join(self, arms: list[ChainMap[tuple[Place, int], Byte]], choose: Callable[[list[Term], Type], Term]) -> None:
+        """Stores what either arm has stored. A byte that only one of them writes must have been written before."""
+        stores = {
+            (place, offset - byte.number, byte.value.type): None
+            for arm in arms
+            for (place, offset), byte in arm.maps[0].items()
+        }
+        for place, first, type in stores:
+            keys = [(place, offset) for offset in range(first, first + type.bits // 8)]
+            if not all(key in arm for arm in arms for key in keys):
+                raise Refused("it stores under a condition")
+            values = [concat(*(part(arm[key].value.term, 8 * arm[key].number, 8) for key in keys)) for arm in arms]
+            self.store(Address(place.root, Index(place.varying, first, 64)), Value(choose(values, type), type))
+
+
+def looked_up(entries: list[int], index: Term, element: Element) -> Term:
+    """To read past a table is undefined, so the high bits of the index do not count."""
+    bits = min((len(entries) - 1).bit_length(), index.bits)
+    padded = tuple(entries[at % len(entries)] for at in range(1 << bits))
+    return lanewise(Op(TABLE.name, (integer(bits),), integer(element.width), padded), part(index, 0, bits))

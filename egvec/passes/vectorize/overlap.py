@@ -1,0 +1,45 @@
+"""The test, before a vector loop, that what a trip writes is apart from all else that it touches."""
+
+from itertools import combinations
+
+from egvec.analysis.addresses import Addresses
+from egvec.ir.scalars import apply, both, compare
+from egvec.ir.terms import Term, const, walk
+from egvec.ir.vector_loop import AddressOf, Bytes
+from egvec.passes.vectorize.indices import Index
+from egvec.passes.vectorize.memory import Memory, Place, Refused
+
+_MOST_TESTS = 16
+
+
+def are_apart(memory: Memory, written: set[Place], trips: Term, addresses: Addresses) -> Term:
+    def may_overlap(a: Place, b: Place) -> bool:
+        return addresses.may_overlap(*(addresses.of(place.root).base.root for place in (a, b)))
+
+    pairs = [pair for pair in combinations(memory.touched, 2) if not written.isdisjoint(pair) and may_overlap(*pair)]
+    if len(pairs) > _MOST_TESTS:
+        raise Refused("too many of its pointers may overlap")
+    return both(*(_apart(a, b, memory, trips) for a, b in pairs))
+
+
+def _apart(a: Place, b: Place, memory: Memory, trips: Term) -> Term:
+    """Two places that move alike need only be apart within one trip, as the trips stay in order."""
+    linear = [_linear(place, memory) for place in (a, b)]
+    moves_alike = linear[0][1].plus(linear[1][1], -1) == Index.of_number(0, 64)
+    ranges = []
+    for place, (first, step) in zip((a, b), linear):
+        start = apply("addi", memory.sources.term(AddressOf(place.root)), first.term)
+        last = apply("addi", start, apply("muli", step.term, apply("subi", trips, const(1, 64))))
+        low, high = (start, start) if moves_alike else (apply("minui", start, last), apply("maxui", start, last))
+        offsets = memory.touched[place]
+        ranges.append((apply("addi", low, const(min(offsets), 64)), apply("addi", high, const(max(offsets) + 1, 64))))
+    (low, high), (other_low, other_high) = ranges
+    return apply("ori", compare("ule", high, other_low), compare("ule", other_high, low))
+
+
+def _linear(place: Place, memory: Memory) -> tuple[Index, Index]:
+    linear = place.index.by_trip()
+    read = (memory.sources[term.data] for each in linear or () for term in walk([each.term]) if term.kind == "input")
+    if not linear or any(isinstance(source, Bytes) for source in read):
+        raise Refused("its pointers may overlap, at addresses that are not known before it runs")
+    return linear

@@ -1,0 +1,94 @@
+"""The step of clang that compiles for a CPU.
+
+It first runs as it is, and leaves the IR that its vectorizers were given. Only if egvec improves a loop of that, it runs
+again on the new IR. So a file with nothing to gain has the stock object, in little more than the stock time.
+"""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import mkdtemp
+
+from egvec.frontend.llvm.module import NAME
+from egvec.frontend.llvm.prospects import promising_loops
+from egvec.tools.cc.clang_steps import ACTIONS, from_ir, keeping_lines, with_action
+from egvec.tools.cc.steps import Step, Steps, output_of, value_of, with_output
+from egvec.tools.cc.units import key_of
+
+_DUMPS = 18  # The first LLVM that dumps its IR into a folder.
+_LAST_SIMPLIFICATION = "rpo-function-attrs"
+# These count or check each access and each branch of the source, or bring passes of their own.
+_INSTRUMENTED = re.compile(
+    r"-f(sanitize|profile|coverage|xray|instrument|pass-plugin|embed-bitcode)(?!-compilation-dir)|-coverage|-aux-triple"
+)
+_FUNCTION = re.compile(rf"(?ms)^define [^@\n]*@({NAME})\(.*?^}}\n")
+
+
+def optimizes_for_a_cpu(step: Step, version: int) -> bool:
+    level = [word for word in step if re.fullmatch(r"-O\w*", word)][-1:]
+    is_optimized = level in (["-O2"], ["-O3"], ["-Ofast"]) and "-disable-llvm-passes" not in step
+    is_for_cpu = "-cc1" in step and value_of(step, "-triple").startswith(("x86_64", "aarch64-", "arm64"))
+    is_plain = step[-3] == "-x" and "-vectorize-loops" in step and not any(map(_INSTRUMENTED.match, step))
+    return is_for_cpu and is_optimized and is_plain and version >= _DUMPS and any(action in step for action in ACTIONS)
+
+
+class HostUnit:
+    name = "host code.ll"
+
+    def __init__(self, step: Step, later: Sequence[Step], steps: Steps, version: int) -> None:
+        self.steps, self.version, self.chip, self.output = (
+            steps,
+            version,
+            value_of(step, "-target-cpu"),
+            output_of(step),
+        )
+        folder, drafted = Path(mkdtemp(dir=steps.folder)), steps.drafting(step, later)
+        dump = ["-mllvm", f"-print-after={_LAST_SIMPLIFICATION}", "-mllvm", f"-ir-dump-directory={folder}"]
+        steps.run([*drafted[:-3], *keeping_lines(step), *dump, *drafted[-3:]])
+        self.back = from_ir(drafted)
+        self.whole = next((path.read_text(encoding="utf-8") for path in sorted(folder.iterdir())), "")
+        has_vectors = "+avx2" in self.whole or "+neon" in self.whole
+        self.promising = {
+            found[1] for found in _FUNCTION.finditer(self.whole) if has_vectors and promising_loops(found[0])
+        }
+
+    def key(self) -> str:
+        return key_of(self.steps, self.text().encode(), [self.back])
+
+    def text(self) -> str:
+        """With stubs for the other functions, which need not be read."""
+        return _FUNCTION.sub(
+            lambda found: (
+                found[0] if found[1] in self.promising else f"define void @{found[1]}() {{\n  unreachable\n}}\n"
+            ),
+            self.whole,
+        )
+
+    def _saved(self, text: str) -> Path:
+        if self.version < 22:
+            from egvec.frontend.llvm.spelling import for_llvm_21
+
+            text = for_llvm_21(text)
+        (path := Path(mkdtemp(dir=self.steps.folder), "host.ll")).write_text(text, encoding="utf-8")
+        return path
+
+    def compiled(self, text: str) -> tuple[str, str]:
+        """The optimized IR, and the assembly."""
+        step = [
+            word
+            for word in self.back
+            if not word.startswith(("-discard-value-names", "-flto", "-emit-llvm-uselists", "-fno-verbose-asm"))
+        ]
+        optimized, assembly = (source := self._saved(text)).with_suffix(".out.ll"), source.with_suffix(".s")
+        self.steps.execute([*with_output(with_action(step, "-emit-llvm"), optimized), "-w", str(source)])
+        as_read = ["-disable-llvm-passes", "-mllvm", "-x86-asm-syntax=att", "-w", str(optimized)]
+        self.steps.execute([*with_output(with_action(step, "-S"), assembly), *as_read])
+        return optimized.read_text(encoding="utf-8"), assembly.read_text(encoding="utf-8")
+
+    def finish(self, text: str) -> None:
+        """`text` has the new functions, and then what they need declared."""
+        if text:
+            new = {found[1]: found[0] for found in _FUNCTION.finditer(text)}
+            whole = _FUNCTION.sub(lambda found: new.get(found[1], found[0]), self.whole) + _FUNCTION.sub("", text)
+            self.steps.execute([*self.back, "-w", str(self._saved(whole))])
+        self.steps.credit(self.output)
