@@ -3,6 +3,7 @@
 The optimized IR tells how often each block runs, and the assembly names the blocks that its code comes from.
 """
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -12,11 +13,13 @@ from egvec.analysis.trips import trip_count
 from egvec.errors import ToolError
 from egvec.frontend.llvm.parsing import read_module
 from egvec.frontend.llvm.reader import KernelReader
+from egvec.graphs import postorder
 from egvec.ir.kernel import Kernel
 from egvec.ir.loops import Loop
 from egvec.target.model import Cost, Target
 from egvec.toolchain.records import Compiled
 
+_VECTORIZED = re.compile(r"%vector\.(ph|body|memcheck|scevcheck|main)")
 _BLOCK = re.compile(r"(?:\.?LBB\w+:|(?:#|//|;) %bb\.\d+:)(?:\s*(?:#|//|;) (%\S+))?")
 
 
@@ -48,7 +51,7 @@ def instructions_in(listing: str, backend: str) -> Iterator[tuple[str, list[str]
 
 
 def cost_of(code: Compiled, name: str, target: Target) -> Cost:
-    """A loop with no constant count is taken to run once, and a block under a condition half of the time."""
+    """A loop with no constant count is taken to run once. A branch goes each way as often, or else to vector code."""
     module = read_module("the optimized loop", code.optimized.encode())
     function = next((each for each in module.functions if each.name == name), None)
     if not function or name not in (listings := listings_in(code.assembly)):
@@ -67,12 +70,19 @@ def cost_of(code: Compiled, name: str, target: Target) -> Cost:
 
 def _shares(kernel: Kernel) -> dict[str, tuple[Loop | None, float]]:
     """Of each block, its innermost loop and how often it runs."""
-    found, sure = {}, {}
-    for block, loops in kernel.loops.items():
-        times = 1.0
-        for loop, inner in zip(loops, [*(each.first for each in loops[1:]), block]):
-            if loop not in sure:
-                sure[loop] = loop.every_iteration(edges[1]) if (edges := loop.edges()) else list(loop.body)
-            times *= (trip_count(loop) or 1) * (1 if inner in sure[loop] else 0.5)
-        found[block.source] = loops[-1] if loops else None, times
-    return found
+    order = postorder(kernel.body[0], lambda block: block.successors)[::-1]
+    chances = dict.fromkeys(order, 0.0) | {order[0]: 1.0}
+    for number, block in enumerate(order):
+        onward = [
+            after
+            for after in block.successors
+            if after not in order[: number + 1] and after.ops[0].name != "unreachable"
+        ]
+        ways = [after for after in onward if _VECTORIZED.match(after.source)] or onward
+        for after in ways:
+            chances[after] += chances[block] / len(ways)
+    trips = {loop: trip_count(loop) or 1 for loop in kernel.all_loops}
+    return {
+        block.source: (loops[-1] if loops else None, min(1, chances[block]) * math.prod(map(trips.__getitem__, loops)))
+        for block, loops in kernel.loops.items()
+    }

@@ -44,30 +44,43 @@ class Byte(NamedTuple):
     number: int
 
 
+class Arm(NamedTuple):
+    """The memory as one way of a branch has left it."""
+
+    written: ChainMap[tuple[Place, int], Byte]
+    sure: set[tuple[Place, int, bool]]
+
+
 class Memory:
     def __init__(self, sources: Sources, most_entries: int) -> None:
         """A constant table with no more entries than that is a function of its index, and is not loaded from."""
         self.sources, self.most_entries = sources, most_entries
         self.written = ChainMap[tuple[Place, int], Byte]()  # With a map for each branch that is being taken.
         self.loads: dict[Term, tuple[Place, int]] = {}
-        self.touched = defaultdict[Place, set[int]](set)  # The bytes that are sure to be accessed.
-        self.read = defaultdict[Place, set[int]](set)  # And to be loaded.
+        self._sure = [set[tuple[Place, int, bool]]()]  # The bytes that each branch loads, or else stores.
+        self._places: dict[Place, None] = {}  # In the order of their first accesses.
 
-    @property
-    def is_under_a_branch(self) -> bool:
-        return len(self.written.maps) > 1
+    def bytes_touched(self, only_loaded: bool = False) -> dict[Place, set[int]]:
+        """Those that are sure to be accessed."""
+        found = defaultdict[Place, set[int]](set, {place: set() for place in self._places})
+        for place, offset, is_load in self._sure[0]:
+            if is_load or not only_loaded:
+                found[place].add(offset)
+        return {place: offsets for place, offsets in found.items() if offsets}
+
+    def _touch(self, place: Place, offsets: range, is_load: bool) -> None:
+        self._places[place] = None
+        self._sure[-1].update((place, offset, is_load) for offset in offsets)
 
     def load(self, address: Address, type: Type) -> Term:
         place, first = Place(address.root, address.offset.varying), address.offset.constant
         offsets = range(first, first + type.bits // 8)
         if (pointee := address.root.pointee) and (entry := self._entry(pointee.contents, address.offset, type)):
             return entry
-        if not self.is_under_a_branch:
-            self.touched[place].update(offsets)
-            self.read[place].update(offsets)
+        self._touch(place, offsets, True)
         known = [self.written.get((place, offset)) for offset in offsets] if any(self.written.maps) else []
         if not any(known):
-            return self._loaded(place, first, type)
+            return _within(self._loaded(place, first, type), pointee.contents if pointee else b"")
         return concat(
             *(
                 part(byte.value.term, 8 * byte.number, 8) if byte else self._loaded(place, offset, Type(I8))
@@ -96,19 +109,20 @@ class Memory:
         place, first = Place(address.root, address.offset.varying), address.offset.constant
         for number in range(value.type.bits // 8):
             self.written[place, first + number] = Byte(value, number)
-        if not self.is_under_a_branch:
-            self.touched[place].update(range(first, first + value.type.bits // 8))
+        self._touch(place, range(first, first + value.type.bits // 8), False)
 
     def enter_branch(self) -> None:
         self.written = self.written.new_child()
+        self._sure.append(set())
 
-    def leave_branch(self) -> ChainMap[tuple[Place, int], Byte]:
-        """Gives the memory as the branch has left it."""
+    def leave_branch(self) -> Arm:
         arm, self.written = self.written, self.written.parents
-        return arm
+        return Arm(arm, self._sure.pop())
 
-    def join(self, arms: list[ChainMap[tuple[Place, int], Byte]], choose: Callable[[list[Term], Type], Term]) -> None:
+    def join(self, ways: list[Arm], choose: Callable[[list[Term], Type], Term]) -> None:
         """Stores what either arm has stored. A byte that only one of them writes must have been written before."""
+        self._sure[-1] |= set.intersection(*(way.sure for way in ways))
+        arms = [way.written for way in ways]
         stores = {
             (place, offset - byte.number, byte.value.type): None
             for arm in arms
@@ -120,6 +134,12 @@ class Memory:
                 raise Refused("it stores under a condition")
             values = [concat(*(part(arm[key].value.term, 8 * arm[key].number, 8) for key in keys)) for arm in arms]
             self.store(Address(place.root, Index(place.varying, first, 64)), Value(choose(values, type), type))
+
+
+def _within(loaded: Term, contents: bytes) -> Term:
+    """A byte of a constant has no bit above those that any byte there has."""
+    bits = max(contents, default=0xFF).bit_length()
+    return concat(part(loaded, 0, bits), const(0, 8 - bits)) if loaded.bits == 8 and 0 < bits < 8 else loaded
 
 
 def looked_up(entries: list[int], index: Term, element: Element) -> Term:

@@ -13,25 +13,26 @@ _MOST_TESTS = 16
 
 
 def are_apart(memory: Memory, written: set[Place], trips: Term, addresses: Addresses) -> Term:
+    touched = memory.bytes_touched()
+
     def may_overlap(a: Place, b: Place) -> bool:
         return addresses.may_overlap(*(addresses.of(place.root).base.root for place in (a, b)))
 
-    pairs = [pair for pair in combinations(memory.touched, 2) if not written.isdisjoint(pair) and may_overlap(*pair)]
+    pairs = [pair for pair in combinations(touched, 2) if not written.isdisjoint(pair) and may_overlap(*pair)]
     if len(pairs) > _MOST_TESTS:
         raise Refused("too many of its pointers may overlap")
-    return both(*(_apart(a, b, memory, trips) for a, b in pairs))
+    return both(*(_apart({place: touched[place] for place in pair}, memory, trips) for pair in pairs))
 
 
-def _apart(a: Place, b: Place, memory: Memory, trips: Term) -> Term:
+def _apart(pair: dict[Place, set[int]], memory: Memory, trips: Term) -> Term:
     """Two places that move alike need only be apart within one trip, as the trips stay in order."""
-    linear = [_linear(place, memory) for place in (a, b)]
+    linear = [_linear(place, memory) for place in pair]
     moves_alike = linear[0][1].plus(linear[1][1], -1) == Index.of_number(0, 64)
     ranges = []
-    for place, (first, step) in zip((a, b), linear):
+    for (place, offsets), (first, step) in zip(pair.items(), linear):
         start = apply("addi", memory.sources.term(AddressOf(place.root)), first.term)
         last = apply("addi", start, apply("muli", step.term, apply("subi", trips, const(1, 64))))
         low, high = (start, start) if moves_alike else (apply("minui", start, last), apply("maxui", start, last))
-        offsets = memory.touched[place]
         ranges.append((apply("addi", low, const(min(offsets), 64)), apply("addi", high, const(max(offsets) + 1, 64))))
     (low, high), (other_low, other_high) = ranges
     return apply("ori", compare("ule", high, other_low), compare("ule", other_high, low))

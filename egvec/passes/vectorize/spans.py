@@ -35,12 +35,15 @@ def _runs(offsets: Iterable[int], gap: int) -> Iterator[tuple[int, int]]:
 
 def loaded_spans(memory: Memory) -> dict[Term, Span]:
     """The one that holds each load. So a load under a condition stays among bytes that are sure to be accessed."""
+    loaded = memory.bytes_touched(only_loaded=True)
 
     def span(place: Place, start: int, stop: int) -> Span:
         is_local = bool(place.root.definer and place.root.definer.name == "alloca")
-        return Span(place, start, stop, is_local or not memory.read[place].issuperset(range(start, stop)))
+        return Span(place, start, stop, is_local or not loaded.get(place, set()).issuperset(range(start, stop)))
 
-    spans = {place: [span(place, *run) for run in _runs(own, MOST_SKIPPED)] for place, own in memory.touched.items()}
+    spans = {
+        place: [span(place, *run) for run in _runs(own, MOST_SKIPPED)] for place, own in memory.bytes_touched().items()
+    }
     found = {}
     for term, (place, offset) in memory.loads.items():
         holding = (each for each in spans.get(place, ()) if each.start <= offset <= each.stop - term.bits // 8)

@@ -5,7 +5,7 @@ what they store and carry on. Counters and addresses are no part of it. This is 
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -42,6 +42,7 @@ from egvec.passes.vectorize.spans import loaded_spans, stored_values
 
 _LONG_SUM = 8  # Bytes that are loaded for each result, from which on the results are taken to be sums.
 _MOST_IN_TURN = 8  # Rounds, where a float is carried through each in turn. More would only leave more to the old loop.
+_PIXEL, _MOST_RESULTS = 12, 256  # Up to so many results of a round may be channels, which a trip keeps apart.
 _SIDE_BY_SIDE = 4  # Carried floats, from which on they share a vector.
 
 
@@ -78,7 +79,7 @@ def _scratch(loop: Loop, one: Rounds) -> Iterator[Name]:
     loaded = {place.root for place, _ in memory.loads.values()}
     kept = (*map(one.executor.value, _live(loop)), *one.following.values())
     leaving = {value.root for value in kept if isinstance(value, Address)}
-    for root in dict.fromkeys(place.root for place in memory.touched):
+    for root in dict.fromkeys(place.root for place in memory.bytes_touched()):
         if root.definer and root.definer.name == "alloca":
             users = reachable(root.users, lambda op: op.results[0].users if op.stride else ())
             marks = {op for op in users if "@llvm.lifetime." in op.attributes.get("text", "")}
@@ -111,24 +112,31 @@ def _live(loop: Loop) -> list[Name]:
 
 
 def _rounds_in_a_trip(one: Rounds, scratch: Sequence[Name], known: int | None, size: int) -> int:
-    """Enough for the results to fill registers: as narrow lanes, or as words where each is a long sum."""
-    memory = one.executor.memory
-    loads = [term.bits // 8 for term in memory.loads]
-    stored = [value.type for _, _, value in stored_values(memory, scratch, size)]
-    results = sum(type.lanes for type in stored) or len(one.carried)
+    """Enough for like results to fill registers: as their narrowest lanes, or as words where each is a long sum."""
+    loads = [term.bits // 8 for term in one.executor.memory.loads]
+    stored = [value for _, _, value in stored_values(one.executor.memory, scratch, size)]
+    results = sum(type.lanes for _, type in stored) or len(one.carried)
     if not (loads and results):
         raise Refused("it has no data to work on")
-    if sum(loads) >= _LONG_SUM * results:
-        lanes = size // 4
-    else:
-        lanes = size // min([*loads, *(type.element.width // 8 for type in stored)]) * (1 if stored else 2)
-    count = lanes // math.gcd(lanes, results)
-    if sum(loads) >= _LONG_SUM * results and any(not is_integer(name) for name in one.carried):
+    widths, are_sums = [type.element.width // 8 for _, type in stored], sum(loads) >= _LONG_SUM * results
+    lanes = size // min([4, *widths] if are_sums else [*loads, *widths]) * (1 if stored or are_sums else 2)
+    alike = min(_kinds_of(stored).values()) if 1 < results <= _PIXEL and stored and not are_sums else results
+    count = min(lanes // math.gcd(lanes, alike), max(lanes // math.gcd(lanes, results), _MOST_RESULTS // results))
+    if are_sums and not all(map(is_integer, one.carried)):
         count = min(count, _MOST_IN_TURN)
     most = MOST_STEPS // one.executor.steps
     if known is not None and known <= min(most, 2 * count):
         return known
     return 1 << min(count, most, known or count).bit_length() - 1
+
+
+def _kinds_of(values: Sequence[Value]) -> Counter[int]:
+    """How many lanes are computed in each way."""
+    lanes, kinds, numbers = [lane for term, type in values for lane in split_bits(term, type.element.width)], {}, {}
+    for term in walk(lanes):
+        kind = (term.data, *(kinds[arg] for arg in term.args)) if term.kind != "input" else ()
+        kinds[term] = numbers.setdefault(kind, len(numbers))
+    return Counter(kinds[lane] for lane in lanes)
 
 
 class _Wiring:
@@ -152,7 +160,7 @@ class _Wiring:
         for term, span in loaded_spans(memory).items():
             whole = Bytes(span.place.pointer, span.start, Type(I8, (span.stop - span.start,)), span.has_gaps)
             self.views[term] = whole, 8 * (memory.loads[term][1] - span.start)
-        places = {place for place in memory.touched if place.root not in self.scratch}
+        places = {place for place in memory.bytes_touched() if place.root not in self.scratch}
         if any(self._is_carried(term) for place in places for term in walk([place.index.term])):
             raise Refused("an address depends on the rounds before")
         is_safe = are_apart(memory, {place for place, _ in memory.written}, trips, addresses)

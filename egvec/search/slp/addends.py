@@ -13,6 +13,7 @@ from egvec.search.slp import scalars
 from egvec.search.slp.packer import Lanes
 from egvec.search.slp.scalars import Scalar, addends, constant
 
+_HALF = 128
 _LONG = 4  # Terms of a sum, from which on a product with it is multiplied out.
 
 
@@ -99,12 +100,31 @@ def classes_of(lanes: Lanes) -> list[Rows]:
     for at, own in enumerate(products):
         shared = Counter(x for each in own if len(each.inner) > 2 for x in each.inner)
         for factor, outer, inner in own:
-            factors = sorted(inner, key=lambda x: shared[x])
+            factors = _with_sign_joined(sorted(inner, key=lambda x: shared[x]))
             x, y = sorted([*factors, constant(1 if outer else factor)][:2], key=rank)
             scale = reduce(scalars.product, (*outer, *factors[2:]), constant(factor if outer or factors[1:] else 1))
             kind = x.low, x.high, y.kind == "const" or (y.low, y.high), scale is constant(1)
             classes[kind][at].append(Addend(x, y, scale))
     return list(classes.values())
+
+
+def _with_sign_joined(factors: list[Scalar]) -> list[Scalar]:
+    """Of three factors, the two narrowest become one if that is still a byte."""
+    first, second, *rest = sorted(factors, key=lambda x: x.high - x.low) if factors[2:] else (None, None)
+    if first and second and first.width <= 2 and (joined := scalars.product(first, second)).width <= 8:
+        return [joined, *(x for x in factors if x in rest)]
+    return factors
+
+
+def _evened(row: list[Addend]) -> list[Addend]:
+    """Three weighted bytes take two pairs. With the greatest weight split between them, neither is above 128."""
+    if len(row) != 3 or any(each.y.kind != "const" or each.y.low < 0 for each in row):
+        return row
+    first, last, greatest = sorted(row, key=lambda each: each.y.low)
+    share = min(_HALF - first.y.low, _HALF - 1, greatest.y.low)
+    if sum(each.y.low for each in row) > 2 * _HALF or greatest.y.low + first.y.low <= _HALF:
+        return row
+    return [first, greatest._replace(y=constant(share)), last, greatest._replace(y=constant(greatest.y.low - share))]
 
 
 def orderings(classes: Sequence[Rows]) -> Iterator[list[Rows]]:
@@ -115,6 +135,8 @@ def orderings(classes: Sequence[Rows]) -> Iterator[list[Rows]]:
     )
     found = [[[sorted(row, key=key) for row in rows] for rows in classes] for key in keys]
     yield found[0]
+    if (evened := [list(map(_evened, rows)) for rows in found[0]]) != found[0]:
+        yield evened
     if _is_interleaved(found[0]):
         yield found[1]
 

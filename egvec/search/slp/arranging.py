@@ -11,7 +11,7 @@ from egvec.search.slp.scalars import Scalar
 from egvec.search.slp.wiring import is_wiring
 from egvec.target.simd import CHUNK
 
-_MOST_CLASSES = 8
+_MOST_CLASSES = 4
 
 
 def _from_groups(

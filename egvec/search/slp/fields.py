@@ -149,15 +149,15 @@ class Placer:
         common = next(iter(amounts.values()))
         shifts = [amounts.get(lane, common) for lane in range(self.size // unit)]
 
-        def lands(place: int) -> int:
-            lane, amount = place // unit, shifts[place // unit]
-            return (0xFF << place % unit * 8 << width >> width + amount & ones(width)) << lane * width
+        # What the shift would bring into the bits that must be zero.
+        lanes = ((zeros >> lane * width & ones(width)) << width + by >> width for lane, by in enumerate(shifts))
+        feared = sum((bits & ones(width)) << lane * width for lane, bits in enumerate(lanes))
 
         def shifted(bytes: list[Byte | None]) -> Register:
             name = "shli" if min(shifts) < 0 else "shrui"
             return self.registers.shifted(name, width, self.mover.move(tuple(bytes)), list(map(abs, shifts)))
 
-        in_the_way = {place for place in range(self.size) if lands(place) & zeros} if zeros else ()
+        in_the_way = {place for place, bits in enumerate(feared.to_bytes(self.size, "little")) if bits}
         if not in_the_way:
             return shifted(wanted)
         masked = self.registers.logic("andi", shifted(wanted), _mask_of(layer))

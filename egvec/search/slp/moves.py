@@ -5,8 +5,9 @@ which LLVM picks the instructions.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import zip_longest
 
 from egvec.ir.terms import Op
 from egvec.ir.types import integer
@@ -17,8 +18,20 @@ Origin = int | Register  # The number of an input, or a register.
 Byte = tuple[Origin, int]
 Wanted = tuple[Byte | None, ...]  # None where any byte will do.
 ZERO: Byte = (-1, 0)
+_Window = tuple[int, int, int]  # An input, a first byte and a length.
+_FEW_WINDOWS = 4
 _CHUNK = CHUNK // 8
 _UNITS = (16, 8, 4, 2, 1)
+
+
+def _taken(wanted: Wanted) -> list[tuple[int, Byte]]:
+    """The bytes that come from somewhere, with their places."""
+    return [(place, byte) for place, byte in enumerate(wanted) if byte and byte is not ZERO]
+
+
+def _replaced(wanted: Wanted, change: Callable[[int, Byte], Byte | None]) -> Wanted:
+    """With each of those changed."""
+    return tuple([change(place, byte) if byte and byte is not ZERO else byte for place, byte in enumerate(wanted)])
 
 
 def _unit_of(wanted: Wanted) -> int:
@@ -71,7 +84,7 @@ def _patterns(size: int) -> list[tuple[str, int, tuple[int, ...]]]:
     ]
 
 
-def _least(options: Iterator[Register | None]) -> Register:
+def _least(options: Iterable[Register | None]) -> Register:
     return min(filter(None, options), key=lambda register: cost_of([register]))
 
 
@@ -80,6 +93,10 @@ class Mover:
         self.registers, self.size = registers, registers.size
         self._shuffles = [each for each in registers.simd.lookups if registers.has(each.name) and each.registers <= 2]
         self._known: dict[Wanted, Register] = {}
+
+    @property
+    def work(self) -> int:
+        return len(self._known) * self.size
 
     def move(self, wanted: Wanted) -> Register:
         if (found := self._known.get(wanted)) is None:
@@ -120,7 +137,7 @@ class Mover:
         single = self._in_one_step(wanted, sources)
         if single and (single in sources or single.cost <= self.registers.price("extui")):
             return single
-        return _least(iter([single, *self._in_steps(wanted, sources, bool(single))]))
+        return _least([single, *self._in_steps(wanted, sources, bool(single))])
 
     def _in_steps(self, wanted: Wanted, sources: list[Register], has_one: bool) -> Iterator[Register | None]:
         has_zeros = ZERO in wanted
@@ -133,11 +150,17 @@ class Mover:
             )
         if has_one:
             return
-        if any(byte and byte is not ZERO and byte[1] // _CHUNK != place // _CHUNK for place, byte in enumerate(wanted)):
-            if _unit_of(wanted) < _CHUNK:
-                yield self._by_chunks(wanted)
-        if len(sources) > 1:
-            yield from self._merged(wanted, set(sources[: len(sources) // 2]))
+        crosses = any(byte[1] // _CHUNK != place // _CHUNK for place, byte in _taken(wanted))
+        if crosses and not self._can_permute(_unit_of(wanted)):
+            yield self._by_chunks(wanted)
+        elif len(sources) > 1:
+            yield self._merged(wanted, sources, by_zeros=has_zeros or not self._can_permute(_unit_of(wanted)))
+            if not crosses and _unit_of(wanted) > 1 and len(sources) == 2 and not has_zeros:
+                yield self._merged(wanted, sources, by_zeros=True)
+
+    def _can_permute(self, unit: int) -> bool:
+        """Whether lanes of so many bytes can go anywhere in a register."""
+        return unit == _CHUNK or any(each.width <= 8 * unit and not each.by_chunks for each in self._shuffles)
 
     def _in_one_step(self, wanted: Wanted, sources: list[Register]) -> Register | None:
         registers, size, has_zeros = self.registers, self.size, ZERO in wanted
@@ -173,86 +196,59 @@ class Mover:
         cost, unit, chosen = min(options, key=lambda option: option[0])
         return registers.moved(args, _completed(chosen, unit), unit, cost)
 
-    def _merged(self, wanted: Wanted, first: set[Register]) -> Iterator[Register]:
+    def _merged(self, wanted: Wanted, sources: list[Register], by_zeros: bool) -> Register:
         """Each half of the sources is put in place. The two are blended, or else have zeros and are joined."""
-        sides = [byte and byte is not ZERO and byte[0] in first for byte in wanted]
-        for filler in (None, ZERO):
-            halves = [
-                self.move(
-                    tuple(
-                        byte if not byte or byte is ZERO or own == side else filler for byte, own in zip(wanted, sides)
-                    )
-                )
-                for side in (True, False)
-            ]
-            if filler:
-                yield self.registers.logic("ori", *halves)
-            elif ZERO not in wanted:
-                yield self.move(
-                    tuple(byte and (halves[not own], place) for place, (byte, own) in enumerate(zip(wanted, sides)))
-                )
+        first, filler = set(sources[: len(sources) // 2]), ZERO if by_zeros else None
+        halves = [
+            self.move(_replaced(wanted, lambda _, byte: byte if (byte[0] in first) == side else filler))  # noqa: B023
+            for side in (True, False)
+        ]
+        if by_zeros:
+            return self.registers.logic("ori", *halves)
+        return self.move(_replaced(wanted, lambda place, byte: (halves[byte[0] not in first], place)))
 
     def _by_chunks(self, wanted: Wanted) -> Register:
         """First whole chunks come to where their bytes are wanted, as most shuffles cannot leave a chunk."""
-        needed = [
-            dict.fromkeys(
-                (byte[0], byte[1] // _CHUNK) for byte in wanted[start : start + _CHUNK] if byte and byte is not ZERO
-            )
-            for start in range(0, self.size, _CHUNK)
-        ]
-        lists = [sorted(own, key=lambda each: each[1] != chunk) for chunk, own in enumerate(needed)]
+        needed = [list[Byte]() for _ in range(self.size // _CHUNK)]
+        for chunk, own in dict.fromkeys(
+            (place // _CHUNK, (byte[0], byte[1] // _CHUNK)) for place, byte in _taken(wanted)
+        ):
+            needed[chunk].insert(0 if own[1] == chunk else len(needed[chunk]), own)
         holders = {}
-        for turn in range(max(map(len, lists))):
-            taken = [own[turn] if turn < len(own) else None for own in lists]
-            held = self.move(
-                tuple(each and (each[0], each[1] * _CHUNK + byte) for each in taken for byte in range(_CHUNK))
-            )
-            holders |= dict.fromkeys(enumerate(taken), held)
-        return self.move(
-            tuple(
-                byte
-                if not byte or byte is ZERO
-                else (holders[place // _CHUNK, (byte[0], byte[1] // _CHUNK)], place - place % _CHUNK + byte[1] % _CHUNK)
-                for place, byte in enumerate(wanted)
-            )
-        )
+        for turn in zip_longest(*needed):
+            held = self.move(tuple(own and (own[0], own[1] * _CHUNK + byte) for own in turn for byte in range(_CHUNK)))
+            holders |= dict.fromkeys(enumerate(turn), held)
+
+        def held_in(place: int, byte: Byte) -> Byte:
+            return holders[place // _CHUNK, (byte[0], byte[1] // _CHUNK)], place - place % _CHUNK + byte[1] % _CHUNK
+
+        return self.move(_replaced(wanted, held_in))
 
     def _loaded(self, wanted: Wanted) -> Register:
-        whole = self._through_windows(wanted, self.size)
-        if whole.kind == "load" or not whole.varies:
-            return whole
-        others = [*self._extensions(wanted), self._inserted(wanted)]
-        return _least(iter([whole, *others, self._through_windows(wanted, _CHUNK) if self.size > _CHUNK else None]))
+        windows, options = self._windows(wanted), list[Register | None]()
+        if len(windows) <= _FEW_WINDOWS or self.size == _CHUNK:
+            options.append(whole := self._through(wanted, [windows]))
+            if whole.kind == "load" or not whole.varies:
+                return whole
+        if self.size > _CHUNK:
+            starts = range(0, self.size, _CHUNK)
+            options.append(self._through(wanted, [self._windows(wanted[at : at + _CHUNK]) for at in starts]))
+        return _least([*options, *self._extensions(wanted), self._inserted(wanted)])
 
-    def _through_windows(self, wanted: Wanted, size: int) -> Register:
-        """Each `size` bytes of the register get their own windows on memory. One that is shorter is repeated."""
-        parts = [self._windows(wanted[start : start + size]) for start in range(0, self.size, size)]
-        found: dict[tuple[int, Byte], Byte] = {}
-        for turn in range(max(map(len, parts))):
-            windows = [own[turn] if turn < len(own) else None for own in parts]
-            held = self._holding([each or next(filter(None, windows)) for each in windows], size)
-            for part, (input, start, length) in ((part, each) for part, each in enumerate(windows) if each):
-                found = {(part, (input, start + byte)): (held, part * size + byte) for byte in range(length)} | found
+    def _through(self, wanted: Wanted, parts: list[list[_Window]]) -> Register:
+        """Each part of the register has its own windows on memory. One that is shorter than the part is repeated."""
+        size = self.size // len(parts)
+        held = [self._holding([own or next(filter(None, turn)) for own in turn], size) for turn in zip_longest(*parts)]
 
-        def nearest(place: int, byte: Byte) -> Byte:
-            """Of the copies of a window."""
-            held, at = found[place // size, byte]
-            period = next(
-                length
-                for input, start, length in parts[place // size]
-                if input == byte[0] and 0 <= byte[1] - start < length
-            )
-            return held, at + (place % size - place % period)
+        def nearest_copy(place: int, byte: Byte) -> Byte:
+            for register, (input, start, length) in zip(held, parts[place // size]):
+                if input == byte[0] and 0 <= byte[1] - start < length:
+                    return register, place - place % length + byte[1] - start
+            return byte
 
-        return self.move(
-            tuple(
-                nearest(place, byte) if byte and byte is not ZERO and isinstance(byte[0], int) else byte
-                for place, byte in enumerate(wanted)
-            )
-        )
+        return self.move(_replaced(wanted, nearest_copy))
 
-    def _windows(self, wanted: Wanted) -> list[tuple[int, int, int]]:
-        """Each is an input, a first byte and a length."""
+    def _windows(self, wanted: Wanted) -> list[_Window]:
         needed, windows = defaultdict[int, dict[int, int]](dict), []
         for place, byte in enumerate(wanted):
             if byte and byte is not ZERO and isinstance(byte[0], int):
@@ -271,7 +267,7 @@ class Mover:
                     windows.append((input, min(offset - (offset - first) % length, end - length), length))
         return windows
 
-    def _holding(self, windows: list[tuple[int, int, int]], size: int) -> Register:
+    def _holding(self, windows: list[_Window], size: int) -> Register:
         """A load can repeat four bytes or more by itself, and it can blend a chunk in."""
         registers = self.registers
         loads = [registers.load(*window) for window in windows]

@@ -18,7 +18,7 @@ Lanes = tuple[Scalar | None, ...]  # None where any value will do.
 # The last argument has the bits of a lane that are wanted. The others may come out as anything.
 Tactic = Callable[["Packer", Lanes, int, int], Iterable[Vector | None]]
 WIDTHS = (8, 16, 32, 64)
-_MOST_WORK = 250_000  # Lanes that are asked for, in all.
+_THOROUGH_WORK, _MOST_WORK = 300_000, 900_000  # Past the first, the first tactic that has an answer is taken.
 
 
 class GivenUp(Exception):
@@ -29,9 +29,14 @@ class Packer:
     def __init__(self, registers: Registers, at_width: Sequence[Tactic], by_others: Sequence[Tactic]) -> None:
         """The tactics `at_width` do the last op on the very lanes. The others move them or change their width."""
         self.registers, self.mover = registers, Mover(registers)
-        self.placer, self.work, self.depth = Placer(self.mover), 0, 0
+        self.placer, self._lanes, self.depth = Placer(self.mover), 0, 0
         self._at_width, self._by_others = at_width, by_others
         self._known: dict[tuple[bool, Lanes, int, int], Vector | None] = {}
+
+    @property
+    def work(self) -> int:
+        """The lanes that have been asked for, and the bytes that have been moved."""
+        return self._lanes + self.mover.work
 
     def count(self, width: int) -> int:
         """The lanes of a register."""
@@ -47,13 +52,13 @@ class Packer:
         lanes, wanted = self.padded(given, width), ones(width) & (-1 if wanted is None else wanted)
         if (key := (is_free, lanes, width, wanted)) not in self._known:
             self._known[key] = None  # A tactic that leads back here finds nothing.
-            self.work += len(lanes)
+            self._lanes, self.depth = self._lanes + len(lanes), self.depth + 1
             if self.work > _MOST_WORK:
                 raise GivenUp
-            self.depth += 1
             options = [self.at_width(lanes, width, wanted)] if is_free else []
             for tactic in (self._by_others if is_free else self._at_width) if any(lanes) or not is_free else ():
-                options += tactic(self, lanes, width, wanted)
+                if self.work < _THOROUGH_WORK or not any(options):
+                    options += tactic(self, lanes, width, wanted)
             self._known[key], self.depth = cheapest(options), self.depth - 1
         return self._known[key]
 
@@ -97,10 +102,14 @@ def mapped(function: Callable[[Scalar], Scalar], lanes: Lanes) -> Lanes:
     return tuple([lane and function(lane) for lane in lanes])
 
 
+def bounds_of(lanes: Iterable[Scalar | None]) -> tuple[int, int]:
+    known = [lane for lane in lanes if lane]
+    return min([lane.low for lane in known], default=0), max([lane.high for lane in known], default=0)
+
+
 def signedness(lanes: Iterable[Scalar | None], width: int, first: bool = False) -> bool | None:
     """Whether lanes of that width hold them as signed numbers or as unsigned ones. None if they do not hold them."""
-    known = [lane for lane in lanes if lane]
-    bounds = min([lane.low for lane in known], default=0), max([lane.high for lane in known], default=0)
+    bounds = bounds_of(lanes)
     return next((is_signed for is_signed in (first, not first) if fits(bounds, width, is_signed)), None)
 
 

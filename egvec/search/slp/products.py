@@ -10,6 +10,8 @@ from egvec.search.slp.packer import Lanes, Packer, low_bits, mapped, operands, p
 from egvec.search.slp.registers import Register, Vector
 from egvec.search.slp.scalars import Scalar, addends, constant
 
+_FEW_STEPS = 3
+
 
 def multiplied(packer: Packer, a: Lanes, b: Lanes, width: int, wanted: int) -> Vector | None:
     op, half, registers = op_on("muli", integer(width)), width // 2, packer.registers
@@ -34,14 +36,30 @@ def multiplied(packer: Packer, a: Lanes, b: Lanes, width: int, wanted: int) -> V
 
 
 def products(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[Vector | None]:
-    if kind_of(lanes) == "product":
-        yield multiplied(packer, operands(lanes, 0), operands(lanes, 1), width, wanted)
+    if kind_of(lanes) != "product":
+        return
+    yield multiplied(packer, operands(lanes, 0), operands(lanes, 1), width, wanted)
+    choices = [lane and _as_choice(lane) for lane in lanes]
+    if all(choice for choice, lane in zip(choices, lanes) if lane):
+        yield packer.at_width(choices, width, wanted)
+
+
+def _as_choice(product: Scalar) -> Scalar | None:
+    """Where a factor is a function of one bit, such as a sign."""
+    for factor, other in (product.args, product.args[::-1]):
+        if factor.truth and len(factor.truth.bits) == 1:
+            otherwise, then = (scalars.linear([(entry, other)]) for entry in factor.truth.values.entries)
+            return scalars.select(scalars.field(factor.truth.bits), then, otherwise)
+    return None
 
 
 def high_products(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[Vector | None]:
     """A shift of what does not fit the lanes. What is left of it once the low half is gone may well fit."""
     if kind_of(lanes) != "shift" or signedness(operands(lanes, 0), width) is not None:
         return
+    steps = [lane and _as_steps(lane) for lane in lanes]
+    if all(own for own, lane in zip(steps, lanes) if lane):
+        yield packer.at_width(steps, width, wanted)
     if min(lane.data for lane in present(lanes)) > width:
         yield packer.at_width(mapped(lambda lane: _high_half_first(lane, width), lanes), width, wanted)
         return
@@ -51,6 +69,16 @@ def high_products(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iter
         name = packer.registers.simd.high_products.get((width, signedness(a + b, width)), "")  # type: ignore[arg-type]
         if packer.registers.has(name):
             yield each(packer, op_on(name), packer.vector(a, width), packer.vector(b, width))
+
+
+def _as_steps(lane: Scalar) -> Scalar | None:
+    """`3 * x >> 8` of a byte is `(x > 85) + (x > 170)`."""
+    terms, rest = addends(lane.args[0])
+    if len(terms) != 1 or terms[0][0] < 1 or lane.high - lane.low > _FEW_STEPS:
+        return None
+    [(factor, x)] = terms
+    limits = (((level << lane.data) - rest - 1) // factor for level in range(lane.low + 1, lane.high + 1))
+    return scalars.linear(((1, scalars.less(constant(limit), x)) for limit in limits), lane.low)
 
 
 def _high_half_first(lane: Scalar, width: int) -> Scalar:

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import TypeVar
 
 from egvec.ir.types import ones
 from egvec.search.slp import scalars
@@ -12,6 +14,7 @@ from egvec.search.slp.registers import Register, Vector
 from egvec.search.slp.scalars import Scalar, addends, constant
 from egvec.search.slp.wiring import is_wiring
 
+T = TypeVar("T")
 _MOST_COLUMNS = 9  # A longer sum is a reduction.
 Term = tuple[int, Scalar]
 
@@ -39,18 +42,25 @@ class Total:
         is_needed = any(value and value & ones(self.width) for value in values)
         return self.add(self.packer.constants(values, self.width)) if is_needed else self
 
+    def with_columns(self, vector: Vector, count: int) -> "Total":
+        return reduce(Total.add, columns_of(vector, count), self)
+
+    @property
+    def negated(self) -> "Total":
+        return Total(self.packer, self.width, self.minus, self.plus)
+
     @property
     def vector(self) -> Vector:
         zeros = (self.packer.registers.constant(0),) * len(self.minus)
         return self._joined("subi", self.plus or zeros, self.minus)
 
 
-def in_columns(packer: Packer, rows: Sequence[Sequence[object]], width: int, group: int = 1) -> tuple[list, int]:  # type: ignore[type-arg]
+def in_columns(packer: Packer, rows: Sequence[Sequence[T]], width: int, group: int = 1) -> tuple[list[T | None], int]:
     """All columns as one vector, so that they can share work. A register's columns follow one another in it.
 
     Each lane of a column is `group` narrow ones. Gives their items, and the number of columns.
     """
-    count, flat = -(-max(map(len, rows)) // group), list[object]()
+    count, flat = -(-max(map(len, rows)) // group), list[T | None]()
     for own in packer.by_register([*rows, *[()] * (-len(rows) % packer.count(width))], width):
         padded = [[*row, *[None] * (count * group - len(row))] for row in own]
         flat += [

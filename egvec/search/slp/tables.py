@@ -10,7 +10,7 @@ from egvec.search.slp import scalars
 from egvec.search.slp.lanewise import lanewise
 from egvec.search.slp.packer import Lanes, Packer, mapped, present
 from egvec.search.slp.registers import Vector
-from egvec.search.slp.scalars import Scalar, constant, shift, wiring, wrap
+from egvec.search.slp.scalars import Scalar, addends, constant, shift, wiring, wrap
 from egvec.search.slp.sums import added
 from egvec.target.simd import CHUNK, Lookup
 
@@ -27,7 +27,10 @@ def has_one_table(lanes: Lanes) -> bool:
     first, *rest = present(lanes)
     if first.kind == "table":
         return all(lane.kind == "table" and lane.data == first.data for lane in rest)
-    is_simple = wiring(first, 1) or (first.kind == "sum" and first.data[0] == (1,) and first.args[0].kind == "field")
+    is_simple = wiring(first, 1) or (
+        first.kind == "sum"
+        and all(abs(factor).bit_count() == 1 and y.kind == "field" for factor, y in addends(first)[0])
+    )
     return bool(
         first.truth
         and not is_simple
@@ -85,7 +88,6 @@ def _nearly_linear(entries: tuple[int, ...], width: int, most: int) -> Callable[
     weights = [
         usual(entries[at | 1 << bit] - entries[at] for at in indices if not at >> bit & 1) for bit in range(bits)
     ]
-    halves = [entries[: len(entries) // 2], entries[len(entries) // 2 :]]
     for own in (weights, [*[0] * (bits - 1), weights[-1]]):  # Or else only the top bit, which may be a sign.
         errors = [entries[at] - sum(weight for bit, weight in enumerate(own) if at >> bit & 1) for at in indices]
         rest = usual(iter(errors))

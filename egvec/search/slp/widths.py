@@ -8,10 +8,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from egvec.ir.types import ones
+from egvec.ir.ops import op_on
+from egvec.ir.types import integer, ones
 from egvec.search.slp import scalars
 from egvec.search.slp.fields import Run
-from egvec.search.slp.lanewise import kind_of
+from egvec.search.slp.lanewise import each, kind_of
 from egvec.search.slp.moves import ZERO, Byte
 from egvec.search.slp.packer import WIDTHS, Lanes, Packer, mapped, operands, present, signedness
 from egvec.search.slp.registers import Vector
@@ -171,6 +172,10 @@ def narrowed(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[
                 found = packer.at_width(_taken(lanes, _inverse(order)), wide, wanted)
                 yield _truncated(packer, found, lanes, order, 0, wide, width, wanted)
                 has_any |= bool(found)
+                if found and is_signed is None and order in every[:2] and wide < 64:
+                    masks = packer.constants([ones(width)] * len(found) * packer.count(wide), wide)
+                    masked = each(packer, op_on("andi", integer(wide)), found, masks)
+                    yield _packed(packer, masked, lanes, order, wide, width, False)
         if has_any and (bare == lanes or wide == 32):
             break
 
