@@ -71,10 +71,11 @@ class Packed:
 
 
 def solve_trip(problem: TripProblem) -> Packed:
+    from egvec.search.island import forms_by_rules
     from egvec.search.slp.pack import pack
 
     program = decode(problem.program)
-    found = pack(program, problem.target, problem.roles)
+    found = pack(program, problem.target, problem.roles, partial(forms_by_rules, problem.target, problem.rules))
     if not found or found.cost > problem.most or not (written := _written(found.outputs, program, problem)):
         return Packed()
     verdict = _verdict(program, *written, problem)

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -109,6 +109,15 @@ def new_runner(query: Query) -> Iterator[Runner]:
     rules = _equalities(query.rules)
     with new_egraph(rules, _input_facts(query)) as egraph:
         yield Runner(egraph, rules, partial(_may_use, query.target))
+
+
+@lru_cache(maxsize=1 << 8)
+def forms_by_rules(target: Target, rules: tuple[Rule, ...], program: Program, known: tuple[Known, ...]) -> list[Term]:
+    """The cheapest that the rules alone make of a program with one result."""
+    with new_runner(Query(program, target, 1, lambda *_: False, rules=rules, known=dict(enumerate(known)))) as runner:
+        roots = runner.egraph.add(tuple(program.roots), "")
+        runner.run(lambda: ())
+        return [form[0] for form in Extractor(runner, roots, target, ()).cheapest() if not _has_idiom(form, target)]
 
 
 def load_rules() -> None:

@@ -9,6 +9,8 @@ _ONLY_READING = re.compile(r"cmp.|test.|i?(mul|div).|push.|call.|j\w+|bt.|v?u?co
 def opcodes_of(opcode: str, operands: str) -> list[str]:
     """Those on 512 bits end in ".z"."""
     size = ".z" if "zmm" in operands else ""
+    if re.match("vph(add|sub)", opcode):  # It is two shuffles and an add.
+        return ["vpshufd", "vpshufd", "vpaddd"]
     if opcode.startswith(("nop", "lea", "prefetch")) or "(" not in operands:
         is_copy = opcode.startswith(("vmovdq", "vmovap", "vmovup")) and "{" not in operands
         return ["copy" if is_copy else opcode + size]

@@ -5,7 +5,7 @@ the bytes that the old loop did not load. LLVM could not fold other loads into b
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,7 +16,9 @@ from egvec.frontend.llvm.constants import spelled_constant, spelled_type
 from egvec.frontend.llvm.instructions import as_instruction
 from egvec.frontend.llvm.module import Function, Statement, renamed
 from egvec.frontend.llvm.reader import incoming
-from egvec.ir.kernel import Name
+from egvec.graphs import postorder
+from egvec.ir.dataflow import type_of
+from egvec.ir.kernel import Name, Operation
 from egvec.ir.ops import expanded, makes_poison
 from egvec.ir.program import Value
 from egvec.ir.scalars import both, compare
@@ -126,14 +128,21 @@ class _Writer:
         def spelled(name: Name) -> str:
             return spelled_constant(*name.literal) if name.literal else names.get(name) or self.source(given[name])
 
-        yield from ((number, spelled(name)) for number, name in enumerate(outputs) if name.literal or name in given)
-        for op in (op for op in ops if not op.is_literal):
-            [result], (code, declaration) = op.results, as_instruction(op, spelled)
-            type = spelled_type(type_of_source(result))
-            self.declarations[declaration], names[result] = None, self.emit(code, type)
-            if any(term.kind == "lanewise" and makes_poison(term.data, term.args) for term in op.terms):
-                names[result] = self.emit(f"freeze {type} {names[result]}", type)
-            yield from ((number, names[result]) for number, name in enumerate(outputs) if name is result)
+        def missing(name: Name) -> list[Name]:
+            operands = name.definer.operands[::-1] if name not in given and name.definer else []
+            return [each for each in operands if not (each.literal or each in given or each in names)]
+
+        for number, output in enumerate(outputs):
+            for name in () if output.literal or output in given or output in names else postorder(output, missing):
+                assert name.definer
+                names[name] = self._op(name.definer, spelled)
+            yield number, spelled(output)
+
+    def _op(self, op: Operation, spelled: Callable[[Name], str]) -> str:
+        (code, declaration), type = as_instruction(op, spelled), spelled_type(type_of(op.results[0]))
+        self.declarations[declaration], result = None, self.emit(code, type)
+        may_be_poison = any(term.kind == "lanewise" and makes_poison(term.data, term.args) for term in op.terms)
+        return self.emit(f"freeze {type} {result}", type) if may_be_poison else result
 
     def written(self, body: Form, inputs: Sequence[Source]) -> Written:
         plan, header = self.plan, self.plan.loop.first.source

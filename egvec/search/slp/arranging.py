@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
+from egvec.ir.wires import Wires
 from egvec.search.slp.lanewise import kind_of
 from egvec.search.slp.moves import Byte
 from egvec.search.slp.packer import Lanes, Packer, present
@@ -27,7 +28,13 @@ def _from_groups(
 
 def _is_plain(lanes: Lanes, width: int) -> bool:
     """Whether a move from memory is all that they need."""
-    return all(lane.kind == "const" or (lane.kind == "field" and lane.width == width) for lane in present(lanes))
+    return all(
+        lane.kind == "const" or (lane.kind == "field" and _is_whole(lane.data[0], width)) for lane in present(lanes)
+    )
+
+
+def _is_whole(wires: Wires, width: int) -> bool:
+    return not wires[0] % 16 and wires == tuple(range(wires[0], wires[-1] + 1, 2)) and len(wires) == width
 
 
 def once_each(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[Vector | None]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from egvec.ir.program import Program, Value
@@ -17,6 +18,7 @@ from egvec.search.slp.products import high_products, products
 from egvec.search.slp.reading import lanes_of_outputs
 from egvec.search.slp.reductions import reduced, total_of
 from egvec.search.slp.registers import Register, Registers, cost_of
+from egvec.search.slp.rewriting import Rewriter, rewritten
 from egvec.search.slp.scalars import Scalar
 from egvec.search.slp.sums import sums
 from egvec.search.slp.tables import tabulated
@@ -24,7 +26,7 @@ from egvec.search.slp.widths import from_halves, narrowed, widened
 from egvec.search.slp.wiring import wired
 from egvec.target.model import Target
 
-_AT_WIDTH = (wired, lanewise, products, high_products, sums, reduced, tabulated)
+_AT_WIDTH = (wired, lanewise, reduced, products, high_products, sums, tabulated)
 _BY_OTHERS = (widened, narrowed, from_halves, once_each, in_classes)
 
 
@@ -33,9 +35,11 @@ class Packing(NamedTuple):
     cost: float
 
 
-def pack(program: Program, target: Target, roles: Roles) -> Packing | None:
+def pack(program: Program, target: Target, roles: Roles, rewriter: Rewriter) -> Packing | None:
     """None if there is no way, or the search has passed its limit."""
-    packer = Packer(Registers(target, program.inputs, roles.steady), _AT_WIDTH, _BY_OTHERS)
+    packer = Packer(
+        Registers(target, program.inputs, roles.steady), _AT_WIDTH, (partial(rewritten, rewriter), *_BY_OTHERS)
+    )
     try:
         with scalars.arena():
             return _packed(packer, program, lanes_of_outputs(program), roles)

@@ -28,12 +28,13 @@ INPUT_BITS = (
     1 << 24
 )  # A wire is twice the place of its bit, plus 1 if it is inverted. Input n starts at n + 1 of these.
 _FEW_ADDENDS = 4
+_EXACT = ("shift", "min", "max", "abs", "less", "equal")  # These need their operands whole.
 
 
 class Scalar:
     """Equal scalars are one object. Build them with the functions below."""
 
-    __slots__ = ("args", "data", "depth", "high", "kind", "low", "place", "serial", "shape", "truth")
+    __slots__ = ("args", "data", "high", "kind", "low", "place", "serial", "shape", "truth", "widest")
 
     kind: Kind
     # A constant's value; a field's wires and whether it is signed; a sum's factors and constant; a wrap's width and
@@ -45,7 +46,7 @@ class Scalar:
     shape: int  # The same for scalars that differ only in their constants and in where their fields lie.
     place: int  # The first wire that it reads.
     serial: int
-    depth: int
+    widest: int  # The bits that the ops under it need, where they cannot do with low bits alone.
     truth: truth.Table | None  # If it reads only a few bits.
 
     def fits(self, width: int, is_signed: bool) -> bool:
@@ -93,7 +94,14 @@ def _made(kind: Kind, data: Any, args: tuple[Scalar, ...], bounds: Range | None 
         new = constant(new.low)
     else:
         places = [wire for wire in data[0] if wire > 1] if kind == "field" else [arg.place for arg in args]
-        new.place, new.depth = min(filter(None, places), default=0), 1 + max([arg.depth for arg in args], default=0)
+        own = (
+            [arg.width for arg in args]
+            if kind in _EXACT
+            else [each.width for each in data.operands]
+            if kind == "op"
+            else []
+        )
+        new.place, new.widest = min(filter(None, places), default=0), max([0, *own, *(arg.widest for arg in args)])
         shapes = [arg.shape for arg in args]
         detail = data if kind == "op" else (len(data[0]), data[1]) if kind == "field" else None
         new.shape = _shapes.setdefault((kind, detail, *(sorted(shapes) if kind == "sum" else shapes)), len(_shapes))

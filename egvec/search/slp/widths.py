@@ -156,6 +156,8 @@ def narrowed(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[
     amounts = {lane.data for lane in known} if kind == "shift" else {0}
     skipped = amounts.pop() if len(amounts) == 1 and min(amounts) % 8 == 0 else 0
     for wide in (wide for wide in WIDTHS if wide > width):
+        if wide == 16 and bare != lanes and max(lane.widest for lane in present(bare)) > wide:
+            continue  # It would come to that by the same packs.
         has_any = False
         every = orders(packer, len(lanes), width, wide)
         for order, _ in _promising(lanes, every, wide, True):
@@ -181,7 +183,12 @@ def narrowed(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[
 
 
 def _may_gain_wider(packer: Packer, x: Scalar, width: int) -> bool:
-    """Bytes have no product, and a sum of products or of bytes may be one instruction in wider lanes."""
+    """Bytes have no product, and a sum of products or of bytes may be one instruction in wider lanes.
+
+    And where several operands come from wider lanes, it is less work to narrow the result.
+    """
+    if sum(arg.widest > width for arg in x.args) > 1 and not x.truth and x.kind in ("select", "andi", "ori", "xori"):
+        return True
     terms, _ = addends(x)
     multiplies = any(y.kind == "product" or abs(factor).bit_count() > 1 for factor, y in terms)
     if width == 32:

@@ -19,7 +19,7 @@ from egvec.ir.program import Program, Value
 from egvec.ir.terms import Op, Term, lanewise, variable, walk
 from egvec.ir.types import Type
 from egvec.ir.wires import Wires
-from egvec.verify.by_lanes.questions import MOST_CELLS, Question
+from egvec.verify.by_lanes.questions import Cut, Question
 from egvec.verify.by_lanes.words import WordCircuit, add_to
 from egvec.verify.refinement import Verdict, refines
 from egvec.verify.refinement.claim import difference
@@ -131,7 +131,7 @@ class _Proof:
             question = Question(
                 self.circuit, self.circuit.wires_of([number for monomial in group for number in monomial])
             )
-            if question.size > MOST_CELLS or (value := question.constant(question.of_polynomial(group, width))) is None:
+            if not question.is_small or (value := question.constant(question.of_polynomial(group, width))) is None:
                 return False
             total += value
         return total % (1 << width) == 0
@@ -158,29 +158,30 @@ class _Proof:
 
     def _solve(self, a: Wires, b: Wires) -> bool:
         """First with the sums that both sides have as free numbers, and then whole."""
-        first, second = self._sums_under(a), self._sums_under(b)
-        shared = {cut[0] for cut in first.values()} & {cut[0] for cut in second.values()}
-        cuts = {index: cut for index, cut in (first | second).items() if cut[0] in shared}
+        sums = self._sums_under(a + b)
+        sides = [{sums[index].polynomial for index in self.circuit.cone(wires) if index in sums} for wires in (a, b)]
+        cuts = {index: cut for index, cut in sums.items() if cut.polynomial in sides[0] & sides[1]}
         questions = (Question(self.circuit, a + b, own) for own in ([cuts, {}] if cuts else [{}]))
-        return any(each.size <= MOST_CELLS and each.are_equal(each.term(a), each.term(b)) for each in questions)
+        return any(each.is_small and each.are_equal(each.term(a), each.term(b)) for each in questions)
 
-    def _sums_under(self, wires: Wires) -> dict[int, tuple[object, int, int, int]]:
-        """Each as `factor * v + constant`, with what tells v from others, and its limit."""
-        circuit, found, seen, pending = self.circuit, {}, set(), cells_of(wires)
-        while pending:
-            if (index := pending.pop()) in seen:
+    def _sums_under(self, wires: Wires) -> dict[int, Cut]:
+        """Each as far up as its bits are read. Those that are parts of other sums are left out."""
+        circuit, found, widths = self.circuit, {}, defaultdict[int, int](int)
+        for index in reversed(circuit.cone(wires)):
+            for wire in wires:
+                widths[cell_of(wire)] = max(widths[cell_of(wire)], bit_of(wire) + 1)
+            wires = ()
+            if not widths[index]:
                 continue
-            seen.add(index)
-            cell = circuit.cells[index]
-            polynomial = dict(circuit.residue(outputs_of(index, cell.width))) if circuit.is_ring(index) else {}
+            polynomial = dict(circuit.residue(outputs_of(index, widths[index]))) if circuit.is_ring(index) else {}
             rest = polynomial.pop((), 0)
             if not polynomial:
-                pending += cells_of(wire for operand in cell.operands for wire in operand)
+                wires = tuple(wire for operand in circuit.cells[index].operands for wire in operand)
                 continue
             factor = math.gcd(*polynomial.values())
             least = {monomial: own // factor for monomial, own in polynomial.items()}
             low, high = circuit.bounds(least)
             if high > low and (len(least) > 1 or len(*least) > 1):
-                found[index] = frozenset(least.items()), high - low, factor, rest + factor * low
-            pending += cells_of(circuit.wires_of([number for monomial in polynomial for number in monomial]))
+                found[index] = Cut(frozenset(least.items()), high - low, factor, rest + factor * low, widths[index])
+            wires = circuit.wires_of([number for monomial in polynomial for number in monomial])
         return found

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial, reduce
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
-from egvec.analysis.polynomials import Polynomial
+from egvec.analysis.polynomials import Monomial, Polynomial
 from egvec.ir.arith import TABLE
 from egvec.ir.circuit import bit_of, cell_of, runs
 from egvec.ir.evaluate import Samples, run
@@ -19,45 +21,44 @@ from egvec.ir.wires import Wires, constant_value
 from egvec.verify.by_lanes.words import Field, WordCircuit
 from egvec.verify.refinement import refines
 
-MOST_CELLS = 200
+_MOST_CELLS = 200
 _ALL_TRIED = 16  # Bits, up to which each of their values is tried. That is quicker than z3, above all for products.
 
 
-class Question:
-    """`cuts` has cells that are known only as `factor * v + constant`, where each v is a free number up to a limit."""
+class Cut(NamedTuple):
+    """The low bits of a cell, as `factor * v + rest`, where v is known only to be a number from 0 to a limit."""
 
-    def __init__(
-        self, circuit: WordCircuit, wires: Wires, cuts: Mapping[int, tuple[object, int, int, int]] = {}
-    ) -> None:
+    polynomial: frozenset[tuple[Monomial, int]]  # What v is, but for a constant.
+    limit: int
+    factor: int
+    rest: int
+    width: int
+
+
+class Question:
+    """Its one input has the bits that the wires depend on, and then the free numbers of the cuts."""
+
+    def __init__(self, circuit: WordCircuit, wires: Wires, cuts: Mapping[int, Cut] = {}) -> None:
         self.circuit, cone = circuit, circuit.cone(wires, frozenset(cuts))
-        inner = [index for index in cone if circuit.cells[index].op and index not in cuts]
-        self.size, read = (
-            len(inner),
-            (*wires, *(wire for index in inner for operand in circuit.cells[index].operands for wire in operand)),
-        )
-        self._places = {
-            bit: place
-            for place, bit in enumerate(
-                sorted({wire & ~1 for wire in read if wire > 1 and not circuit.cells[cell_of(wire)].op})
-            )
+        inner = [circuit.cells[index] for index in cone if circuit.cells[index].op and index not in cuts]
+        read = {*wires, *(wire for cell in inner for operand in cell.operands for wire in operand)}
+        are_cut = all(bit_of(wire) < cuts[cell_of(wire)].width for wire in read if cell_of(wire) in cuts)
+        self.is_small = are_cut and len(inner) <= _MOST_CELLS
+        bits = sorted({wire & ~1 for wire in read if wire > 1 and not circuit.cells[cell_of(wire)].op})
+        self._places = {bit: place for place, bit in enumerate(bits)}
+        limits = {cuts[index].polynomial: min(cuts[index].limit, ones(64)) for index in cone if index in cuts}
+        *starts, self.bits = accumulate((limit.bit_length() for limit in limits.values()), initial=len(bits))
+        self._input, self._cells = variable(0, max(8, self.bits + -self.bits % 8)), dict[int, Term]()
+        free = {
+            polynomial: apply("minui", part(self._input, start, limit.bit_length()), const(limit, limit.bit_length()))
+            for (polynomial, limit), start in zip(limits.items(), starts)
         }
-        limits = {cuts[index][0]: cuts[index][1] for index in cone if index in cuts}
-        self.bits = len(self._places) + sum(min(64, limit.bit_length()) for limit in limits.values())
-        self._input, free, first = variable(0, max(8, self.bits + -self.bits % 8)), {}, len(self._places)
-        for key, limit in limits.items():
-            number = part(self._input, first, min(64, limit.bit_length()))
-            free[key], first = apply("minui", number, const(min(limit, ones(64)), number.bits)), first + number.bits
-        self._cells: dict[int, Term] = {}
-        for index in cone if self.size <= MOST_CELLS else ():
+        for index in cone if self.is_small else ():
             op, operands, width, _ = circuit.cells[index]
-            if index in cuts:
-                key, _, factor, rest = cuts[index]
-                scaled = (
-                    widened(free[key], width)
-                    if factor == 1
-                    else apply("muli", widened(free[key], width), const(factor, width))
-                )
-                self._cells[index] = apply("addi", scaled, const(rest, width))
+            if cut := cuts.get(index):
+                number = widened(free[cut.polynomial], width)
+                scaled = number if cut.factor == 1 else apply("muli", number, const(cut.factor, width))
+                self._cells[index] = apply("addi", scaled, const(cut.rest, width))
             elif op:
                 self._cells[index] = lanewise(op, *map(self.term, operands))
 
