@@ -14,6 +14,9 @@ _TELLING = ("zext", "sext", "trunc", "and", "or", "xor", "add", "sub", "mul", "s
 _FOR_CODE = re.compile(r'"[^"]*"(?:\s*=\s*"[^"]*")?|\bnounwind\b')
 
 
+_SHORTEST_VECTORS = "vscale_range(1,1)"  # Or else a loop over scalable vectors would have no constant count.
+
+
 def outlined(
     name: str,
     function: Function,
@@ -81,7 +84,7 @@ def outlined(
         yield from ("ret void", "never:", "unreachable", "")
 
     listed = ", ".join(f"{types[each]}{' noalias' * (types[each] == 'ptr')} {names[each]}" for each in parameters)
-    attributes = " ".join(_FOR_CODE.findall(attributes_of(function, module)))
+    attributes = " ".join([*_FOR_CODE.findall(attributes_of(function, module)), _SHORTEST_VECTORS])
     head = f"define void @{name}({listed}{', ' * bool(listed)}ptr noalias %results) {attributes} {{\n"
     return replace(function, name=name, head=head, body=(Statement("\n".join(lines()), function.line),))
 
