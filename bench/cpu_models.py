@@ -246,12 +246,8 @@ def text_of_model(name, model):
     found |= prices({row: term for row, term in row_cases(model).items() if has_row(row, model)}, model, "")
     if model.backend == "x86":  # These run on the same multipliers, which some of LLVM's models do not know.
         found["vpdpbusd"] = found["vpdpwssd"] = found["pmaddwd"]
-    for name in {
-        "vpermt2b",
-        "vpermt2w",
-        "vpermt2d",
-    } & found.keys():  # They overwrite an operand, which is first copied.
-        found[name] = (2, found[name][1])
+    overwriting = {"vpermt2b", "vpermt2w", "vpermt2d"}  # Their operand is first copied.
+    found |= {key: (2, cycles) for key, (_, cycles) in found.items() if key in overwriting}
     least = max(found["default"][1], LEAST_FOR_512 * (model.bits == 512))
     found["select"] = (found["select"][0] - 1, found["select"][1] - least)
     found = {key: (count, max(cycles, least)) for key, (count, cycles) in found.items()} | memory_prices(model)

@@ -20,8 +20,25 @@ def extremes(polynomial: Mapping[tuple[V, ...], int], range_of: Callable[[V], Ra
         copies = ((each, monomial[:at].count(each)) for at, each in enumerate(monomial))
         return tuple([numbers.setdefault(copy, len(numbers)) for copy in copies])
 
-    terms = tuple((numbered(monomial), factor) for monomial, factor in polynomial.items())
-    return _extremes(terms, tuple(range_of(each) for each, _ in numbers))
+    rest = dict(polynomial)
+    squares = sum(_taken_square(rest, pair, range_of) for pair in polynomial if len(set(pair)) == len(pair) == 2)
+    terms = tuple((numbered(monomial), factor) for monomial, factor in rest.items())
+    low, high = _extremes(terms, tuple(range_of(each) for each, _ in numbers))
+    return low, high + squares
+
+
+def _taken_square(polynomial: dict[tuple[V, ...], int], pair: tuple[V, ...], range_of: Callable[[V], Range]) -> int:
+    """Takes out `p*a*a + q*a*b + r*b*b`, if that is the square of a sum, which is `(2*p*a + q*b)**2 / (4*p)`.
+
+    Gives the most that it can be.
+    """
+    a, b = pair
+    p, q, r = polynomial.get((a, a), 0), polynomial[pair], polynomial.get((b, b), 0)
+    if p <= 0 or q * q != 4 * p * r:
+        return 0
+    for monomial in ((a, a), pair, (b, b)):
+        polynomial.pop(monomial, 0)
+    return max((2 * p * x + q * y) ** 2 for x in range_of(a) for y in range_of(b)) // (4 * p)
 
 
 def times(a: Range, b: Range) -> Range:

@@ -63,6 +63,9 @@ def high_products(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iter
     if min(lane.data for lane in present(lanes)) > width:
         yield packer.at_width(mapped(lambda lane: _high_half_first(lane, width), lanes), width, wanted)
         return
+    folded = [lane and _as_shifted_sum(lane) for lane in lanes]
+    if all(own for own, lane in zip(folded, lanes) if lane):
+        yield packer.at_width(folded, width, wanted)
     pairs = [lane and _factors(lane, width) for lane in lanes]
     if all(pair for pair, lane in zip(pairs, lanes) if lane):
         a, b = (tuple(pair and pair[side] for pair in pairs) for side in (0, 1))
@@ -79,6 +82,20 @@ def _as_steps(lane: Scalar) -> Scalar | None:
     [(factor, x)] = terms
     limits = (((level << lane.data) - rest - 1) // factor for level in range(lane.low + 1, lane.high + 1))
     return scalars.linear(((1, scalars.less(constant(limit), x)) for limit in limits), lane.low)
+
+
+def _as_shifted_sum(lane: Scalar) -> Scalar | None:
+    """`257 * x >> 16` is `(x + (x >> 8)) >> 8`, for a chip with no high product."""
+    terms, rest = addends(lane.args[0])
+    if len(terms) != 1 or rest:
+        return None
+    [(factor, x)] = terms
+    if factor == 1 and x.kind == "product" and x.args[1].kind == "const":
+        factor, x = x.args[1].data, x.args[0]
+    zeros = (factor - 1).bit_length() - 1
+    if not (0 < zeros < lane.data and factor - 1 == 1 << zeros):
+        return None
+    return scalars.shift(scalars.linear([(1, x), (1, scalars.shift(x, zeros))]), lane.data - zeros)
 
 
 def _high_half_first(lane: Scalar, width: int) -> Scalar:

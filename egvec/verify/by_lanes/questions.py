@@ -12,16 +12,17 @@ from egvec.ir.arith import TABLE
 from egvec.ir.circuit import bit_of, cell_of, runs
 from egvec.ir.evaluate import Samples, run
 from egvec.ir.numbers import index_bits
-from egvec.ir.ops import definition, op_on
+from egvec.ir.ops import definition, is_op, op_on
 from egvec.ir.program import Program, Value
 from egvec.ir.scalars import apply, widened
 from egvec.ir.terms import Op, Term, concat, const, lanewise, part, variable, walk
 from egvec.ir.types import I8, Type, integer, ones
 from egvec.ir.wires import Wires, constant_value
 from egvec.verify.by_lanes.words import Field, WordCircuit
-from egvec.verify.refinement import refines
+from egvec.verify.refinement.claim import is_proved
 
 _MOST_CELLS = 200
+_MOST_PRODUCTS = 12  # Of two variables. With more, z3 takes a minute to give up.
 _ALL_TRIED = 16  # Bits, up to which each of their values is tried. That is quicker than z3, above all for products.
 
 
@@ -120,9 +121,10 @@ def _value_at_zero(term: Term, bits: int) -> int:
 
 @lru_cache(maxsize=1 << 10)
 def _are_equal(a: Term, b: Term, bits: int, used: int) -> bool:
-    ops = (term.data for term in walk([a, b]) if term.kind == "lanewise")
-    if used > _ALL_TRIED or any(definition(op).on_floats and op.name != "select" for op in ops):
-        return refines(_program([a], bits), _program([b], bits)).result == "proved"
+    ops = [term for term in walk([a, b]) if term.kind == "lanewise"]
+    if used > _ALL_TRIED or any(definition(term.data).on_floats and not is_op(term, "select") for term in ops):
+        products = sum(is_op(term, "muli") and all(arg.kind != "const" for arg in term.args) for term in ops)
+        return products <= _MOST_PRODUCTS and is_proved(_program([a], bits), _program([b], bits))
     old, new = _results([a, b], bits, used)
     is_same = (old.bits == new.bits).all(axis=1) & ~new.poison.any(axis=1)
     return bool((is_same | old.poison.any(axis=1)).all())
