@@ -1,4 +1,4 @@
-"""Seeded kernels of plain C, in the shapes that egvec vectorizes. None has undefined behaviour, whatever its buffers hold.
+"""Seeded kernels of plain C, in the shapes that egvec vectorizes. None has undefined behaviour on any data.
 
     uint64_t kernel(const void *a, const void *b, void *out, long n, int k)
 
@@ -156,15 +156,12 @@ def random_kernel(seed):
     writer = _Writer(seed)
     types, steps, beyond, body = writer.pick(writer.pixels, writer.blocks)()
     restrict, total = writer.pick("", "", "restrict"), writer.pick("uint32_t", "uint32_t", "uint64_t", "uint16_t")
-    sizes = ", ".join(str(steps[name] * size_of(type)) for name, type in zip("xyz", types))
+    sizes = [steps[name] * size_of(type) for name, type in zip("xyz", types)]
     tables = "\n".join(writer.tables)
-    return f"""#include <stddef.h>
+    return f"""// bytes per block: a={sizes[0]} b={sizes[1]} out={sizes[2]}, and {beyond * size_of(types[0])} more of a
+#include <stddef.h>
 #include <stdint.h>
 #define abs __builtin_abs
-
-#ifdef LAYOUT
-const long round_bytes[3] = {{{sizes}}}, more_bytes = {beyond * size_of(types[0])}, may_overlap = {int(not restrict)};
-#endif
 
 {tables}
 

@@ -7,7 +7,7 @@
 
 typedef uint64_t Kernel(const void *a, const void *b, void *out, long n, int k);
 Kernel kernel, reference;
-extern const long round_bytes[3], more_bytes, may_overlap;
+static const long round_bytes[3] = {ROUND_BYTES}, more_bytes = MORE_BYTES;
 
 enum { AREA = 1 << 18, LONGEST = 300 };
 enum Placing { AT_THE_END, AT_THE_START, OVERLAPPING };
@@ -45,7 +45,7 @@ static int differs(long n, enum Placing placing) {
   for (int i = 0; i < 3; i++) memcpy(areas[i] + first, given[i], watched);
   uint64_t result = reference(at[0], at[1], at[2], n, k);
   for (int i = 0; i < 3; i++) memcpy(expected[i], areas[i] + first, watched), memcpy(areas[i] + first, given[i], watched);
-  int is_different = result != kernel(at[0], at[1], at[2], n, k);
+  int is_different = result != kernel(at[0], at[1], at[2], n, k) && RETURNS;
   for (int i = 0; i < 3; i++) is_different |= memcmp(expected[i], areas[i] + first, watched) != 0;
   if (is_different) printf("different with n = %ld and placing %d\n", n, placing);
   return is_different;
@@ -56,7 +56,7 @@ int main(void) {
   for (int i = 0; i < 3; i++) mprotect(areas[i] = all + (2 * i + 1) * AREA, AREA, PROT_READ | PROT_WRITE);
   long longest = (AREA - 4096) / 3 / (round_bytes[0] + round_bytes[1] + round_bytes[2] + more_bytes);
   for (long n = 0; n < LONGEST && n < longest; n += n < 70 ? 1 : n % 64 < 2 || n % 64 > 61 ? 1 : 15)
-    for (int turn = 0; turn < (may_overlap ? 5 : 2); turn++)
+    for (int turn = 0; turn < (MAY_OVERLAP ? 5 : 2); turn++)
       if (differs(n, turn < OVERLAPPING ? turn : OVERLAPPING)) return 1;
   return 0;
 }

@@ -46,16 +46,18 @@ MODELS = {
 LEAST_FOR_512 = 0.5  # No chip has three pipes for 512 bits, whatever its model says.
 WIDTHS = (8, 16, 32, 64)
 
+ACROSS_CHUNKS = "vperm(?!il).*|vinsert[if].*|vextract[if].*|vshuf[if].*|valign.|vp?broadcast.*|vpmov[sz]x.*"
+WITHIN_CHUNKS = "vp?shuf.*|vp?unpck.*|vpalignr|vpermil.*|vps[lr]ldq|vinsertps|vmovs[hl]dup|vph(add|sub).*"
 # For each pipe, patterns of opcodes, each with the instruction that stands for it. V is a vector register.
 X86_PIPES = {
     "vector": {"v.*": "vpaddd V1, V2, V3"},
     "shuffle": {
         "vperm[ti]2[bw]|vpermw": "vpermt2w V1, V2, V3",
         "vpinsr.|vpextr.|vextractps": "vpinsrw $1, %eax, %xmm2, %xmm3",
-        "vperm(?!il).*|vinsert[if].*|vextract[if].*|vshuf[if].*|valign.|vp?broadcast.*|vpmov[sz]x.*": "vpermd V1, V2, V3",
+        ACROSS_CHUNKS: "vpermd V1, V2, V3",
         "vpmov(s|us)?[qdw][dwb]": "vpmovwb %ymm1, %xmm2",
         "vpack.*": "vpackuswb V1, V2, V3",
-        "vp?shuf.*|vp?unpck.*|vpalignr|vpermil.*|vps[lr]ldq|vinsertps|vmovs[hl]dup|vph(add|sub).*": "vpshufb V1, V2, V3",
+        WITHIN_CHUNKS: "vpshufb V1, V2, V3",
         "v?psadbw": "vpsadbw V1, V2, V3",
     },
     "multiply": {

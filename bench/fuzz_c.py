@@ -5,6 +5,7 @@ among the CPUs that this machine can run or emulate.
 """
 
 import os
+import re
 import subprocess
 from functools import partial
 from pathlib import Path
@@ -18,15 +19,23 @@ from fuzzing import run_seeds, saver
 FAULTS = ("wrong", "overstepped", "crashed")
 OUTCOMES = ("changed",)
 RUNNER = Path(__file__).with_name("c_runner.c")
-_FLAGS = ["-w", "-fno-strict-aliasing", "-ffp-contract=off"]  # Buffers of different types overlap.
+FLAGS = ["-w", "-fno-strict-aliasing", "-ffp-contract=off"]  # Buffers of different types overlap.
 
 
 def faults_of(built, source, cpu):
-    """Of an object, against the source."""
-    reference = built.with_name("reference.o")
-    plain = [*cpu_programs.flags_for(cpu), *_FLAGS, "-O0", "-DLAYOUT", "-Dkernel=reference"]
+    """Of a file that clang can link, against the source that it is meant to be like."""
+    reference, text = built.with_name("reference.o"), source.read_text()
+    plain = [*cpu_programs.flags_for(cpu), *FLAGS, "-O0", "-Dkernel=reference"]
     subprocess.run([cpu_programs.CLANG, *plain, "-c", source, "-o", reference], check=True)
-    status = cpu_programs.run(cpu, [RUNNER, reference, built], built.with_name("program")).returncode
+    more = re.search(r"and (\d+) more of a", text)
+    layout = {
+        "ROUND_BYTES": ",".join(str(size) for size, _ in cpu_programs.blocks_of(text)),
+        "MORE_BYTES": more[1] if more else 0,
+        "MAY_OVERLAP": int("restrict" not in text),
+        "RETURNS": int("uint64_t kernel" in text),
+    }
+    parts = [*(f"-D{name}={value}" for name, value in layout.items()), RUNNER, reference, built]
+    status = cpu_programs.run(cpu, parts, built.with_name("program").absolute()).returncode
     return {0: set(), 1: {"wrong"}}.get(status, {"overstepped"})
 
 
@@ -37,7 +46,7 @@ def fuzz(seed, cpus, keep=None):
         (source := Path(folder, "kernel.c")).write_text(text)
         built = source.with_suffix(".o")
         said = cpu_programs.through_egvec(
-            [*cpu_programs.flags_for(cpu), *_FLAGS, "-O3", "-c", source, "-o", built], "-j0"
+            [*cpu_programs.flags_for(cpu), *FLAGS, "-O3", "-c", source, "-o", built], "-j0"
         )
         found = faults_of(built, source, cpu)
     saver(keep, seed)("c", f"// {cpu}: {said.strip()!r}\n{text}")

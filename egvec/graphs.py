@@ -56,9 +56,13 @@ def cycles(nodes: Sequence[T], following: Callable[[T], Sequence[T]]) -> list[se
         for after in following(node):
             before[after].append(node)
     found, taken = [], set[T]()
+
+    def untaken(node: T) -> list[T]:
+        return [other for other in before[node] if other not in taken]
+
     order = postorder(None, lambda node: nodes if node is None else following(node))
     for node in (node for node in reversed(order) if node is not None and node not in taken):
-        component = reachable([node], lambda each: (other for other in before[each] if other not in taken))
+        component = reachable([node], untaken)
         taken |= component
         found += [component] if len(component) > 1 or node in before[node] else []
     return found

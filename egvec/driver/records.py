@@ -51,7 +51,7 @@ class IslandReport(Costs):
 
 @dataclass
 class VectorLoopReport(Costs):
-    """The real instructions and cycles of one round of a CPU's loop, as the back end compiles it without egvec and with."""
+    """The instructions and cycles of one round of a CPU's loop, as compiled without egvec and with it."""
 
     line: int | None = None
     rounds: int = 1  # In a trip of the vector loop.

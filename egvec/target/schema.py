@@ -101,20 +101,20 @@ class Issue(_Table):
                 raise ValueError(f"'{pattern}' is not a regular expression: {error}") from None
         return self
 
-    def slots(self, opcodes: Mapping[str, int]) -> float:
+    def slots(self, opcodes: Mapping[str, float]) -> float:
         return sum(count * _rate(self.cycles, opcode, 1) for opcode, count in opcodes.items())
 
-    def pipe_cycles(self, opcodes: Mapping[str, int]) -> dict[str, float]:
+    def pipe_cycles(self, opcodes: Mapping[str, float]) -> dict[str, float]:
         return {
             pipe: sum(count * _rate(rates, opcode, 0) for opcode, count in opcodes.items())
             for pipe, rates in self.pipes.items()
         }
 
-    def time(self, opcodes: Mapping[str, int]) -> float:
+    def time(self, opcodes: Mapping[str, float]) -> float:
         """Pipes overlap, so a run of instructions takes the larger of its issue slots and its busiest pipe."""
         return max([self.slots(opcodes), *self.pipe_cycles(opcodes).values()])
 
-    def added_time(self, opcodes: Mapping[str, int]) -> float:
+    def added_time(self, opcodes: Mapping[str, float]) -> float:
         """What they add to code around them, for the search, whose costs must be sums.
 
         Two pipes are taken to be at work at once, so an instruction adds half of its time in a pipe, or else its slot.

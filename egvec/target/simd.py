@@ -1,6 +1,6 @@
 """What a CPU's back end tells the vectorizer of its instructions, and what it may build their meanings from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import NamedTuple
@@ -165,6 +165,5 @@ def product_row(name: str, intrinsic: VectorIntrinsic, width: int, sign: str, sh
 
 def row_for(portable: str, width: int, name: str, intrinsic: VectorIntrinsic) -> Definition:
     """An instruction that is a portable op of two operands, on lanes of that width."""
-    letter = _LETTERS[width]
-    expand: Callable[..., Term] = lambda _, a, b: _apply(portable, width, a, b)  # noqa: E731
-    return Definition(name, f"{letter * 2}>{letter}", expand=expand, intrinsic=intrinsic)
+    signature = f"{_LETTERS[width] * 2}>{_LETTERS[width]}"
+    return Definition(name, signature, expand=lambda _, a, b: _apply(portable, width, a, b), intrinsic=intrinsic)

@@ -5,7 +5,7 @@ The optimized IR tells how often each block runs, and the assembly names the blo
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from importlib import import_module
 
@@ -57,11 +57,12 @@ def cost_of(code: Compiled, name: str, target: Target) -> Cost:
     if not function or name not in (listings := listings_in(code.assembly)):
         raise ToolError("the back end left nothing of it")
     shares = _shares(KernelReader(function, module).read_control())
-    by_loop, current = defaultdict[Loop | None, Counter[str]](Counter), (None, 1.0)
+    by_loop = defaultdict[Loop | None, dict[str, float]](lambda: defaultdict(float))
+    current: tuple[Loop | None, float] = None, 1.0
     for block, opcodes in instructions_in(listings[name], target.model.machine.backend or ""):
         current = shares.get(block, current)  # The back end makes some blocks of its own.
         for opcode in opcodes:
-            by_loop[current[0]][opcode] += current[1]  # type: ignore[assignment]
+            by_loop[current[0]][opcode] += current[1]
     count = sum(
         times for own in by_loop.values() for opcode, times in own.items() if not opcode.startswith(("load", "store"))
     )

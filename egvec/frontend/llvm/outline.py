@@ -1,4 +1,4 @@
-"""A loop as a function of its own, which runs a known number of times, so that a back end's work on it can be counted."""
+"""A loop as a function of its own, with a constant count, so that a back end's work on it can be counted."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -10,7 +10,10 @@ from egvec.frontend.llvm.setting import attributes_of
 from egvec.frontend.llvm.vector_loops import blocks_of
 
 # Before the loop, these tell the ranges of its values and how its pointers are related, so they come along.
-_TELLING = ("zext", "sext", "trunc", "and", "or", "xor", "add", "sub", "mul", "shl", "lshr", "ashr", "freeze", "bitcast", "getelementptr", "insertelement", "shufflevector")  # fmt: skip
+_TELLING = (
+    "zext", "sext", "trunc", "and", "or", "xor", "add", "sub", "mul", "shl", "lshr", "ashr", "freeze", "bitcast",
+    "getelementptr", "insertelement", "shufflevector",
+)  # fmt: skip
 _FOR_CODE = re.compile(r'"[^"]*"(?:\s*=\s*"[^"]*")?|\bnounwind\b')
 
 
@@ -23,15 +26,15 @@ def outlined(
     module: Module,
     labels: Sequence[str],
     latch: str,
-    trips: int | None,
+    trips: int,
     scratch: Collection[str],
 ) -> Function:
-    """The first label is the loop's head. With no `trips`, it keeps its own test. Its pointers are taken to be apart."""
+    """The first label is the loop's head. Its pointers are taken to be apart."""
     blocks, header = blocks_of(function), labels[0]
     inside = [each for label in labels for each in blocks[label] if each.opcode]
     own = {each.name for each in inside}
     defined = {each.name: each for each in function.body if each.name and each.opcode != "label"}
-    types = {each.name: each.type for each in (*function.parameters, *defined.values())}
+    types = {each.name: each.type for each in function.parameters} | {name: each.type for name, each in defined.items()}
     before, parameters = dict[str, Statement](), dict[str, None]()
 
     def need(values: Sequence[str]) -> None:
@@ -66,13 +69,14 @@ def outlined(
         yield from ("entry:", *(plain(each, {}) for each in before.values()), f"br label {first}")
         for label in labels:
             yield f"{names[label][1:]}:"
-            if label == header and trips:
+            if label == header:
                 yield f"%count = phi i64 [ 0, %entry ], [ %counted, {last} ]"
             for each in (each for each in blocks[label] if each.opcode not in ("", "label")):
                 if label == header and each.opcode == "phi":
                     values = {source == latch: renamed(value, names) for value, source in reversed(incoming(each))}
-                    yield f"{names[each.name]} = phi {each.type} [ {values[False]}, %entry ], [ {values[True]}, {last} ]"
-                elif each is _last(blocks[latch]) and trips:
+                    ways = f"[ {values[False]}, %entry ], [ {values[True]}, {last} ]"
+                    yield f"{names[each.name]} = phi {each.type} {ways}"
+                elif each is _last(blocks[latch]):
                     yield from ("%counted = add nuw nsw i64 %count, 1", f"%done = icmp eq i64 %counted, {trips}")
                     hints = each.attachments.get("llvm.loop")
                     yield f"br i1 %done, label %exit, label {first}" + f", !llvm.loop {hints}" * bool(hints)

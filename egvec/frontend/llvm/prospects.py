@@ -18,20 +18,9 @@ _BARRIER = re.compile(
 _NARROW = re.compile(r"\b(?:load|store) (?:i8|i16|half|bfloat)\b")
 # What LLVM's vectorizers do less well with, where it is done to what was loaded.
 _WORK = (
-    "mul",
-    "shl",
-    "lshr",
-    "ashr",
-    "udiv",
-    "sdiv",
-    "urem",
-    "getelementptr",
-    "call",
-    "sitofp",
-    "uitofp",
-    "fptosi",
+    "mul", "shl", "lshr", "ashr", "udiv", "sdiv", "urem", "getelementptr", "call", "sitofp", "uitofp", "fptosi",
     "fptoui",
-)
+)  # fmt: skip
 # What makes a value that is carried depend on the one before by more than a sum.
 _SERIAL = ("mul", "shl", "lshr", "ashr", "xor", "udiv", "urem", "getelementptr")
 
@@ -74,7 +63,7 @@ def _is_promising(loop: set[str], blocks: dict[str, str], successors: dict[str, 
         made[name][0] in _SERIAL for own in carried for name in own
     ):
         return False
-    opcodes = {made[name][0] for name in data if not made[name][0] == "load"}
+    opcodes = {made[name][0] for name in data if made[name][0] != "load"}
     if _NARROW.search(text):
         return not opcodes.isdisjoint(_WORK) or bool(carried)
     return not opcodes.isdisjoint(("lshr", "ashr")) and "and" in opcodes

@@ -50,7 +50,8 @@ class Executor:
 
     def _given(self, name: Name, depth: int) -> Symbolic:
         """A value from before the blocks."""
-        op, found = name.definer, None
+        op = name.definer
+        found: Symbolic | None = None
         if name.literal:
             found = _without_poison(name.literal.term)
         elif op and depth and (op.stride or _tells_range(op)):
@@ -101,11 +102,11 @@ class Executor:
             raise Refused("the count of an inner loop is not constant")
         ways = {case: edges[way] for case, way in branch.ways.items() if edges[way][0].ops[0].name != "unreachable"}
         join, arms, results = self._joins(branch.block, end), [], []
-        for target, passed in [(target, list(map(self.value, passed))) for target, passed in ways.values()]:
+        for target, given in [(target, list(map(self.value, passed))) for target, passed in ways.values()]:
             self.memory.enter_branch()
             if target is not join:
-                self.values.update(zip(target.arguments, passed))
-            results.append(passed if target is join else self.run(target, join))
+                self.values.update(zip(target.arguments, given))
+            results.append(given if target is join else self.run(target, join))
             arms.append(self.memory.leave_branch())
         conditions = [key if key.bits == 1 else compare("eq", key, const(case or 0, key.bits)) for case in ways]
 

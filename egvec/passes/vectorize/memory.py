@@ -9,8 +9,10 @@ from collections import ChainMap, defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from egvec.analysis.ranges import Known, transfer
 from egvec.ir.arith import TABLE
 from egvec.ir.kernel import Name
+from egvec.ir.ops import is_op
 from egvec.ir.program import Value
 from egvec.ir.terms import Op, Term, concat, const, lanewise, part
 from egvec.ir.types import I8, Element, Type, integer
@@ -29,12 +31,12 @@ class Place(NamedTuple):
     varying: Varying
 
     @property
-    def index(self) -> Index:
+    def offset(self) -> Index:
         return Index(self.varying, 0, 64)
 
     @property
     def pointer(self) -> Pointer:
-        return Pointer(self.root, self.index.term)
+        return Pointer(self.root, self.offset.term)
 
 
 class Byte(NamedTuple):
@@ -98,10 +100,14 @@ class Memory:
         if not offset.varying:
             found = contents[offset.constant : offset.constant + size] if offset.constant >= 0 else b""
             return const(int.from_bytes(found, "little"), type.bits) if len(found) == size else None
-        is_indexed = [factor for _, factor in offset.varying] == [size] and not offset.constant % size
-        if not (is_indexed and type.shape is None and 1 < len(contents) // size <= self.most_entries):
+        if [factor for _, factor in offset.varying] != [size] or offset.constant % size or type.shape:
             return None
         index = Index(((offset.varying[0][0], 1),), offset.constant // size, 64)
+        if len(contents) // size > self.most_entries and offset.constant >= 0:  # The index may reach only a part.
+            index = index._replace(constant=0)
+            contents = contents[offset.constant :][: size * (_known(index.term).unsigned.high + 1)]
+        if not 1 < len(contents) // size <= self.most_entries:
+            return None
         entries = (int.from_bytes(contents[at : at + size], "little") for at in range(0, len(contents), size))
         return looked_up(list(entries), index.term, type.element)
 
@@ -134,6 +140,14 @@ class Memory:
                 raise Refused("it stores under a condition")
             values = [concat(*(part(arm[key].value.term, 8 * arm[key].number, 8) for key in keys)) for arm in arms]
             self.store(Address(place.root, Index(place.varying, first, 64)), Value(choose(values, type), type))
+
+
+def _known(term: Term, depth: int = 4) -> Known:
+    if term.kind == "const":
+        return Known.of_values(term.bits, [term.data])
+    if depth and is_op(term, "extui", "extsi", "andi", "shrui", "remui", "minui") and term.lanes == 1:
+        return transfer(term.data, *(_known(arg, depth - 1) for arg in term.args))
+    return Known.of_bits(term.bits)
 
 
 def _within(loaded: Term, contents: bytes) -> Term:

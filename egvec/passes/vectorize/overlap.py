@@ -39,7 +39,7 @@ def _apart(pair: dict[Place, set[int]], memory: Memory, trips: Term) -> Term:
 
 
 def _linear(place: Place, memory: Memory) -> tuple[Index, Index]:
-    linear = place.index.by_trip()
+    linear = place.offset.by_trip()
     read = (memory.sources[term.data] for each in linear or () for term in walk([each.term]) if term.kind == "input")
     if not linear or any(isinstance(source, Bytes) for source in read):
         raise Refused("its pointers may overlap, at addresses that are not known before it runs")

@@ -132,7 +132,8 @@ def _rounds_in_a_trip(one: Rounds, scratch: Sequence[Name], known: int | None, s
 
 def _kinds_of(values: Sequence[Value]) -> Counter[int]:
     """How many lanes are computed in each way."""
-    lanes, kinds, numbers = [lane for term, type in values for lane in split_bits(term, type.element.width)], {}, {}
+    lanes = [lane for term, type in values for lane in split_bits(term, type.element.width)]
+    kinds, numbers = dict[Term, int](), dict[object, int]()
     for term in walk(lanes):
         kind = (term.data, *(kinds[arg] for arg in term.args)) if term.kind != "input" else ()
         kinds[term] = numbers.setdefault(kind, len(numbers))
@@ -161,7 +162,7 @@ class _Wiring:
             whole = Bytes(span.place.pointer, span.start, Type(I8, (span.stop - span.start,)), span.has_gaps)
             self.views[term] = whole, 8 * (memory.loads[term][1] - span.start)
         places = {place for place in memory.bytes_touched() if place.root not in self.scratch}
-        if any(self._is_carried(term) for place in places for term in walk([place.index.term])):
+        if any(self._is_carried(term) for place in places for term in walk([place.offset.term])):
             raise Refused("an address depends on the rounds before")
         is_safe = are_apart(memory, {place for place, _ in memory.written}, trips, addresses)
         written = [Bytes(place.pointer, offset, value.type) for place, offset, value in stores]

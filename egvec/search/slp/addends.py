@@ -11,7 +11,7 @@ from typing import NamedTuple
 from egvec.analysis.extremes import Range, times
 from egvec.search.slp import scalars
 from egvec.search.slp.packer import Lanes
-from egvec.search.slp.scalars import Scalar, addends, constant
+from egvec.search.slp.scalars import PER_BYTE, Scalar, addends, constant
 
 _HALF = 128
 _LONG = 4  # Terms of a sum, from which on a product with it is multiplied out.
@@ -131,7 +131,7 @@ def orderings(classes: Sequence[Rows]) -> Iterator[list[Rows]]:
     """By where the wider factors lie in memory, or else the narrower ones, with like fields together."""
     keys = (
         lambda each: (each.y.place or each.x.place, each.x.place),
-        lambda each: (each.x.place % 16, each.x.place, each.y.place),
+        lambda each: (each.x.place % PER_BYTE, each.x.place, each.y.place),
     )
     found = [[[sorted(row, key=key) for row in rows] for rows in classes] for key in keys]
     yield found[0]
@@ -144,4 +144,4 @@ def orderings(classes: Sequence[Rows]) -> Iterator[list[Rows]]:
 def _is_interleaved(classes: Sequence[Rows]) -> bool:
     """Whether neighbours among the narrower factors lie at different places in their bytes."""
     longest = max((row for rows in classes for row in rows), key=len)
-    return len(longest) >= 8 and len({each.x.place % 16 for each in longest[:4]}) > 1
+    return len(longest) >= 8 and len({each.x.place % PER_BYTE for each in longest[:4]}) > 1

@@ -66,7 +66,7 @@ def chained(packer: Packer, results: list[Link], width: int, carried: Collection
                 return None
             for number, link in enumerate(links):
                 register, start = packer.bytes_of(found, number * count, bits)[0]
-                made[link, bits] = registers.part(register, start, count * bits // 8)  # type: ignore[arg-type]
+                made[link, bits] = registers.part(register, start, count * bits // 8)
     for link, bits in steps:
         op = op_on("select", integer(bits)) if link[0].kind == "select" else link[0].data
         made[link, bits] = registers.applied(op, *(made[operand] for operand in operands(link, bits)))

@@ -9,7 +9,7 @@ from egvec.search.slp import scalars
 from egvec.search.slp.addends import Addend, Rows
 from egvec.search.slp.factors import Operands, factorings
 from egvec.search.slp.lanewise import each
-from egvec.search.slp.packer import Lanes, Packer, mapped, signedness
+from egvec.search.slp.packer import Lanes, Packer, signedness
 from egvec.search.slp.registers import Vector, cost_of
 from egvec.search.slp.scalars import constant, fits
 from egvec.search.slp.sums import Total, columns_of, in_columns
@@ -24,7 +24,7 @@ def summed(packer: Packer, rows: Rows, total: Total, group: int, may_be_plain: b
     if may_be_plain and not options:
         products, count = in_columns(packer, rows, total.width)
         found = packer.vector([each.scalar if each else constant(0) for each in products], total.width)
-        return found and total.with_columns(found, count)
+        return total.with_columns(found, count) if found else None
     return min(options, key=lambda each: cost_of(each.vector), default=None)
 
 
@@ -143,7 +143,7 @@ def _scaled_once(packer: Packer, rows: Rows, total: Total, group: int) -> Total 
         return None
     sums, scales = _unscaled(packer, rows, runs, group, 1, total.width)
     scaled = sums and each(packer, op_on("muli", integer(total.width)), sums.vector, packer.vector(scales, total.width))
-    return scaled and total.with_columns(scaled, len(runs))
+    return total.with_columns(scaled, len(runs)) if scaled else None
 
 
 def _through_halves(packer: Packer, dot: Dot, rows: Rows, total: Total) -> Total | None:
@@ -152,14 +152,13 @@ def _through_halves(packer: Packer, dot: Dot, rows: Rows, total: Total) -> Total
     Two products of signed bytes reach 2**15, which fits only when it is negated.
     """
     scales = {addend.scale for row in rows for addend in row}
-    if not (
-        signedness(scales, dot.narrow, True) if dot.signs == "ss" else dot.signs == "s" and scales == {constant(1)}
-    ):
+    can_scale = dot.signs == "ss" and signedness(scales, dot.narrow, True)
+    if not (can_scale or (dot.signs == "s" and scales == {constant(1)})):
         return None
     for sign in (1, -1)[: len(dot.signs)]:
         if runs := _runs(rows, 4, 2, dot.narrow, sign):
             sums, own = _unscaled(packer, rows, runs, 4, 2, total.width)
-            signed = mapped(lambda scale: scalars.linear([(sign, scale)]), own)  # noqa: B023
+            signed = tuple(scale and scalars.linear([(sign, scale)]) for scale in own)
             if not sums or not signedness(signed, dot.narrow, True):
                 return None
             vectors = [(sums if sign > 0 else sums.negated).vector, packer.vector(signed, dot.narrow)]

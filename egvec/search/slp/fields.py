@@ -4,7 +4,7 @@ A lane may have several fields, such as the low and the high bits of a weight. T
 the second the next, and the layers are joined by `or`.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 from typing import NamedTuple
@@ -58,7 +58,7 @@ class Placer:
             lambda run: run.place // 8 % 2,
             lambda run: run.place // 8 % 4,
         ]
-        self._methods = [*self._whole, *(partial(self._in_classes, each) for each in classes)]
+        self._apart: list[Method] = [partial(self._in_classes, each) for each in classes]
         self._best: dict[object, Method] = {}
 
     def placed(self, layers: Sequence[Layer], wanted: int) -> Register:
@@ -66,12 +66,10 @@ class Placer:
         runs = [run for layer in layers for run in layer]
         if not runs:
             return self.registers.constant(0)
-        parts = [self._layer(layer, wanted & ~_mask_of(layer), self._methods) for layer in layers]
+        parts = [self._layer(layer, wanted & ~_mask_of(layer), self._whole + self._apart) for layer in layers]
         options = [reduce(partial(self.registers.logic, "ori"), parts)]
         if layers[1:]:  # They may all come by one move.
-            options.append(
-                self._layer(runs, wanted & ~_mask_of(runs), [self._by_matrix, self._methods[-3]], options[0])
-            )
+            options.append(self._layer(runs, wanted & ~_mask_of(runs), [self._by_matrix, self._apart[0]], options[0]))
         return min(options, key=lambda register: cost_of([register]))
 
     def _layer(
@@ -98,17 +96,14 @@ class Placer:
 
     def _bit_by_bit(self, layer: Layer, zeros: int) -> Register:
         """Pieces that lie within a byte both here and there can always be shifted."""
-        classes, everything = defaultdict(list), zeros | _mask_of(layer)
+        classes, earlier = defaultdict[tuple[int, int], list[Run]](list), Counter[int]()
         for origin, start, place, length in _in_bytes(layer):
             first = min(length, 8 - start % 8)
-            for run in (Run(origin, start, place, first), Run(origin, start + first, place + first, length - first))[
-                : 1 + (first < length)
-            ]:
-                own = (
-                    run.start % 8 - run.place % 8,
-                    sum(each.place // 8 == run.place // 8 for runs in classes.values() for each in runs),
-                )
-                classes[own].append(run)
+            for run in (Run(origin, start, place, first), Run(origin, start + first, place + first, length - first)):
+                if run.length:  # Those of a class move as far, and each into another byte.
+                    classes[run.start % 8 - run.place % 8, earlier[run.place // 8]].append(run)
+                    earlier[run.place // 8] += 1
+        everything = zeros | _mask_of(layer)
         parts = (self._shifted(1, "aligned", runs, everything & ~_mask_of(runs)) for runs in classes.values())
         return reduce(partial(self.registers.logic, "ori"), filter(None, parts))
 
@@ -129,13 +124,10 @@ class Placer:
             return None
         for origin, start, place, length in layer:
             lane, low = divmod(place, width)
-            amount = (
-                (start - low) % 8
-                if rule == "right"
-                else -((low - start) % 8)
-                if rule == "left"
-                else (start - base) % width - low
-            )
+            if rule in ("right", "left"):
+                amount = (start - low) % 8 if rule == "right" else -((low - start) % 8)
+            else:
+                amount = (start - base) % width - low
             at = low + amount
             if amounts.setdefault(lane, amount) != amount or at < 0 or max(at, low) + length > width:
                 return None
@@ -179,7 +171,7 @@ class Placer:
                 if rows.setdefault(place // 64 * 8 + 7 - place % 8 - bit, row) != row:
                     return None
         for place in range(self.size):
-            if zeros >> 8 * place & mask_under(rows, place // 8) and wanted[place]:
+            if zeros >> 8 * place & _mask_under(rows, place // 8) and wanted[place]:
                 return None
             wanted[place] = wanted[place] or (ZERO if zeros >> 8 * place & 0xFF else None)
         matrices = self.registers.of_lanes((rows.get(row, 0) for row in range(self.size)), 8)
@@ -221,6 +213,6 @@ class Placer:
         return registers.logic("andi", filled, _mask_of(layer)) if zeros else filled
 
 
-def mask_under(rows: dict[int, int], word: int) -> int:
+def _mask_under(rows: dict[int, int], word: int) -> int:
     """The bits of a byte that the matrix of its word may set."""
     return sum(1 << bit for bit in range(8) if 8 * word + 7 - bit in rows)

@@ -112,9 +112,9 @@ def condition(packer: Packer, lanes: Lanes, width: int) -> Vector | None:
         return found
     if kind in ("andi", "ori", "xori") and all(0 <= arg.low <= arg.high <= 1 for lane in known for arg in lane.args):
         return each(packer, op_on(kind, I1), *(condition(packer, operands(lanes, side), width) for side in (0, 1)))
-    if kind == "sum" and all(lane.data == ((-1,), 1) for lane in known):
-        if found := condition(packer, operands(lanes, 0), width):
-            return tuple(packer.registers.negated(register) for register in found)
+    is_negation = kind == "sum" and all(lane.data == ((-1,), 1) for lane in known)
+    if is_negation and (found := condition(packer, operands(lanes, 0), width)):
+        return tuple(map(packer.registers.negated, found))
     if kind == "field":  # A bit is tested where it lies.
         lanes = mapped(lambda lane: scalars.linear([(1 << (lane.place >> 1) % 8, lane)]), lanes)
     zeros = packer.constants([0] * len(lanes), width)

@@ -68,20 +68,14 @@ def _patterns(size: int) -> list[tuple[str, int, tuple[int, ...]]]:
             unzipped = [divmod(2 * lane + half, lanes) for lane in range(lanes)]
             found += [("unpack", unit, zipped), (f"pack-i{8 * unit}", unit, unzipped)]
     found += [("align", 1, [divmod(lane + by, _CHUNK) for lane in range(_CHUNK)]) for by in range(1, _CHUNK)]
-    return [
-        (
-            key,
-            unit,
-            tuple(
-                (which ^ swap) * size + chunk + lane * unit + byte
-                for chunk in range(0, size, _CHUNK)
-                for which, lane in own
-                for byte in range(unit)
-            ),
+
+    def picks(unit: int, lanes: list[tuple[int, int]], swap: int) -> tuple[int, ...]:
+        starts = [(which ^ swap) * size + lane * unit for which, lane in lanes]
+        return tuple(
+            chunk + start + byte for chunk in range(0, size, _CHUNK) for start in starts for byte in range(unit)
         )
-        for key, unit, own in found
-        for swap in (0, 1)
-    ]
+
+    return [(key, unit, picks(unit, lanes, swap)) for key, unit, lanes in found for swap in (0, 1)]
 
 
 def _least(options: Iterable[Register | None]) -> Register:
@@ -111,11 +105,7 @@ class Mover:
 
     def extended(self, wanted: Wanted, narrow: int, wide: int, name: str) -> Register | None:
         """By one instruction, where the low bytes of the lanes lie side by side. The widths are in bytes."""
-        low = [
-            (place // wide * narrow + place % wide, byte)
-            for place, byte in enumerate(wanted)
-            if byte and byte is not ZERO
-        ]
+        low = [(place // wide * narrow + place % wide, byte) for place, byte in _taken(wanted)]
         origin, start, size = low[0][1][0], low[0][1][1] - low[0][0], self.size // wide * narrow
         if any(byte and (byte is ZERO) != (place % wide >= narrow) for place, byte in enumerate(wanted)):
             return None
@@ -128,7 +118,7 @@ class Mover:
         return source and self.registers.applied(Op(name, (integer(8 * narrow),), integer(8 * wide)), source)
 
     def _extensions(self, wanted: Wanted) -> Iterator[Register | None]:
-        places = {place % 8 for place, byte in enumerate(wanted) if byte and byte is not ZERO}
+        places = {place % 8 for place, _ in _taken(wanted)}
         for narrow, wide in ((1, 2), (1, 4), (2, 4), (1, 8), (2, 8), (4, 8)):
             if all(place % wide < narrow for place in places):
                 yield self.extended(wanted, narrow, wide, "extui")
@@ -167,11 +157,11 @@ class Mover:
         if len(sources) > 2:
             return None
         args = [*sources, registers.constant(0)] if has_zeros else sources
-        starts = {source: number * size for number, source in enumerate(sources)}
-        picks = [
-            byte and (len(sources) * size + place if byte is ZERO else starts[byte[0]] + byte[1])
-            for place, byte in enumerate(wanted)
-        ]  # type: ignore[index]
+        starts: dict[Origin, int] = {source: number * size for number, source in enumerate(sources)}
+        picks: list[int | None] = [None] * size  # Each numbers the bytes of the args, end to end.
+        for place, byte in enumerate(wanted):
+            if byte:
+                picks[place] = len(sources) * size + place if byte is ZERO else starts[byte[0]] + byte[1]
         known = [(place, pick) for place, pick in enumerate(picks) if pick is not None]
         if all(place == pick for place, pick in known):
             return sources[0]
@@ -199,10 +189,11 @@ class Mover:
     def _merged(self, wanted: Wanted, sources: list[Register], by_zeros: bool) -> Register:
         """Each half of the sources is put in place. The two are blended, or else have zeros and are joined."""
         first, filler = set(sources[: len(sources) // 2]), ZERO if by_zeros else None
-        halves = [
-            self.move(_replaced(wanted, lambda _, byte: byte if (byte[0] in first) == side else filler))  # noqa: B023
-            for side in (True, False)
-        ]
+
+        def half(is_first: bool) -> Register:
+            return self.move(_replaced(wanted, lambda _, byte: byte if (byte[0] in first) == is_first else filler))
+
+        halves = half(True), half(False)
         if by_zeros:
             return self.registers.logic("ori", *halves)
         return self.move(_replaced(wanted, lambda place, byte: (halves[byte[0] not in first], place)))
@@ -214,7 +205,7 @@ class Mover:
             (place // _CHUNK, (byte[0], byte[1] // _CHUNK)) for place, byte in _taken(wanted)
         ):
             needed[chunk].insert(0 if own[1] == chunk else len(needed[chunk]), own)
-        holders = {}
+        holders: dict[tuple[int, Byte | None], Register] = {}
         for turn in zip_longest(*needed):
             held = self.move(tuple(own and (own[0], own[1] * _CHUNK + byte) for own in turn for byte in range(_CHUNK)))
             holders |= dict.fromkeys(enumerate(turn), held)
@@ -249,7 +240,7 @@ class Mover:
         return self.move(_replaced(wanted, nearest_copy))
 
     def _windows(self, wanted: Wanted) -> list[_Window]:
-        needed, windows = defaultdict[int, dict[int, int]](dict), []
+        needed, windows = defaultdict[int, dict[int, int]](dict), list[_Window]()
         for place, byte in enumerate(wanted):
             if byte and byte is not ZERO and isinstance(byte[0], int):
                 needed[byte[0]].setdefault(byte[1], place)
@@ -283,11 +274,7 @@ class Mover:
     def _inserted(self, wanted: Wanted) -> Register | None:
         """Lane by lane."""
         registers, unit = self.registers, min(8, _unit_of(wanted))
-        starts = {
-            place // unit: (byte[0], byte[1] - place % unit)
-            for place, byte in enumerate(wanted)
-            if byte and byte is not ZERO
-        }
+        starts = {place // unit: (byte[0], byte[1] - place % unit) for place, byte in _taken(wanted)}
         loads = {}
         for lane, (input, start) in starts.items():
             if not isinstance(input, int) or not 0 <= start <= registers.sizes[input] - unit:
@@ -297,9 +284,5 @@ class Mover:
         lanes = (distinct.index(loads[lane]) if lane in loads else len(distinct) for lane in range(self.size // unit))
         chunks = len({lane * unit // _CHUNK for lane in loads})
         cost = len(loads) * registers.price("insert") + (chunks - 1) * registers.price("extract")
-        return registers.moved(
-            [*distinct, registers.constant(0)],
-            [lane * unit + byte for lane in lanes for byte in range(unit)],
-            unit,
-            cost,
-        )
+        picks = [lane * unit + byte for lane in lanes for byte in range(unit)]
+        return registers.moved([*distinct, registers.constant(0)], picks, unit, cost)

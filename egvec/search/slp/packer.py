@@ -6,14 +6,15 @@ Each tactic offers ways to make them from other lanes, for which it asks the pac
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TypeVar
 
 from egvec.ir.types import ones
 from egvec.search.slp.fields import Placer
 from egvec.search.slp.moves import Byte, Mover
-from egvec.search.slp.registers import Registers, Vector, cheapest
+from egvec.search.slp.registers import Register, Registers, Vector, cheapest
 from egvec.search.slp.scalars import Scalar, fits
 
+T = TypeVar("T")
 Lanes = tuple[Scalar | None, ...]  # None where any value will do.
 # The last argument has the bits of a lane that are wanted. The others may come out as anything.
 Tactic = Callable[["Packer", Lanes, int, int], Iterable[Vector | None]]
@@ -66,7 +67,7 @@ class Packer:
         lanes = tuple(given)
         return lanes + (None,) * (-len(lanes) % self.count(width))
 
-    def by_register(self, lanes: Sequence[Any], width: int) -> list[Sequence[Any]]:
+    def by_register(self, lanes: Sequence[T], width: int) -> list[Sequence[T]]:
         return [lanes[first : first + self.count(width)] for first in range(0, len(lanes), self.count(width))]
 
     def constants(self, values: Sequence[int | None], width: int) -> Vector:
@@ -77,7 +78,7 @@ class Packer:
         ]
         return tuple(self.registers.of_lanes(own, width) for own in self.by_register(padded, width))
 
-    def bytes_of(self, vector: Vector, lane: int, width: int) -> list[Byte]:
+    def bytes_of(self, vector: Vector, lane: int, width: int) -> list[tuple[Register, int]]:
         register, start = vector[lane // self.count(width)], lane % self.count(width) * width // 8
         return [(register, start + byte) for byte in range(width // 8)]
 

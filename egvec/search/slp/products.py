@@ -69,7 +69,8 @@ def high_products(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iter
     pairs = [lane and _factors(lane, width) for lane in lanes]
     if all(pair for pair, lane in zip(pairs, lanes) if lane):
         a, b = (tuple(pair and pair[side] for pair in pairs) for side in (0, 1))
-        name = packer.registers.simd.high_products.get((width, signedness(a + b, width)), "")  # type: ignore[arg-type]
+        is_signed = signedness(a + b, width)
+        name = "" if is_signed is None else packer.registers.simd.high_products.get((width, is_signed), "")
         if packer.registers.has(name):
             yield each(packer, op_on(name), packer.vector(a, width), packer.vector(b, width))
 

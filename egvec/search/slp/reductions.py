@@ -4,6 +4,7 @@ The lanes of several sums are then added across at once: each step halves the nu
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from egvec.search.slp import scalars
 from egvec.search.slp.addends import Addend, Rows, classes_of, orderings
@@ -16,7 +17,7 @@ from egvec.search.slp.sums import Total
 from egvec.target.simd import CHUNK
 
 _LONG = 4  # Addends, from which on a sum may be dealt out even without dot products.
-_NEAR = 8 * 16  # Between the places of two lanes that are neighbours: 8 bytes.
+_NEAR = 16 * scalars.PER_BYTE  # Between the places of two lanes that are neighbours.
 
 
 def reduced(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[Vector | None]:
@@ -81,7 +82,7 @@ def _parts(packer: Packer, rows: Rows, width: int, group: int) -> list[int]:
     groups = -(-max(map(len, rows)) // group)
     counts = [count for count in (16, 8, 4, 2, 1) if count <= min(groups, packer.count(width))]
     places = [row[0].y.place or row[0].x.place for row in rows if row]
-    are_neighbours = sum(abs(a - b) <= _NEAR * 2 for a, b in zip(places, places[1:])) >= len(places) // 2 > 0
+    are_neighbours = sum(abs(a - b) <= _NEAR for a, b in pairwise(places)) >= len(places) // 2 > 0
     return counts[-2:] if are_neighbours else [count for count in counts if count * width >= CHUNK] or counts[:2]
 
 
@@ -110,8 +111,8 @@ def _across(packer: Packer, vector: Vector, sums: Sequence[int | None], parts: i
             distance = 1
         else:
             evens, distance = [start + lane for start in range(0, 2 * count, 2 * chunk) for lane in range(chunk)], chunk
-        places = [first + lane for first in range(0, len(owners), 2 * count) for lane in evens]
-        places = [at if at < len(owners) and owners[at] is not None else None for at in places]  # type: ignore[misc]
+        every = (first + lane for first in range(0, len(owners), 2 * count) for lane in evens)
+        places = [at if at < len(owners) and owners[at] is not None else None for at in every]
         sides = (
             packer.gathered([None if at is None else packer.bytes_of(vector, at + side, width) for at in places], width)
             for side in (0, distance)

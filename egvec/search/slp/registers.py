@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, final
 
 from egvec.ir.intrinsic import VectorIntrinsic
 from egvec.ir.ops import OPS, expanded, op_on, regroup
@@ -16,6 +16,7 @@ _LINE = 64
 _HELD = 0.03  # What a value costs that the loop does not change: a register, which may be short.
 
 
+@final
 class Register:
     __slots__ = ("args", "bits", "cost", "data", "kind", "varies")
 

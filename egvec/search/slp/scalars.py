@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
-from typing import Any, Literal
+from typing import Any, Literal, final
 
 from egvec.analysis import truth
 from egvec.analysis.extremes import Range, extremes, times
@@ -24,13 +24,14 @@ Kind = Literal[
     "const", "field", "sum", "product", "wrap", "shift", "andi", "ori", "xori", "min", "max", "abs", "less", "equal",
     "select", "table", "op",
 ]  # fmt: skip
-INPUT_BITS = (
-    1 << 24
-)  # A wire is twice the place of its bit, plus 1 if it is inverted. Input n starts at n + 1 of these.
+# A wire is twice the place of its bit, plus 1 if it is inverted. Input n starts at place (n + 1) * INPUT_BITS.
+INPUT_BITS = 1 << 24
+PER_BYTE = 16  # Wires.
 _FEW_ADDENDS = 4
 _EXACT = ("shift", "min", "max", "abs", "less", "equal")  # These need their operands whole.
 
 
+@final
 class Scalar:
     """Equal scalars are one object. Build them with the functions below."""
 
@@ -94,13 +95,7 @@ def _made(kind: Kind, data: Any, args: tuple[Scalar, ...], bounds: Range | None 
         new = constant(new.low)
     else:
         places = [wire for wire in data[0] if wire > 1] if kind == "field" else [arg.place for arg in args]
-        own = (
-            [arg.width for arg in args]
-            if kind in _EXACT
-            else [each.width for each in data.operands]
-            if kind == "op"
-            else []
-        )
+        own = [each.width for each in (data.operands if kind == "op" else args if kind in _EXACT else ())]
         new.place, new.widest = min(filter(None, places), default=0), max([0, *own, *(arg.widest for arg in args)])
         shapes = [arg.shape for arg in args]
         detail = data if kind == "op" else (len(data[0]), data[1]) if kind == "field" else None
@@ -353,21 +348,19 @@ def select(condition: Scalar, a: Scalar, b: Scalar) -> Scalar:
     if condition.kind == "field" and a.kind == b.kind == "const" and abs(a.data - b.data).bit_count() == 1:
         bit = condition if a.data > b.data else field(inverted(condition.data[0]))
         return linear([(abs(a.data - b.data), bit)], min(a.data, b.data))
-    if condition.kind == "less" and (found := _as_extremum(*condition.args, a, b)):
+    if condition.kind == "less" and (found := _as_extremum(condition, a, b)):
         return found
     return _made("select", None, (condition, a, b), (min(a.low, b.low), max(a.high, b.high)))
 
 
-def _as_extremum(x: Scalar, y: Scalar, a: Scalar, b: Scalar) -> Scalar | None:
+def _as_extremum(condition: Scalar, a: Scalar, b: Scalar) -> Scalar | None:
     """`x < y ? a : b`, where that is a minimum or a maximum, or one side of a clamp."""
+    x, y = condition.args
     if {a, b} == {x, y}:
         return extremum("min" if a is x else "max", x, y)
-    for value, limit, kept, other, kind in (
-        (x, y, b, a, "max"),
-        (x, y, a, b, "min"),
-        (y, x, b, a, "min"),
-        (y, x, a, b, "max"),
-    ):
+    readings: list[tuple[Scalar, Scalar, Scalar, Scalar, Kind]]
+    readings = [(x, y, b, a, "max"), (x, y, a, b, "min"), (y, x, b, a, "min"), (y, x, a, b, "max")]
+    for value, limit, kept, other, kind in readings:
         # `value < 0 ? 0 : min(value, 255)` is `max(min(value, 255), 0)`.
         is_near = limit.kind == other.kind == "const" and other.data - limit.data in (0, -1 if value is x else 1)
         inner = kept.args if kept.kind == ("min" if kind == "max" else "max") else ()

@@ -69,7 +69,7 @@ def in_columns(packer: Packer, rows: Sequence[Sequence[T]], width: int, group: i
     return flat, count
 
 
-def columns_of(vector: Vector, count: int) -> list[Vector]:
+def columns_of(vector: tuple[T, ...], count: int) -> list[tuple[T, ...]]:
     return [vector[column::count] for column in range(count)]
 
 
@@ -82,12 +82,13 @@ def sums(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[Vect
     ):
         return
     yield added(packer, lanes, width, wanted)
-    if all(
-        len(lane.args) == 1 and lane.kind == "sum" and lane.data[0] == (1,) and lane.args[0].kind == "shift"
-        for lane in known
-    ):
-        if all(addends(lane.args[0].args[0])[1] for lane in known):
-            yield packer.at_width(mapped(_under_its_shift, lanes), width, wanted)
+    if all(map(_adds_to_a_rounding, known)):
+        yield packer.at_width(mapped(_under_its_shift, lanes), width, wanted)
+
+
+def _adds_to_a_rounding(x: Scalar) -> bool:
+    is_shift = x.kind == "sum" and x.data[0] == (1,) and x.args[0].kind == "shift"
+    return is_shift and bool(addends(x.args[0].args[0])[1])
 
 
 def _under_its_shift(x: Scalar) -> Scalar:
@@ -109,7 +110,7 @@ def added(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Vector | Non
     for rows in classes.values():
         flat, count = in_columns(packer, rows, width)
         counts, _ = in_columns(packer, [[True] * count if lane else [] for lane in lanes], width)
-        terms = [term or (counted and (0, None)) for term, counted in zip(flat, counts)]
+        terms = [term or ((0, None) if counted else None) for term, counted in zip(flat, counts)]
         if not (scaled := _scaled(packer, terms, width, low_bits(wanted), count)):
             return None
         for column, is_negative in scaled:
@@ -130,21 +131,14 @@ def _scaled(
         found = multiplied(
             packer, values, tuple(None if factor is None else constant(factor) for factor in factors), width, wanted
         )
-        return found and [(column, False) for column in columns_of(found, count)]
+        return [(column, False) for column in columns_of(found, count)] if found else None
     if not (found := packer.vector(values, width, wanted)):
         return None
-    columns, by_register = [], packer.by_register(factors, width)
-    for column, own in zip(columns_of(found, count), columns_of(tuple(by_register), count)):  # type: ignore[arg-type]
-        is_negative = all(factor <= 0 for each in own for factor in each if factor is not None)  # type: ignore[attr-defined]
-        columns.append(
-            (
-                tuple(
-                    _times(packer, x, [factor and factor * (-1 if is_negative else 1) for factor in each], width)
-                    for x, each in zip(column, own)
-                ),
-                is_negative,
-            )
-        )  # type: ignore[attr-defined]
+    columns, by_register = [], tuple(packer.by_register(factors, width))
+    for column, own in zip(columns_of(found, count), columns_of(by_register, count)):
+        is_negative = all(factor <= 0 for each in own for factor in each if factor is not None)
+        sizes = [[factor and -factor for factor in each] for each in own] if is_negative else own
+        columns.append((tuple(_times(packer, x, each, width) for x, each in zip(column, sizes)), is_negative))
     return columns
 
 

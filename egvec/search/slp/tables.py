@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from functools import lru_cache, partial
 
 from egvec.ir.types import ones
 from egvec.search.slp import scalars
@@ -95,7 +94,7 @@ def _nearly_linear(entries: tuple[int, ...], width: int, most: int) -> Callable[
         while len(errors) > 1 and errors[: len(errors) // 2] == errors[len(errors) // 2 :]:
             errors = errors[: len(errors) // 2]
         if correction := _small_table(errors, most):
-            return _Sum(tuple(_fields(own, width)), rest, correction)
+            return partial(_weighted, tuple(_fields(own, width)), rest, correction)
     return None
 
 
@@ -123,11 +122,8 @@ def _small_table(entries: list[int], most: int) -> Callable[[Scalar], Scalar] | 
     return None
 
 
-class _Sum(NamedTuple):
-    fields: tuple[tuple[int, int, int], ...]
-    rest: int
-    correction: Callable[[Scalar], Scalar]
-
-    def __call__(self, index: Scalar) -> Scalar:
-        terms = [(weight, wrap(shift(index, first), length, False)) for weight, first, length in self.fields]
-        return scalars.linear([*terms, (1, self.correction(index))], self.rest)
+def _weighted(
+    fields: Sequence[tuple[int, int, int]], rest: int, correction: Callable[[Scalar], Scalar], index: Scalar
+) -> Scalar:
+    terms = [(weight, wrap(shift(index, first), length, False)) for weight, first, length in fields]
+    return scalars.linear([*terms, (1, correction(index))], rest)

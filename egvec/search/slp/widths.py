@@ -85,12 +85,12 @@ def widened(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[V
 
 
 def _extended(
-    packer: Packer, sources: Sequence[list[Byte] | None], narrow: int, width: int, is_signed: bool, wanted: int
+    packer: Packer, sources: Sequence[Sequence[Byte] | None], narrow: int, width: int, is_signed: bool, wanted: int
 ) -> Iterator[Vector | None]:
     registers, size, rest = packer.registers, width // 8, [ZERO] * ((width - narrow) // 8)
     by_register = packer.by_register(sources, width)
 
-    def placed(own: Sequence[list[Byte] | None], at: int, counted: int) -> Vector:
+    def placed(own: Sequence[Sequence[Byte] | None], at: int, counted: int) -> Vector:
         runs = [Run(each[0][0], 8 * each[0][1], lane * width + at, narrow) for lane, each in enumerate(own) if each]
         bits = sum(counted << lane * width for lane, each in enumerate(own) if each)
         return (packer.placer.placed([runs], bits),)

@@ -79,12 +79,12 @@ def _with_signs(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterat
     registers = packer.registers
     lengths = [min(width, _length(lane) + (not _is_signed(lane) and lane.low >= 0)) if lane else 0 for lane in lanes]
     lengths = [length or max(lengths) for length in lengths]
-    own = [lane and (wiring(lane, length) or ()) for lane, length in zip(lanes, lengths)]
-    at_top = [wires and scalars.field((0,) * (width - len(wires)) + wires) for wires in own]
+    own = [lane and wiring(lane, length) for lane, length in zip(lanes, lengths)]
+    at_top = [scalars.field((0,) * (width - len(wires)) + wires) if wires else None for wires in own]
     if found := packer.vector(at_top, width, -1 << width - max(lengths)):
         amounts = packer.by_register([width - length for length in lengths], width)
         yield tuple(registers.shifted("shrsi", width, *each) for each in zip(found, amounts))
-    biased = [wires and scalars.field((*wires[:-1], wires[-1] ^ 1)) for wires in own]
+    biased = [scalars.field((*wires[:-1], wires[-1] ^ 1)) if wires else None for wires in own]
     if max(lengths) < 8 and (found := packer.vector(biased, width, low_bits(wanted))):
         biases = packer.constants([1 << length - 1 for length in lengths], width)
         yield tuple(registers.plain("subi", width, *each) for each in zip(found, biases))

@@ -1,6 +1,6 @@
 """The step of clang that compiles for a CPU.
 
-It first runs as it is, and leaves the IR that its vectorizers were given. Only if egvec improves a loop of that, it runs
+It first runs as it is, and leaves the IR that its vectorizers were given. If egvec improves a loop of that, it runs
 again on the new IR. So a file with nothing to gain has the stock object, in little more than the stock time.
 """
 
@@ -16,7 +16,8 @@ from egvec.tools.cc.steps import Step, Steps, output_of, value_of, with_output
 from egvec.tools.cc.units import key_of
 
 _DUMPS = 18  # The first LLVM that dumps its IR into a folder.
-_LAST_SIMPLIFICATION = "rpo-function-attrs"
+# Passes over the whole module, after it is simplified and before it is vectorized. ThinLTO's first half ends sooner.
+_BEFORE_VECTORIZERS, _END_OF_THIN_LTO = "rpo-function-attrs", "canonicalize-aliases"
 # These count or check each access and each branch of the source, or bring passes of their own.
 _INSTRUMENTED = re.compile(
     r"-f(sanitize|profile|coverage|xray|instrument|pass-plugin|embed-bitcode)(?!-compilation-dir)|-coverage|-aux-triple"
@@ -43,7 +44,8 @@ class HostUnit:
             output_of(step),
         )
         folder, drafted = Path(mkdtemp(dir=steps.folder)), steps.drafting(step, later)
-        dump = ["-mllvm", f"-print-after={_LAST_SIMPLIFICATION}", "-mllvm", f"-ir-dump-directory={folder}"]
+        last = _END_OF_THIN_LTO if "-flto=thin" in step else _BEFORE_VECTORIZERS
+        dump = ["-mllvm", f"-print-after={last}", "-mllvm", f"-ir-dump-directory={folder}"]
         steps.run([*drafted[:-3], *keeping_lines(step), *dump, *drafted[-3:]])
         self.back = from_ir(drafted)
         self.whole = next((path.read_text(encoding="utf-8") for path in sorted(folder.iterdir())), "")

@@ -7,7 +7,6 @@ What is left are small questions, such as whether `abs(y) * sign(x, y)` is `x * 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
 from egvec.analysis.polynomials import Polynomial, reduced
 from egvec.ir.arith import SHIFTS
@@ -21,8 +20,8 @@ from egvec.ir.types import Type
 from egvec.ir.wires import Wires
 from egvec.verify.by_lanes.questions import Cut, Question
 from egvec.verify.by_lanes.words import WordCircuit, add_to
-from egvec.verify.refinement import Verdict, refines
-from egvec.verify.refinement.claim import difference
+from egvec.verify.refinement import Verdict
+from egvec.verify.refinement.claim import difference, is_proved
 
 _SAMPLES = 16
 _FEW_MONOMIALS = 8
@@ -62,7 +61,8 @@ def _is_undefined(term: Term) -> bool:
 def _goes_by_words(op: Op) -> bool:
     source = op.operands[0]
     old = Program((Type(source),), (Value(lanewise(op, variable(0, source.width)), Type(op.result)),))
-    return refines(old, replace(old, outputs=(Value(by_way_of_words(op), Type(op.result)),))).result == "proved"  # type: ignore[arg-type]
+    new = by_way_of_words(op)
+    return bool(new and is_proved(old, old.with_roots([new])))
 
 
 class _Proof:

@@ -16,7 +16,7 @@ from egvec.analysis.extremes import Range, extremes
 from egvec.analysis.polynomials import Polynomial, reduced
 from egvec.analysis.ranges import Known, transfer
 from egvec.ir.arith import BITWISE, RING
-from egvec.ir.circuit import bit_of, cell_of, cells_of, outputs_of, runs, split
+from egvec.ir.circuit import Cell, bit_of, cell_of, cells_of, outputs_of, runs, split
 from egvec.ir.definition import Role
 from egvec.ir.lanes import LaneCircuit
 from egvec.ir.ops import definition, op_on
@@ -86,8 +86,8 @@ class WordCircuit(LaneCircuit, CheckedCircuit):
                 return operands[(a[1] <= b[0]) != op.name.startswith("min")]
         return super().apply(op, *operands)
 
-    def intern(self, cell: object, known: Wires) -> Wires:
-        wires = super().intern(cell, known)  # type: ignore[arg-type]
+    def intern(self, cell: Cell, known: Wires) -> Wires:
+        wires = super().intern(cell, known)
         own = self.cells[-1]
         self._tables[len(self.cells) - 1] = truth.combined(truth.of_op, own.op, list(map(self.table, own.operands)))
         return wires
@@ -177,7 +177,7 @@ class WordCircuit(LaneCircuit, CheckedCircuit):
         if zeros := next(place for place, wire in enumerate(wires) if wire):
             return {monomial: factor << zeros for monomial, factor in self.residue(wires[zeros:]).items()}
         if all(wire & 1 for wire in wires):
-            total = {(): -1}
+            total: Polynomial = {(): -1}
             add_to(total, self.residue(inverted(wires)), -1)
             return total
         if not (self.is_ring(index) and wires == outputs_of(index, width)):
