@@ -4,6 +4,7 @@ Most code of a build has none, and goes by with nothing heavy loaded. This only 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from egvec.frontend.llvm.module import NAME, locals_in
@@ -12,6 +13,8 @@ from egvec.graphs import cycles, reachable
 _BLOCK = re.compile(rf"(?m)^[ \t]*({NAME}):[ \t]*(?:;.*)?\r?$")
 _TARGET = re.compile(rf"label (%{NAME})")
 _VALUE = re.compile(rf"(?m)^\s*(%{NAME}) = (?:tail )?(\w+)([^!\n]*)")
+_CONDITION = re.compile(rf"br i1 (%{NAME})")
+_STORE = re.compile(rf"(?m)^\s*store [^\n!]*, ptr ([%@]?{NAME})")
 _BARRIER = re.compile(
     r"\bcall\b(?![^@\n]*@llvm\.)|\b(?:invoke|volatile|atomic\w*|cmpxchg|fence)\b|\b(?:load|store) ptr\b"
 )
@@ -30,40 +33,44 @@ def promising_loops(function: str) -> set[str]:
     parts = _BLOCK.split(function)
     blocks = {f"%{label}": text for label, text in zip(parts[1::2], parts[2::2])}
     successors = {label: _TARGET.findall(text) for label, text in blocks.items()}
-    return {
-        label for loop in _loops(set(blocks), successors) if _is_promising(loop, blocks, successors) for label in loop
-    }
+    found = set[str]()
+    for loop, heads in _loops(set(blocks), successors):
+        own = {label: blocks[label] for label in loop}
+        ends = {each for label in loop for each in successors[label] if each not in loop}
+        ends = {each for each in ends if "unreachable" not in blocks[each][:16]}
+        exits = [label for label in loop if not ends.isdisjoint(successors[label])]
+        if len(exits) == 1 and _has_work("".join(own.values()), own[exits[0]]):
+            storing = {label for label in loop if _STORE.search(own[label])}
+            found |= set() if storing and _may_avoid(storing, heads, exits[0], successors) else loop
+    return found
 
 
-def _loops(labels: set[str], successors: dict[str, list[str]]) -> Iterator[set[str]]:
-    """Those in a loop are the cycles that are left without its head."""
+def _loops(labels: set[str], successors: dict[str, list[str]]) -> Iterator[tuple[set[str], set[str]]]:
+    """Each with its heads. Those in a loop are the cycles that are left without these."""
     for loop in cycles(sorted(labels), lambda label: [each for each in successors[label] if each in labels]):
-        entered = {each for label in successors.keys() - loop for each in successors[label]} & loop
-        yield loop
-        yield from _loops(loop - (entered or loop), successors)
+        heads = {each for label in successors.keys() - loop for each in successors[label]} & loop or loop
+        yield loop, heads
+        yield from _loops(loop - heads, successors)
 
 
-def _is_promising(loop: set[str], blocks: dict[str, str], successors: dict[str, list[str]]) -> bool:
-    text = "".join(blocks[label] for label in loop)
-    exits = [
-        label
-        for label in loop
-        if any(each not in loop and "unreachable" not in blocks[each][:16] for each in successors[label])
-    ]
-    if len(exits) != 1 or _BARRIER.search(text) or " load " not in text:
+def _may_avoid(blocks: set[str], heads: set[str], end: str, successors: dict[str, list[str]]) -> bool:
+    return end in reachable(heads - blocks, lambda label: () if label == end else set(successors[label]) - blocks)
+
+
+def _has_work(loop: str, exit: str) -> bool:
+    """Whether it computes on narrow numbers, and neither its end, its stores' addresses nor a chain depends on them."""
+    if _BARRIER.search(loop) or " load " not in loop:
         return False
-    made = {name: (opcode, locals_in(rest)) for name, opcode, rest in _VALUE.findall(text)}
-    users: dict[str, list[str]] = {name: [] for name in made}
-    for name, (_, operands) in made.items():
-        for operand in (each for each in operands if each in users):
+    opcodes, users = dict[str, str](), defaultdict[str, list[str]](list)
+    for name, opcode, rest in _VALUE.findall(loop):
+        opcodes[name] = opcode
+        for operand in locals_in(rest):
             users[operand].append(name)
-    data = reachable((name for name, (opcode, rest) in made.items() if opcode == "load"), users.__getitem__)
-    carried = cycles(sorted(data), users.__getitem__)
-    if data.intersection(re.findall(rf"br i1 (%{NAME})", blocks[exits[0]])) or any(
-        made[name][0] in _SERIAL for own in carried for name in own
-    ):
+    data = reachable((name for name, opcode in opcodes.items() if opcode == "load"), users.__getitem__)
+    carried = {opcodes[name] for cycle in cycles(sorted(data), users.__getitem__) for name in cycle}
+    if data.intersection([*_CONDITION.findall(exit), *_STORE.findall(loop)]) or carried.intersection(_SERIAL):
         return False
-    opcodes = {made[name][0] for name in data if made[name][0] != "load"}
-    if _NARROW.search(text):
-        return not opcodes.isdisjoint(_WORK) or bool(carried)
-    return not opcodes.isdisjoint(("lshr", "ashr")) and "and" in opcodes
+    done = {opcodes[name] for name in data}
+    if _NARROW.search(loop):
+        return bool(done.intersection(_WORK) or carried)
+    return "and" in done and bool(done & {"lshr", "ashr"})

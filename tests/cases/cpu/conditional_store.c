@@ -3,6 +3,9 @@
 #include <stdint.h>
 
 void kernel(const uint8_t *x, uint8_t *out, long n) {
-    for (long i = 0; i < n; i++)
-        if (x[i] >> 4) out[i] = x[i] * 3;
+    for (long i = 0; i < n; i++) {
+        uint8_t byte = x[i];
+        out[2 * i] = byte * 5;
+        if (byte >> 4) out[2 * i + 1] = byte * 3;
+    }
 }
