@@ -1,27 +1,28 @@
 """Times kernels of plain C on this CPU: as `egvec cc` builds them, and as clang, GCC and an expert do.
 
 Each figure is the other's time over egvec's, each the least of many turns. All must write the same bytes.
-"Tuned" is the best, for each kernel, of clang's builds with the vectorizer flags below.
+"Tuned" is the best, for each kernel, of clang's builds with the vectorizer flags below. Means are geometric.
 """
 
 import ctypes
 import re
-import shutil
 import statistics
 import subprocess
 import time
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
 import cpu_programs
 import numpy as np
+from c_kernels import random_kernel
 from cpu_programs import CLANG
 
 from egvec.tables import table
 
 CASES = Path(__file__).with_name("cases")
-FLAGS = ["-O3", "-ffp-contract=off", "-fPIC", "-falign-loops=64"]
+FLAGS = ["-O3", "-w", "-ffp-contract=off", "-fPIC", "-falign-loops=64"]
 WIDEST, BANDWIDTH = "-mprefer-vector-width=512", "-mllvm -vectorizer-maximize-bandwidth"
 TUNINGS = [
     WIDEST,
@@ -44,19 +45,20 @@ def library(path, *command):
     return ctypes.CDLL(path)
 
 
-def built(source, cpu, folder):
-    """By a name, each build's kernel; and the seconds that egvec took."""
+def built(source, cpu, folder, has_rivals):
+    """By a name, each build's kernel; and egvec's own figures."""
     flags, start = [*FLAGS, *cpu_programs.flags_for(cpu)], time.monotonic()
-    cpu_programs.through_egvec([*flags, "-c", source, "-o", own := folder / "egvec.o"])
-    seconds = time.monotonic() - start
+    said = cpu_programs.through_egvec([*flags, "-c", source, "-o", own := folder / "egvec.o"])
+    gain = re.search(r"([\d.]+)x fewer cycles", said)
+    figures = {"compile s": time.monotonic() - start, "predicted": float(gain[1]) if gain else 1}
     commands = {"egvec": [CLANG, own], "clang": [CLANG, *flags, source]}
-    commands |= {f"tuned {each}": [CLANG, *flags, *each.split(), source] for each in TUNINGS}
-    if shutil.which("gcc"):
+    if has_rivals:
+        commands |= {f"tuned {each}": [CLANG, *flags, *each.split(), source] for each in TUNINGS}
         commands["GCC"] = ["gcc", *FLAGS, *FOR_GCC.get(cpu, [f"-march={cpu}"]), source]
     if (expert := source.parent / "expert" / f"{source.stem}.{cpu}.c").exists():
         commands["expert"] = [CLANG, *flags, expert]
     paths = (folder / f"{source.stem}.{number}.so" for number in range(len(commands)))
-    return {name: library(path, *each).kernel for (name, each), path in zip(commands.items(), paths)}, seconds
+    return {name: library(path, *each).kernel for (name, each), path in zip(commands.items(), paths)}, figures
 
 
 def buffer(size, is_float, rng):
@@ -92,38 +94,51 @@ def times(kernels, source, timer, total, turns):
     return {name: min(turn[name] for turn in each_turn) / blocks for name in kernels}
 
 
-def timed(source, cpu, folder, timer):
-    kernels, seconds = built(source, cpu, folder)
-    row = {"compile s": seconds}
-    for place, size in SIZES.items():
-        found = times(kernels, source, timer, *size)
+def timed(source, cpu, folder, timer, has_rivals):
+    kernels, row = built(source, cpu, folder, has_rivals)
+    for place in SIZES if has_rivals else ["cache"]:
+        found = times(kernels, source, timer, *SIZES[place])
         best = min((name for name in kernels if name.startswith(("tuned", "clang"))), key=found.get)
-        others = {"clang": "clang", "tuned": best, "GCC": "GCC", "expert": "expert"}
+        others = {"clang": "clang", "tuned": has_rivals and best, "GCC": "GCC", "expert": "expert"}
         row |= {f"{name}, {place}": found[own] / found["egvec"] for name, own in others.items() if own in found}
         kernels = {name: kernel for name, kernel in kernels.items() if name in ("egvec", *others.values())}
     return row
 
 
+def sources_of(suite, folder):
+    if not (seeds := re.fullmatch(r"(\d+)-(\d+)", suite)):
+        return sorted((CASES / suite).glob("*.c"))
+    paths = {folder / f"{seed}.c": seed for seed in range(int(seeds[1]), int(seeds[2]) + 1)}
+    for path, seed in paths.items():
+        path.write_text(random_kernel(seed))
+    return list(paths)
+
+
+def lines_of(rows):
+    headings = list(next(iter(rows.values())))
+    means = {key: statistics.geometric_mean(row[key] for row in rows.values()) for key in headings}
+    cells = [[name, *(f"{row[key]:.2f}" for key in headings)] for name, row in (rows | {"mean": means}).items()]
+    yield from table(["", *headings], cells, headings)
+    if shares := sorted(row["clang, cache"] / row["predicted"] for row in rows.values() if row["predicted"] > 1):
+        spread = f"{statistics.geometric_mean(shares):.2f}, from {shares[0]:.2f} to {shares[-1]:.2f}"
+        yield f"{len(shares)} changed, whose timed gain over the predicted one is {spread}"
+
+
 @click.command(help=__doc__)
 @click.option("--cpu", "cpus", multiple=True, type=click.Choice(cpu_programs.X86), default=["x86-64-v3", "znver4"])
-@click.option("--suite", "suites", multiple=True, default=["more_cpu", "cpu"], help="Folders of bench/cases.")
+@click.option("--suite", "suites", multiple=True, default=["more_cpu", "cpu"], help="A folder, or seeds: 100-199.")
 @click.option("--only", "-k", default="", help="Only the cases with this in their name.")
-def main(cpus, suites, only):
-    name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    for cpu, suite in ((cpu, suite) for cpu in filter(cpu_programs.can_run, cpus) for suite in suites):
-        with TemporaryDirectory() as folder:
-            timer = library(Path(folder, "timer.so"), CLANG, "-O2", Path(__file__).with_name("cpu_timer.c")).nanoseconds
+@click.option("--rivals/--only-clang", "has_rivals", default=True, help="With only clang, the data is only in cache.")
+def main(cpus, suites, only, has_rivals):
+    click.echo(re.search(r"model name.*", Path("/proc/cpuinfo").read_text())[0])
+    for cpu, suite in product(filter(cpu_programs.can_run, cpus), suites):
+        with TemporaryDirectory() as name:
+            folder = Path(name)
+            timer = library(folder / "timer.so", CLANG, "-O2", Path(__file__).with_name("cpu_timer.c")).nanoseconds
             timer.restype = ctypes.c_long
-            sources = sorted((CASES / suite).glob(f"*{only}*.c"))
-            rows = {source.stem: timed(source, cpu, Path(folder), timer) for source in sources}
-        if headings := list(next(iter(rows.values()), ())):
-            rows["geometric mean"] = {
-                key: statistics.geometric_mean(row[key] for row in rows.values()) for key in headings
-            }
-            cells = [[case, *(f"{row[key]:.2f}" for key in headings)] for case, row in rows.items()]
-            click.echo(
-                "\n".join([f"\n{suite} for {cpu}, on {name and name[1]}", *table(["", *headings], cells, headings)])
-            )
+            sources = (source for source in sources_of(suite, folder) if only in source.stem)
+            if rows := {source.stem: timed(source, cpu, folder, timer, has_rivals) for source in sources}:
+                click.echo("\n".join([f"\n{suite} for {cpu}", *lines_of(rows)]))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from egvec.cli import common
 @click.argument("command", nargs=-1, required=True, metavar="COMPILER [ARGS]...", type=click.UNPROCESSED)
 @common.build_options
 def cc(command: Sequence[str], settings: Any) -> None:
-    """Run nvcc, hipcc or clang, with egvec between its optimizer and its back end.
+    """Run nvcc, hipcc or clang, with egvec in the midst of it. clang's C and C++ is vectorized for its CPU.
 
     A kernel is changed only if that is proved, and the compiler's own back end makes it better. If egvec fails, the
     compiler runs by itself. Options go before COMPILER, which may follow `ccache`.
