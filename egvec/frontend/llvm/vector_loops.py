@@ -55,6 +55,12 @@ def _with(statement: Statement, names: dict[str, str]) -> Statement:
     return statement if source == statement.source else replace(statement, source=source)
 
 
+def _holds(whole: Source, load: Bytes) -> bool:
+    if not (isinstance(whole, Bytes) and whole.base == load.base):
+        return False
+    return 0 <= 8 * (load.offset - whole.offset) <= whole.type.bits - load.type.bits
+
+
 class _Writer:
     def __init__(self, function: Function, plan: VectorLoop) -> None:
         self.function, self.plan, self.fresh = function, plan, function.unused_names("vector")
@@ -124,9 +130,17 @@ class _Writer:
         ops, outputs = form.ops_on(list(given))
         Meanings(1).give(ops)
         names: dict[Name, str] = {}
+        loads = sorted((each for each in sources if isinstance(each, Bytes)), key=lambda each: each.type.bits)
 
         def spelled(name: Name) -> str:
-            return spelled_constant(*name.literal) if name.literal else names.get(name) or self.source(given[name])
+            if name.literal:
+                return spelled_constant(*name.literal)
+            if name not in names:
+                # LLVM would cut a later load out of one that holds it, with shifts of scalars.
+                for load in (each for each in loads if _holds(given[name], each)):
+                    self.source(load)
+                names[name] = self.source(given[name])
+            return names[name]
 
         def missing(name: Name) -> list[Name]:
             operands = name.definer.operands[::-1] if name not in given and name.definer else []
