@@ -35,6 +35,7 @@ def faults_of(built, source, cpu):
         "RETURNS": int("uint64_t kernel" in text),
     }
     parts = [*(f"-D{name}={value}" for name, value in layout.items()), RUNNER, reference, built]
+    parts += ["-lstdc++"] * (source.suffix == ".cpp")
     status = cpu_programs.run(cpu, parts, built.with_name("program").absolute()).returncode
     return {0: set(), 1: {"wrong"}}.get(status, {"overstepped"})
 

@@ -24,6 +24,7 @@ from egvec.frontend.llvm import module as llvm
 from egvec.frontend.llvm.function import LlvmFunction
 from egvec.frontend.llvm.outline import outlined
 from egvec.frontend.llvm.prospects import promising_loops
+from egvec.frontend.llvm.reader import cannot_read
 from egvec.frontend.llvm.setting import attributes_of, with_attributes
 from egvec.frontend.llvm.vector_loops import Written, with_vector_loop
 from egvec.graphs import postorder
@@ -74,7 +75,8 @@ class Vectorization:
             return f"it is {unwanted[0]}"
         if self.target.legal.max_lanes == 1:
             return "it is compiled for a CPU with neither AVX2 nor NEON"
-        return function.problem or ("its subnormals may be flushed" if self.target.legal.flushed else "")
+        problem = function.problem and cannot_read(function.source, function.file.input, may_invoke=True)
+        return problem or ("its subnormals may be flushed" if self.target.legal.flushed else "")
 
     def _guarded(self, step: str, work: Callable[[], T]) -> T | None:
         try:

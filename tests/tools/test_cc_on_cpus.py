@@ -22,7 +22,7 @@ DIGITS, V3 = CASES / "digits.c", ["-O3", "-march=x86-64-v3", "--target=x86_64-li
 
 def expectations(word):
     pattern = rf"(?m)^// ({'|'.join(cpu_programs.CPUS)}){word}: (.*)"
-    found = [(path, *each) for path in sorted(CASES.glob("*.c")) for each in re.findall(pattern, path.read_text())]
+    found = [(path, *each) for path in sorted(CASES.glob("*.c*")) for each in re.findall(pattern, path.read_text())]
     return [pytest.param(*each, id=f"{each[0].stem}-{each[1]}") for each in found]
 
 

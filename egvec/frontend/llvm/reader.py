@@ -65,9 +65,10 @@ class Lookup(NamedTuple):
     entry: str  # The index.
 
 
-def cannot_read(function: Function, module: Module) -> str:
-    """Why not, if it cannot be."""
-    if found := next((each.opcode for each in function.body if each.opcode in _UNREADABLE), ""):
+def cannot_read(function: Function, module: Module, may_invoke: bool = False) -> str:
+    """Why not, if it cannot be. An `invoke` is read, but only a pass that puts nothing after it can take one."""
+    opcodes = (each.opcode for each in function.body if not (may_invoke and each.opcode == "invoke"))
+    if found := next(filter(_UNREADABLE.__contains__, opcodes), ""):
         return f"it has {_UNREADABLE[found]} {found}"
     values = {each.name for each in function.body} | {each.name for each in function.parameters}
     both = {name for name in values & module.types.keys() if _is_used_as_type(name, function)}
@@ -281,7 +282,7 @@ class KernelReader:
         def hole(found: re.Match[str]) -> str:
             if found[0] in self.names:
                 typed.append(("", found[0]))
-            elif found[0] in self.blocks and statement.opcode == "switch":
+            elif found[0] in self.blocks and statement.opcode in ("switch", "invoke"):
                 targets.append(found[0])
             elif found["type"] and statement.opcode in ("store", "insertvalue", "call") and plain_type(found["type"]):
                 typed.append((found["type"], found["constant"]))  # A pass may have folded a value.
