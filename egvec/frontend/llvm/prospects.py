@@ -19,6 +19,7 @@ _BARRIER = re.compile(
     r"\bcall\b(?![^@\n]*@llvm\.)|\b(?:invoke|volatile|atomic\w*|cmpxchg|fence)\b|\b(?:load|store) ptr\b"
 )
 _NARROW = re.compile(r"\b(?:load|store) (?:i8|i16|half|bfloat)\b")
+_CHANNELS = 6  # Narrow accesses, from which on even a plain copy may gain. LLVM would part the channels first.
 # What LLVM's vectorizers do less well with, where it is done to what was loaded.
 _WORK = (
     "mul", "shl", "lshr", "ashr", "udiv", "sdiv", "urem", "getelementptr", "call", "sitofp", "uitofp", "fptosi",
@@ -31,7 +32,7 @@ _SERIAL = ("mul", "shl", "lshr", "ashr", "xor", "udiv", "urem", "getelementptr")
 def promising_loops(function: str) -> set[str]:
     """The labels of their blocks."""
     parts = _BLOCK.split(function)
-    blocks = {f"%{label}": text for label, text in zip(parts[1::2], parts[2::2])}
+    blocks = {"": parts[0]} | {f"%{label}": text for label, text in zip(parts[1::2], parts[2::2])}
     successors = {label: _TARGET.findall(text) for label, text in blocks.items()}
     found = set[str]()
     for loop, heads in _loops(set(blocks), successors):
@@ -71,6 +72,6 @@ def _has_work(loop: str, exit: str) -> bool:
     if data.intersection([*_CONDITION.findall(exit), *_STORE.findall(loop)]) or carried.intersection(_SERIAL):
         return False
     done = {opcodes[name] for name in data}
-    if _NARROW.search(loop):
-        return bool(done.intersection(_WORK) or carried)
+    if narrow := _NARROW.findall(loop):
+        return bool(done.intersection(_WORK) or carried or len(narrow) >= _CHANNELS)
     return "and" in done and bool(done & {"lshr", "ashr"})
