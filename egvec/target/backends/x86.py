@@ -80,7 +80,8 @@ _LOOKUPS = {
 
 
 def _packing(first: str, name: str, wide: int, in_c: str) -> VectorIntrinsic:
-    return _spelled(f"{first}.{name}.128 avx2.{name} avx512.{name}.512", f"i{wide} i{wide} i{wide // 2}", in_c)
+    smallest = f"{first}.{name}" + ".128" * (first == "sse2")
+    return _spelled(f"{smallest} avx2.{name} avx512.{name}.512", f"i{wide} i{wide} i{wide // 2}", in_c)
 
 
 _PACKS = {
