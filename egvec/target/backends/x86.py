@@ -1,13 +1,15 @@
 """x86-64, from AVX2 on. The meanings follow Intel's manual, and the tests run each on the host that has it."""
 
+from dataclasses import replace
 from functools import partial, reduce
 
 from egvec.ir.bits import Bits
 from egvec.ir.definition import Definition as Row
-from egvec.ir.intrinsic import Argument, Constant, VectorIntrinsic
+from egvec.ir.intrinsic import Argument, Constant, Intrinsic, VectorIntrinsic
 from egvec.ir.ops import op_on
+from egvec.ir.scalars import apply, folded, widened
 from egvec.ir.terms import Op, Term, concat, const, lanes_of, lanewise, part, splat, split_bits, take
-from egvec.ir.types import I1, I8, I64, integer
+from egvec.ir.types import I1, I8, I32, I64, integer
 from egvec.target.isa import Backend, Family
 from egvec.target.simd import Dot, Lookup, Pack, Simd, by_chunks, dot_row, lookup_row, pack_row, product_row, row_for
 
@@ -132,13 +134,48 @@ def _byte_windows(_: Op, starts: Term, x: Term) -> Term:
         places = enumerate(lanes_of(starts, 8))
         return take(x, (lane // 8 * 64 + (start + bit) % 64 for lane, start in places for bit in range(8)), 1)
 
-    def apply(name: str, a: Term, b: Term | int) -> Term:
+    def on_words(name: str, a: Term, b: Term | int) -> Term:
         return lanewise(op_on(name, I64), a, splat(b, 64, lanes) if isinstance(b, int) else b)
 
     words = take(x, (lane // 8 for lane in range(lanes)), 64)
-    amounts = apply("andi", lanewise(Op("extui", (I8,), I64), starts), 63)
-    wrapped = apply("shli", apply("shli", words, 1), apply("xori", amounts, 63))
-    return lanewise(Op("trunci", (I64,), I8), apply("ori", apply("shrui", words, amounts), wrapped))
+    amounts = on_words("andi", lanewise(Op("extui", (I8,), I64), starts), 63)
+    wrapped = on_words("shli", on_words("shli", words, 1), on_words("xori", amounts, 63))
+    return lanewise(Op("trunci", (I64,), I8), on_words("ori", on_words("shrui", words, amounts), wrapped))
+
+
+class _WithCount(VectorIntrinsic):
+    """Its second operand is one i32, and no vector."""
+
+    def at(self, bits: int) -> Intrinsic:
+        vector = (own := super().at(bits)).type_of(0)
+        return replace(own, types=f"{vector} i32 {vector}")
+
+
+def _shifted(shift: str, width: int, _: Op, x: Term, counts: Term) -> Term:
+    """Unlike a plain shift, it takes any count, and shifts all the bits out."""
+    element, most = integer(width), splat(width - 1, width, x.bits // width)
+    shifted = lanewise(op_on(shift, element), x, folded(lanewise(op_on("minui", element), counts, most)))
+    is_small = folded(lanewise(op_on("cmpi", element, "ule"), counts, most))
+    if shift == "shrsi" or is_small is const(-1, is_small.bits):
+        return shifted
+    return lanewise(op_on("select", element), is_small, shifted, const(0, x.bits))
+
+
+def _shifted_alike(shift: str, width: int, op: Op, x: Term, count: Term) -> Term:
+    count = widened(apply("minui", count, const(width, I32.width)), width)
+    return _shifted(shift, width, op, x, take(count, [0] * (x.bits // width), width))
+
+
+def _shift_rows(name: str, shift: str, letter: str, width: int) -> list[Row]:
+    """These are only read. LLVM makes plain shifts of those whose counts are constant, and egvec writes those."""
+    alike = _on_lanes("sse2", f"p{name}i.{letter}", width, f"{name}i_epi{width}")
+    expand = partial(_shifted_alike, shift, width)
+    rows = [Row(f"p{name}i{letter}", "aw>a", expand=expand, intrinsic=_WithCount(**vars(alike)))]
+    if width > 16:
+        stem = f"p{name}v.{letter}"
+        each = _spelled(f"avx2.{stem} avx2.{stem}.256 avx512.{stem}.512", f"i{width} " * 3, f"{name}v_epi{width}")
+        rows.append(Row(f"vp{name}v{letter}", "aa>a", expand=partial(_shifted, shift, width), intrinsic=each))
+    return rows
 
 
 _INSTRUCTIONS = [
@@ -173,6 +210,12 @@ _INSTRUCTIONS = [
         "qq>q",
         expand=_byte_windows,
         intrinsic=_spelled("avx512.pmultishift.qb.{}", "i8 i8 i8", "multishift_epi64_epi8", _VBMI),
+    ),
+    *(
+        row
+        for name, shift, letters in (("sll", "shli", "wdq"), ("srl", "shrui", "wdq"), ("sra", "shrsi", "wd"))
+        for letter, width in zip(letters, (16, 32, 64))
+        for row in _shift_rows(name, shift, letter, width)
     ),
 ]
 
