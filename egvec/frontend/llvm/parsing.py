@@ -110,7 +110,7 @@ def as_printed(module: Module) -> Module:
 
 def _printed(checked: ModuleRef) -> Module:
     text = re.sub(
-        r'@llvm\.(?:AMDGCN|NVVM)\.|"\?([a-z_][^"]*)"(?=[ ,)]|$)',
+        r'@llvm\.(?:AMDGCN|NVVM|X86|AARCH64)\.|"\?([a-z_][^"]*)"(?=[ ,)]|$)',
         lambda found: found[1] or found[0].lower(),
         str(checked),
     )
