@@ -50,13 +50,17 @@ def verify(
     fast_math: str | Iterable[str] = (),
     dump: str | None = None,
     index_width: int = 64,
+    lengths: Iterable[int] = (),
 ) -> Verification:
-    """Checks that each function in `after` refines the one in `before`, as `egvec verify` does."""
+    """Checks that each function in `after` refines the one in `before`, as `egvec verify` does.
+
+    Functions for a CPU whose loops differ are compared at each of `lengths`, or else at some small ones.
+    """
     from egvec.verify.files import verify_files
 
     if str(before) == str(after) == "-":
         raise InputError("<stdin>: only one of the two files can be standard input")
-    settings = settings_of(target, fast_math, index_width)
+    settings = settings_of(target, fast_math, index_width)._replace(lengths=tuple(sorted(set(lengths))))
     return Verification(*verify_files(named_bytes(before), named_bytes(after), dump, settings))
 
 

@@ -8,12 +8,25 @@ from egvec.cli import common
 from egvec.files import check_outputs, write_text
 
 
+def _numbers(_: click.Context, __: click.Parameter, text: str | None) -> list[int]:
+    try:
+        return [int(each) for each in text.split(",")] if text is not None else []
+    except ValueError:
+        raise click.BadParameter(f"'{text}' is not a list of integers, such as 0,32,64") from None
+
+
 @click.command()
 @click.argument("before", type=click.Path(exists=True, allow_dash=True, path_type=Path))
 @click.argument("after", type=common.INPUT, required=False)
 @click.option("--passes", metavar="PIPELINE", help="Run these on BEFORE, which may be a folder, in place of AFTER.")
 @click.option("--tool", metavar="PROGRAM", help="What runs the passes, such as mlir-opt.  [default: iree-opt]")
 @click.option("--replay", type=common.FILE, metavar="OUT", help="Write the first counterexample for mlir-runner.")
+@click.option(
+    "--lengths",
+    metavar="N,N,...",
+    callback=_numbers,
+    help="Where arguments decide the loops of code for a CPU, the values to give them.  [default: some small ones]",
+)
 @common.index_width_option
 @common.warp_option
 @common.fast_math_option
@@ -26,13 +39,15 @@ def verify(
     passes: str | None,
     tool: str | None,
     replay: Path | None,
+    lengths: list[int],
     as_json: bool,
     smt: Path | None,
     **options: Any,
 ) -> None:
     """Check that each function in AFTER refines the one in BEFORE.
 
-    Exits with 0 if all are proved, 1 if one is refuted, 2 for bad input, and 3 if any is unknown.
+    Exits with 0 if all are proved, 1 if one is refuted, 2 for bad input, 3 if any is unknown, and 4 if any is
+    proved for some lengths only.
     """
     from egvec import api
     from egvec.tables import printable
@@ -41,10 +56,12 @@ def verify(
 
     if (after is None) == (passes is None) or (tool and after) or (passes and options.pop("dump")):
         raise click.UsageError("give either AFTER, or --passes with any --tool")
+    if passes and lengths:
+        raise click.UsageError("--lengths is for LLVM IR, and --passes for MLIR")
     check_outputs([replay] if replay else [], filter(None, (before, after)))
     with recording() as queries:
         found = (
-            api.verify(before, after, **options)
+            api.verify(before, after, lengths=lengths, **options)
             if after
             else api.verify_passes(before, passes or "", tool=tool, **options)
         )

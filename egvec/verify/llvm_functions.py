@@ -2,23 +2,26 @@
 
 import re
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
 from egvec.frontend.llvm import module as llvm
 from egvec.frontend.llvm.parsing import as_printed
 from egvec.frontend.llvm.promises import ALWAYS_TRUE
-from egvec.frontend.llvm.proving import machine_of, on_lines_of, symbols_of
+from egvec.frontend.llvm.proving import ProofReader, machine_of, on_lines_of, symbols_of
 from egvec.frontend.llvm.reader import cannot_read
 from egvec.frontend.llvm.setting import setting_of
 from egvec.ir.kernel import Kernel
+from egvec.target.cpus import backend_of_triple
 from egvec.verify.llvm_walks import Reading, walked
 from egvec.verify.lockstep.proof import attempted
 from egvec.verify.lockstep.with_undef import gained, promises_of
 from egvec.verify.options import VerifyOptions, changed_setting, objection_under
 from egvec.verify.outline import implied_warp_size
 from egvec.verify.refuting.search import refute
-from egvec.verify.verdicts import Judgement
+from egvec.verify.unrolled import verify_unrolled
+from egvec.verify.verdicts import Judgement, Undecided
 
 
 class PrintedFunction(NamedTuple):
@@ -52,6 +55,33 @@ def printed_functions(source: llvm.Module) -> list[PrintedFunction]:
 
 
 def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, options: VerifyOptions) -> Judgement:
+    if not _can_be_unrolled(*(pair := (before, after))):
+        return _in_step(before, after, options)
+    kernels = [ProofReader(each.function, each.module).read(1) for each in pair]
+    # The search for a counterexample is slow on vector loops, and unrolling finds most of those that it would.
+    has_loops = any(kernel.all_loops for kernel in kernels)
+    if (judgement := _in_step(before, after, options, refutes=not has_loops)).result != "unknown":
+        return judgement
+    try:
+        return verify_unrolled(kernels, [each.module for each in pair], options)
+    except Undecided as why:
+        judgement = _in_step(before, after, options) if has_loops else judgement
+        return replace(judgement, reason=str(why)) if judgement.result == "unknown" else judgement
+
+
+def _can_be_unrolled(*pair: PrintedFunction) -> bool:
+    """Whether both are for one kind of CPU, in its usual mode."""
+    backends = {backend_of_triple(each.module.triple) for each in pair}
+    if len(backends) > 1 or "" in backends or any(each.problem or each.module.is_big_endian for each in pair):
+        return False
+    return not any(setting_of(each.function, each.module).flushed for each in pair)
+
+
+def _in_step(
+    before: PrintedFunction, after: PrintedFunction, options: VerifyOptions, refutes: bool = True
+) -> Judgement:
+    """A verdict for all inputs, where the two have the same loops."""
+
     def unknown(reason: str) -> Judgement:
         return Judgement(before.name, "unknown", reason)
 
@@ -89,7 +119,7 @@ def verify_llvm_function(before: PrintedFunction, after: PrintedFunction, option
         attempt, are_alike_but_for_exchanges = walked(kernels, before.module, with_meanings, prove, start)
         if not are_alike:
             reading, are_alike = with_meanings, are_alike_but_for_exchanges
-    if attempt.result == "proved":
+    if attempt.result == "proved" or not refutes:
         return attempt
     kernels = [reading.of(each.function, each.module, objection_under(old.flushed)) for each in pair]
     found = refute(kernels, options.fast_math, reading.threads, 64, are_alike)

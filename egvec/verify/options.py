@@ -12,6 +12,7 @@ class VerifyOptions(NamedTuple):
     target: Target | None = None
     fast_math: frozenset[str] = frozenset()
     index_width: int = 64
+    lengths: tuple[int, ...] = ()  # At which to compare functions for a CPU, where no proof covers all.
 
 
 def changed_setting(old: Setting, new: Setting) -> str:

@@ -10,8 +10,9 @@ from egvec.tables import indented
 from egvec.verify.counterexample import Counterexample
 
 FORMAT = 1
-Result = Literal["proved", "refuted", "unknown"]
-EXIT_CODES: dict[Result, int] = {"proved": 0, "refuted": 1, "unknown": 3}
+# A bounded verdict is a proof for some values of the lengths, and says nothing of the others.
+Result = Literal["proved", "refuted", "unknown", "bounded"]
+EXIT_CODES: dict[Result, int] = {"proved": 0, "refuted": 1, "unknown": 3, "bounded": 4}
 
 
 class Undecided(Exception):
@@ -96,7 +97,8 @@ class Bisection:
 
 def overall(results: Iterable[Result]) -> Result:
     found = set(results)
-    return "refuted" if "refuted" in found else "unknown" if "unknown" in found else "proved"
+    gravest_first: tuple[Result, ...] = ("refuted", "unknown", "bounded")
+    return next((result for result in gravest_first if result in found), "proved")
 
 
 def judgements_to_json(judgements: Sequence[Judgement]) -> str:

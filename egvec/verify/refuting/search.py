@@ -124,7 +124,7 @@ class PathPair:
         outputs = (run(program, samples, 1).outputs for program in (self.before, self.after))
         for place, (_, type), *values in zip(self.places, self.sides[0].outputs, *outputs):
             if place.endswith("]"):
-                start = initial.get(place, _lane(0, type.element))
+                start = initial.get(place, shown_lane(0, type.element))
                 was, now = (self._shown("", type, each).lanes[0] for each in values)
                 cells += [ChangedCell(place, start, was, now)] if not start == was == now else []
         return cells
@@ -147,7 +147,7 @@ class PathPair:
         element = type.element
         lanes = zip(samples.lanes(element.width)[0].tolist(), samples.poison_lanes(element.width)[0])
         return NamedValue(
-            name, str(type), [LaneValue(None, "poison") if bad else _lane(bits, element) for bits, bad in lanes]
+            name, str(type), [LaneValue(None, "poison") if bad else shown_lane(bits, element) for bits, bad in lanes]
         )
 
 
@@ -165,7 +165,7 @@ def _is_made_of(term: Term, cone: set[Term]) -> bool:
     return all(source in cone for source in sources) if sources else term in cone
 
 
-def _lane(bits: int, element: Element) -> LaneValue:
+def shown_lane(bits: int, element: Element) -> LaneValue:
     if element.is_float:
         number = f"{to_reals(np.array([bits], np.uint64), element)[0]:.{17 if element.width > 32 else 9}g}"
     else:
