@@ -40,6 +40,7 @@ class Intrinsic:
     types: str = ""  # Of the op's operands and then its result, as in "f32 f32 vector<2xf16>". By default all are i32.
     chips: tuple[str, ...] = ()  # Those that it is for, where LLVM would also write it for others.
     varies: bool = False  # Whether it has another meaning on others.
+    is_for_proofs: bool = False  # It has no price, so only `verify` reads it.
     register: str = "r"  # The constraint for a word in assembly.
 
     def type_of(self, number: int) -> Type:

@@ -17,7 +17,9 @@ import pytest
 
 from egvec.errors import ToolError
 from egvec.frontend.llvm.constants import spelled_type
-from egvec.frontend.llvm.function import LlvmFile
+from egvec.frontend.llvm.parsing import read_module
+from egvec.frontend.llvm.proving import ProofReader
+from egvec.frontend.llvm.reader import KernelReader
 from egvec.ir.definition import Definition
 from egvec.ir.evaluate import Samples, random_lanes, run
 from egvec.ir.intrinsic import Constant, VectorIntrinsic
@@ -187,7 +189,8 @@ def command_for(backend, folder):
 
 @cache
 def functions_from_llvm(backend):
-    return {each.name: each for each in LlvmFile("rows.ll", from_llvm(backend).encode()).functions}
+    module = read_module("rows.ll", from_llvm(backend).encode())
+    return {each.name: (each, module) for each in module.functions}
 
 
 def meaning_of(case):
@@ -195,7 +198,10 @@ def meaning_of(case):
     operands = [variable(at, type.bits) for at, type in enumerate(case.types[:-1])]
     if case.is_in_c:
         return lanewise(on_registers(case.row.name, case.bits), *operands)
-    kernel = functions_from_llvm(case.backend)[f"call{CASES.index(case)}"].read(1)
+    source = functions_from_llvm(case.backend)[f"call{CASES.index(case)}"]
+    kernel = ProofReader(*source).read(1)
+    is_searched = any(op.meaning for op in KernelReader(*source).read(1).ops if op.title == case.name)
+    assert is_searched != case.row.intrinsic.is_for_proofs
     [call] = [op for op in kernel.ops if op.title == case.name]
     given = [name.literal.term if name.literal else operands[int(name.text[2:])] for name in call.operands]
     return substitute(call.meaning[call.results[0]], given)

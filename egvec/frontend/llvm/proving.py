@@ -127,6 +127,9 @@ class ProofReader(KernelReader):
             self._check("llvm.defined", self.defined(statement.name))  # Out of range, the load is undefined.
             self._limit(statement.name, "llvm.defined")
 
+    def reads(self, op: AsOp) -> bool:
+        return True
+
     def modelled(self, op: AsOp, statement: Statement) -> None:
         if self._unmodelled_promises(statement):
             return self.opaque(statement)

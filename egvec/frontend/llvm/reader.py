@@ -13,7 +13,7 @@ from typing import NamedTuple
 from egvec.analysis.assumptions import Range
 from egvec.frontend.dialects.llvm_names import CHIP
 from egvec.frontend.dialects.meanings import Meanings
-from egvec.frontend.dialects.read.intrinsics import varies_by_chip
+from egvec.frontend.dialects.read.intrinsics import is_for_proofs, varies_by_chip
 from egvec.frontend.llvm import memory
 from egvec.frontend.llvm.addresses import step_of
 from egvec.frontend.llvm.constants import (
@@ -240,10 +240,14 @@ class KernelReader:
             self.block.ops[-1].source = self.block.ops[-1].source._replace(address=field.call)
         elif statement.opcode in ("br", "ret"):
             self._terminator(statement)
-        elif op := as_op(statement):
+        elif (op := as_op(statement)) and self.reads(op):
             self.modelled(op, statement)
         else:
             self.opaque(statement)
+
+    def reads(self, op: AsOp) -> bool:
+        """The search would replace an instruction that has no price with the ops of its meaning, which are dearer."""
+        return not is_for_proofs(op.attributes.get("intrin", "").strip('"'))
 
     def modelled(self, op: AsOp, statement: Statement) -> None:
         if varies_by_chip(op.attributes.get("intrin", "").strip('"')):

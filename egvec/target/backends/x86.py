@@ -167,13 +167,14 @@ def _shifted_alike(shift: str, width: int, op: Op, x: Term, count: Term) -> Term
 
 
 def _shift_rows(name: str, shift: str, letter: str, width: int) -> list[Row]:
-    """These are only read. LLVM makes plain shifts of those whose counts are constant, and egvec writes those."""
-    alike = _on_lanes("sse2", f"p{name}i.{letter}", width, f"{name}i_epi{width}")
+    """LLVM makes plain shifts of those whose counts are constant, and egvec writes those."""
+    alike = replace(_on_lanes("sse2", f"p{name}i.{letter}", width, f"{name}i_epi{width}"), is_for_proofs=True)
     expand = partial(_shifted_alike, shift, width)
     rows = [Row(f"p{name}i{letter}", "aw>a", expand=expand, intrinsic=_WithCount(**vars(alike)))]
     if width > 16:
         stem = f"p{name}v.{letter}"
         each = _spelled(f"avx2.{stem} avx2.{stem}.256 avx512.{stem}.512", f"i{width} " * 3, f"{name}v_epi{width}")
+        each = replace(each, is_for_proofs=True)
         rows.append(Row(f"vp{name}v{letter}", "aa>a", expand=partial(_shifted, shift, width), intrinsic=each))
     return rows
 

@@ -30,6 +30,10 @@ def is_instruction(intrinsic: str) -> bool:
     return intrinsic in _SPELLED
 
 
+def is_for_proofs(name: str) -> bool:
+    return any(row.intrinsic and row.intrinsic.is_for_proofs for row, _, _ in _SPELLED.get(name, ()))
+
+
 def varies_by_chip(name: str) -> bool:
     return any(intrinsic.varies for _, intrinsic, _ in _SPELLED.get(name, ()))
 
