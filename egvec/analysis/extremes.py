@@ -1,7 +1,8 @@
 """The least and the greatest value of a polynomial, whose variables each have a range."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import lru_cache
 from itertools import product
 from typing import TypeVar
@@ -12,7 +13,30 @@ _MOST_CORNERS = 6  # Variables.
 
 
 def extremes(polynomial: Mapping[tuple[V, ...], int], range_of: Callable[[V], Range]) -> Range:
-    """They are exact for a few variables with no squares, as in `a * w + b * (255 - w)`, and else are bounds."""
+    """They are exact where a few variables with no squares go together, as in `a * w + b * (255 - w)`."""
+    rest = dict(polynomial)
+    high = sum(_taken_square(rest, pair, range_of) for pair in polynomial if len(set(pair)) == len(pair) == 2)
+    low = 0
+    for group in _apart(rest):
+        least, most = _of_group(group, range_of)
+        low, high = low + least, high + most
+    return low, high
+
+
+def _apart(polynomial: Mapping[tuple[V, ...], int]) -> Iterator[dict[tuple[V, ...], int]]:
+    """Its parts that have no variable in common."""
+    users, left = defaultdict[V, list[tuple[V, ...]]](list), dict(polynomial)
+    for monomial in polynomial:
+        for each in monomial:
+            users[each].append(monomial)
+    for monomial in (each for each in polynomial if each in left):
+        group = [monomial]
+        for member in group:
+            group += (other for each in member for other in users.pop(each, ()))
+        yield {each: left.pop(each) for each in group if each in left}
+
+
+def _of_group(polynomial: Mapping[tuple[V, ...], int], range_of: Callable[[V], Range]) -> Range:
     numbers: dict[tuple[V, int], int] = {}
 
     def numbered(monomial: tuple[V, ...]) -> tuple[int, ...]:
@@ -20,11 +44,8 @@ def extremes(polynomial: Mapping[tuple[V, ...], int], range_of: Callable[[V], Ra
         copies = ((each, monomial[:at].count(each)) for at, each in enumerate(monomial))
         return tuple([numbers.setdefault(copy, len(numbers)) for copy in copies])
 
-    rest = dict(polynomial)
-    squares = sum(_taken_square(rest, pair, range_of) for pair in polynomial if len(set(pair)) == len(pair) == 2)
-    terms = tuple((numbered(monomial), factor) for monomial, factor in rest.items())
-    low, high = _extremes(terms, tuple(range_of(each) for each, _ in numbers))
-    return low, high + squares
+    terms = tuple((numbered(monomial), factor) for monomial, factor in polynomial.items())
+    return _extremes(terms, tuple(range_of(each) for each, _ in numbers))
 
 
 def _taken_square(polynomial: dict[tuple[V, ...], int], pair: tuple[V, ...], range_of: Callable[[V], Range]) -> int:

@@ -16,6 +16,8 @@ from egvec.search.slp import scalars
 from egvec.search.slp.division import quotient
 from egvec.search.slp.scalars import INPUT_BITS, Scalar, constant, linear, wrap
 
+_FEW_BITS, _DEEP = 6, 4
+
 
 def lanes_of_outputs(program: Program) -> list[list[Scalar]]:
     """Each has the low bits of its lane."""
@@ -98,6 +100,8 @@ class _Reader:
             if not (x.fits(cell.width, True) or x.fits(cell.width, False)):  # A constant may have had the other sign.
                 turned = (wrap(x, cell.width, is_signed) for is_signed in (False, True))
                 x = next((each for each in turned if each.kind == "sum"), x)
+            if x.truth and len(x.truth.bits) <= _FEW_BITS and _is_deep(x):  # Its ops would only waste the search.
+                x = scalars.table(x.truth.values.entries, scalars.field(x.truth.bits))
             self._cells[index] = x
         return self._cells[index]
 
@@ -154,6 +158,10 @@ class _Reader:
             return scalars.applied(op, *loose)
         known = transfer(op, *(Known.of_interval(len(own), x.low, x.high) for own, x in zip(operands, loose)))
         return scalars.applied(op, *loose, bounds=known.unsigned)
+
+
+def _is_deep(x: Scalar, depth: int = _DEEP) -> bool:
+    return not depth or any(arg.kind == "table" or _is_deep(arg, depth - 1) for arg in x.args)
 
 
 def _narrowest(entries: Sequence[int], width: int) -> Sequence[int]:

@@ -17,7 +17,8 @@ from egvec.ir.terms import Op, Term, const, lanewise, poison, splat, take
 from egvec.ir.types import I1, I32, Element, integer
 
 # Functions of their operands, lane by lane, whose values LLVM leaves to the target.
-_UNINTERPRETED = {f"llvm.intr.{name}" for name in ("fmuladd", "sqrt", "exp", "exp2", "log", "log2", "sin", "cos")}
+_MATH = ("fmuladd", "sqrt", "exp", "exp2", "log", "log2", "sin", "cos", "rint", "nearbyint")
+_UNINTERPRETED = {f"llvm.intr.{name}" for name in _MATH}
 _OVERLOADS = re.compile(r"(\.(v\d+)?(i|f|bf)\d+)+$")
 
 
