@@ -12,8 +12,8 @@ import click
 from speed import EGVEC, Ratio, medians, timer
 
 from egvec.toolchain import listing, tools
+from egvec.toolchain.clang import required_clang
 from egvec.toolchain.machine_code import read_code
-from egvec.tools.cpp.checking import required_clang
 
 BENCH = Path(__file__).parent
 

@@ -25,8 +25,8 @@ from egvec.driver.pricing import price_function
 from egvec.frontend.llvm.function import LlvmFile
 from egvec.target.traffic import traffic_of
 from egvec.toolchain import amdgpu, sass, tools
+from egvec.toolchain.clang import required_clang
 from egvec.toolchain.records import MachineCode
-from egvec.tools.cpp.checking import required_clang
 
 CHIPS = ("gfx1100", "sm_80")
 FAULTS = ("wrong", "overstepped", "refuted", "wrong header", "slower", "crashed", "could not run")

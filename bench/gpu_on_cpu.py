@@ -17,7 +17,7 @@ from egvec import api
 from egvec.frontend.llvm.constants import PLAIN_TYPE, plain_type
 from egvec.frontend.llvm.module import NAME, bracketed, split_list
 from egvec.toolchain import tools
-from egvec.tools.cpp.checking import required_clang
+from egvec.toolchain.clang import required_clang
 from egvec.tools.cpp.header import language_of
 
 PRELUDE = """#define DEVICE __attribute__((device))

@@ -11,6 +11,7 @@ from egvec.files import display_name, read_bytes
 
 Source = str | Path
 _SUFFIXES = (".mlir", ".mlirbc", ".ll", ".bc", ".ptx")
+_C_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
 
 
 class File(NamedTuple):
@@ -27,6 +28,11 @@ def path_of(source: Source) -> Path | None:
     if isinstance(source, str) and (not source or re.search(r"[\n({%]", source)) and not os.path.isfile(source):
         return None
     return Path(source)
+
+
+def is_c(name: Source) -> bool:
+    """Whether a file of that name is C or C++. A folder's are not taken, as each may need flags of its own."""
+    return str(name).lower().endswith(_C_SUFFIXES)
 
 
 def named_bytes(source: Source) -> tuple[str, bytes]:

@@ -77,7 +77,7 @@ def explain(
     from egvec.tools.explain.function import Inquiry
     from egvec.tools.explain.lit import lit_test
 
-    files = read_all(source, dump, resources)
+    files = read_all(source, dump, resources, target)
     model, rules = load_target(target_for(files, target), settings=settings, portable=portable), listed(rules)
     compilers, notes = compilers_for(model, measure)
     options = options_of(compilers, fast_math, rules, assume)

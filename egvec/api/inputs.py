@@ -1,6 +1,7 @@
 """From what callers give to what the driver takes."""
 
 import os
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from egvec.errors import InputError
 from egvec.frontend.files import read_file
 from egvec.frontend.function import File
 from egvec.frontend.llvm.function import LlvmFile
-from egvec.sources import Source, files_in, listed, named_bytes, path_of
+from egvec.sources import Source, files_in, is_c, listed, named_bytes, path_of
 from egvec.tables import first_of, printable
 from egvec.target.chips import model_for, named_target
 from egvec.target.model import Target
@@ -31,11 +32,36 @@ def target_names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def read_all(sources: Source | Iterable[Source], dump: str | None, limits: Resources | None) -> list[File]:
+def named_code(source: Source, target: TargetLike | None, cflags: str = "") -> tuple[str, bytes]:
+    """A file's name and content. C and C++ become LLVM IR for the target, with `EGVEC_CFLAGS` and then `cflags`."""
+    name, data = named_bytes(source)
+    if not is_c(name):
+        return name, data
+    from egvec.toolchain.clang import before_vectorizers, cpu_options
+
+    if target is None:
+        raise InputError(f"{name}: C and C++ are compiled for a CPU, so one must be given, such as -t native")
+    if not (model := load_target(target)).backend.simd:
+        raise InputError(f"{name}: C and C++ are read only for a CPU; for {model.name}, use `egvec cc` or give LLVM IR")
+    try:
+        flags = [*shlex.split(os.environ.get("EGVEC_CFLAGS", "")), *shlex.split(cflags)]
+    except ValueError as error:
+        raise InputError(f"the flags for clang cannot be read: {str(error).lower()}") from None
+    return name, before_vectorizers(Path(source), [*cpu_options(model, str(target).lower() == "native"), *flags])
+
+
+def read_all(
+    sources: Source | Iterable[Source],
+    dump: str | None,
+    limits: Resources | None,
+    target: TargetLike | None = None,
+    cflags: str = "",
+) -> list[File]:
+    """`target` and `cflags` are for C and C++."""
     files = list[File]()
     for source in listed(sources):
         parts: Sequence[Source] = [file.path for file in files_in([path])] if (path := path_of(source)) else [source]
-        for name, data in map(named_bytes, parts):
+        for name, data in (named_code(part, target, cflags) for part in parts):
             try:
                 with limited(limits or Resources()):
                     files.append(read_file(name, data, dump))

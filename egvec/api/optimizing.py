@@ -110,7 +110,7 @@ def optimize(
     The real compilers decide where they can. With `measure=True` they must, and with False the model does.
     LLVM IR that names its chip needs no `target`.
     """
-    files = read_all(sources, dump, resources)
+    files = read_all(sources, dump, resources, target)
     model = load_target(target_for(files, target))
     return optimize_files(files, model, measure, fast_math, assume, rules, resources, progress)
 

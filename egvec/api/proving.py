@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from egvec.api.inputs import TargetLike, load_target
+from egvec.api.inputs import TargetLike, load_target, named_code
 from egvec.api.notebook import Shown
 from egvec.driver.inputs import named_text
 from egvec.driver.optimize import Progress
@@ -57,7 +57,7 @@ def verify(
     if str(before) == str(after) == "-":
         raise InputError("<stdin>: only one of the two files can be standard input")
     settings = settings_of(target, fast_math, index_width)
-    return Verification(*verify_files(named_bytes(before), named_bytes(after), dump, settings))
+    return Verification(*verify_files(named_code(before, target), named_code(after, target), dump, settings))
 
 
 def verify_passes(

@@ -197,7 +197,8 @@ def files_read(targets: Iterable[str], rule_files: Iterable[Path]) -> list[Path]
     """The cost models and rule files that a command reads, none of which may be one of its outputs."""
     from egvec.target.load import model_files
 
-    return [*(path for name in targets for path in model_files(name)), *rule_files, *shipped("rules").rglob("*.egg")]
+    models = (path for name in targets if name.lower() != "native" for path in model_files(name))
+    return [*models, *rule_files, *shipped("rules").rglob("*.egg")]
 
 
 def progress_bar(unit: str) -> Callable[[Sequence[Any]], Iterable[Any]]:

@@ -18,7 +18,7 @@ def cost(files: Sequence[Path], target: str | None, settings: dict[str, float], 
     from egvec.driver.pricing import price_file
     from egvec.driver.report import describe
 
-    loaded = read_all(files, dump, None)
+    loaded = read_all(files, dump, None, target)
     model = load_target(target_for(loaded, target), settings=settings)
     for file in loaded:
         for line in describe(price_file(file, model), optimized=False):

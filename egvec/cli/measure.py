@@ -19,7 +19,7 @@ def measure(files: Sequence[Path], target: str | None, dump: str | None) -> None
     from egvec.toolchain.backends import backend_of, measure_all
     from egvec.toolchain.subjects import subject_of
 
-    loaded = read_all(files, dump, None)
+    loaded = read_all(files, dump, None, target)
     model = load_target(target_for(loaded, target))
     backend_of(model)
     for remark in (remark for file in loaded for remark in (*file.skipped, *file.notes)):

@@ -7,7 +7,7 @@ import click
 from egvec.cli import common
 from egvec.errors import InputError
 from egvec.files import check_outputs, write_all
-from egvec.sources import File, files_in
+from egvec.sources import File, files_in, is_c
 
 
 @click.command()
@@ -20,6 +20,7 @@ from egvec.sources import File, files_in
     default="same",
     help="The input's own form, or one header of the pure functions, for CUDA or HIP.  [default: same]",
 )
+@click.option("--cflags", default="", metavar="FLAGS", help="For clang, where it reads C or C++, such as '-I include'.")
 @common.report_option
 @common.measure_option
 @common.assume_option
@@ -30,6 +31,7 @@ def opt(
     target: str | None,
     output: str | None,
     emit: str,
+    cflags: str,
     report: Path | None,
     portable: bool,
     settings: dict[str, float],
@@ -38,7 +40,8 @@ def opt(
 ) -> None:
     """Optimize every function, and write it in the language of its input: MLIR, LLVM IR or PTX.
 
-    A FILE may be a folder, or - for standard input. Only changes that z3 has proved are written.
+    A FILE may be a folder, or - for standard input. C and C++ are read for a CPU, by clang, and written as LLVM IR.
+    Only changes that z3 has proved are written.
     """
     from egvec.api.inputs import load_target, read_all, target_for
     from egvec.api.optimizing import optimize_files
@@ -51,9 +54,9 @@ def opt(
     else:
         destinations = _destinations(inputs, output, several=len(files) > 1 or files[0].is_dir())
     read = [*sources, *common.files_read([target] if target else [], rule_files)]
-    in_place = dict(zip(destinations, sources)) if emit == "same" else {}
+    in_place = {new: old for new, old in zip(destinations, sources) if emit == "same" and not is_c(old)}
     check_outputs([*destinations, report] if report else destinations, read, in_place=in_place)
-    loaded = read_all(sources, options.pop("dump"), options["resources"])
+    loaded = read_all(sources, options.pop("dump"), options["resources"], target, cflags)
     model = load_target(target_for(loaded, target), settings=settings, portable=portable)
     if emit == "cpp":
         from egvec.tools.cpp.header import check_writable
@@ -77,6 +80,7 @@ def opt(
 def _destinations(inputs: Sequence[File], output: str | None, several: bool) -> list[Path]:
     if output is None or output == "-":
         return []
+    inputs = [File(path, relative.with_suffix(".ll") if is_c(path) else relative) for path, relative in inputs]
     if not (several or Path(output).is_dir() or output.endswith("/")):
         return [Path(output)]
     folder = Path(output)

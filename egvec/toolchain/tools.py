@@ -143,6 +143,12 @@ class ToolRunner:
         self, name: str, command: Command, environment: Mapping[str, str] | None = None, text: str = ""
     ) -> Finished:
         """Runs a tool on egvec's own files, to a successful end within the timeout."""
+        return self.finish(name, command, environment, text).check(name)
+
+    def finish(
+        self, name: str, command: Command, environment: Mapping[str, str] | None = None, text: str = ""
+    ) -> Finished:
+        """As `run`, where the tool may fail."""
         try:
             process = self._start(command, environment, stdin=PIPE, stdout=PIPE, stderr=PIPE)
             output, errors = process.communicate(text.encode(), self.timeout)
@@ -152,7 +158,7 @@ class ToolRunner:
             _kill_family(process)
             process.communicate()
             raise ToolError(f"{name} passed the timeout of {self.timeout:g} s") from None
-        return Finished(_status_of(process), output, errors).check(name)
+        return Finished(_status_of(process), output, errors)
 
     def stop(self) -> None:
         """Ends every tool, with any that it has started."""

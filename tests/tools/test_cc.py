@@ -20,8 +20,8 @@ from egvec.frontend.llvm.function import LlvmFile
 from egvec.frontend.llvm.parsing import read_module
 from egvec.frontend.llvm.spelling import for_llvm_15
 from egvec.toolchain import sass, tools
+from egvec.toolchain.clang import required_clang
 from egvec.tools.cc.commands import may_compile_for_a_chip
-from egvec.tools.cpp.checking import required_clang
 from egvec.tools.gains.names import demangled
 from egvec.tools.gains.records import Gain
 from egvec.tools.settings import Control

@@ -22,8 +22,8 @@ from egvec.errors import ToolError
 from egvec.ir.ops import OPS, op_on
 from egvec.ir.terms import Op
 from egvec.ir.types import F16, F32, I1, I32
-from egvec.toolchain import tools
-from egvec.tools.cpp import checking, header, writer
+from egvec.toolchain import clang, tools
+from egvec.tools.cpp import header, writer
 from egvec.verify.refinement import Verdict
 
 CASES = Path(__file__).parents[2] / "bench/cases"
@@ -37,7 +37,7 @@ SHIFTED = """func.func @class(%new.1: vector<3xi4>, %x: f32) -> (vector<3xi4>, f
   return %r, %s : vector<3xi4>, f32
 }
 """
-needs_clang = pytest.mark.skipif(not checking.find_clang(), reason="clang is not installed")
+needs_clang = pytest.mark.skipif(not clang.find_clang(), reason="clang is not installed")
 
 
 CALLER = """
@@ -77,7 +77,7 @@ def test_wrong_text_is_not_written(monkeypatch):
 
 
 def test_without_clang_nothing_is_written(monkeypatch, tmp_path):
-    monkeypatch.setattr(checking, "find_clang", lambda: None)
+    monkeypatch.setattr(clang, "find_clang", lambda: None)
     result = egvec("opt", "-", "-t", "sm_80", "--emit", "cpp", "-o", tmp_path / "fast.h", input=SHIFTED)
     assert result.exit_code and "clang is missing" in result.output and not (tmp_path / "fast.h").exists()
 
@@ -193,7 +193,7 @@ def test_a_hip_header_needs_no_subnormals():
 @needs_clang
 def test_a_product_is_not_fused_and_fast_math_is_refused():
     kernel = 'extern "C" __attribute__((global)) void k(float *p) { unsigned r[1]; class_1(0, *p, r); *p = r[0]; }'
-    command = [checking.find_clang(), "-x", "hip", "--offload-arch=gfx1100", "--cuda-device-only", "-nogpulib"]
+    command = [clang.find_clang(), "-x", "hip", "--offload-arch=gfx1100", "--cuda-device-only", "-nogpulib"]
     command += ["-nogpuinc", "-O3", "-S", "-w", "-", "-o", "-"]
     source = header_for("gfx1100", SHIFTED).text + kernel
 
@@ -260,7 +260,7 @@ def test_nvcc_assembles_every_helper(chip, tmp_path):
 @needs_clang
 @pytest.mark.parametrize("chip", ["gfx1100", "gfx942", "gfx950"])
 def test_clang_compiles_every_helper(chip):
-    command = [checking.find_clang(), "-x", "hip", f"--offload-arch={chip}", "--cuda-device-only", "-nogpulib"]
+    command = [clang.find_clang(), "-x", "hip", f"--offload-arch={chip}", "--cuda-device-only", "-nogpulib"]
     source = kernel_with_every_helper(api.load_target(chip))
     subprocess.run(
         [*command, "-nogpuinc", "-O1", "-S", "-w", "-", "-o", "/dev/null"], input=source.encode(), check=True

@@ -10,7 +10,7 @@ import whole
 from support import BENCH, measurable
 
 from egvec import api
-from egvec.tools.cpp.checking import required_clang
+from egvec.toolchain.clang import required_clang
 
 SEED = 1  # Its kernel has a helper that stores.
 

@@ -1,7 +1,6 @@
 """Reads the text of a function back: clang compiles a call of it to LLVM IR, which says what that call does."""
 
 import re
-import shutil
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -12,26 +11,16 @@ from egvec.ir.terms import Term, concat, part, substitute, variable
 from egvec.ir.types import I32, WORD, Type
 from egvec.target.model import Target
 from egvec.toolchain import tools
+from egvec.toolchain.clang import required_clang
 from egvec.tools.cpp.helpers import Language
 from egvec.tools.cpp.pure import Footprint, LeftOut, Pure
 from egvec.tools.cpp.pure_llvm import of_llvm
 from egvec.tools.cpp.signature import Signature, words_in
 
-_NEWEST_FIRST = ("clang-22", "clang", "clang-21", "clang-20", "clang-19")
 _OPTIONS = ("--cuda-device-only", "-nogpulib", "-nogpuinc", "-O1", "-fno-slp-vectorize", "-w", "-S", "-emit-llvm")
 _NO_MEMSET = ("-mllvm", "-enable-memcpyopt-without-libcalls=0")
 # The text's sums and products are unsigned or cannot overflow, so these flags are only what LLVM has worked out.
 _INFERRED = re.compile(r" (nsw|nuw|exact|disjoint|nneg|samesign)(?= )")
-
-
-def find_clang() -> str | None:
-    return next(filter(None, map(shutil.which, _NEWEST_FIRST)), None)
-
-
-def required_clang() -> str:
-    if not (clang := find_clang()):
-        raise ToolError("clang is missing, and a header cannot be proved without it: install Debian's clang-22")
-    return clang
 
 
 def caller(pure: Pure, signature: Signature, name: str) -> str:

@@ -10,8 +10,9 @@ from egvec.errors import InputError
 from egvec.ir.ops import crosses_threads
 from egvec.ir.terms import walk
 from egvec.target.model import Target
+from egvec.toolchain.clang import required_clang
 from egvec.tools.cpp import cuda, hip
-from egvec.tools.cpp.checking import as_called, caller, compiled, required_clang
+from egvec.tools.cpp.checking import as_called, caller, compiled
 from egvec.tools.cpp.effects import refines_with_memory
 from egvec.tools.cpp.flushing import FLUSHED, flushing, is_affected
 from egvec.tools.cpp.functions import Functions, LlvmExport, Text, functions_in, namesakes, symbols_of
