@@ -30,7 +30,7 @@ class OptimizedFile:
 @dataclass(frozen=True)
 class Header:
     text: str
-    notes: list[str]  # For each function, that its text was proved, or why it is not there.
+    notes: list[str]  # For each function, what of its text was proved, or why it is not there.
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,8 @@ class Optimized(Shown):
         return [function for file in self.files for function in file.report.functions]
 
     def to_cpp(self) -> Header:
-        """The pure functions of all the results, for CUDA or HIP. It needs clang, to prove their text."""
+        """For a GPU, the pure functions as CUDA or HIP. For a CPU, the changed functions. clang must check the text."""
+        from egvec.tools.cpp.cpu import header as for_cpu
         from egvec.tools.cpp.header import header
 
         def texts(files: Iterable[OptimizedFile]) -> list[tuple[str, str]]:
@@ -78,6 +79,8 @@ class Optimized(Shown):
             return texts(replace(self._search, target=target).run(files, iter)[0])
 
         inputs, options = [(file.report.path, file.before) for file in self.files], self._search.options
+        if self._search.target.backend.simd:
+            return Header(*for_cpu.header(inputs, texts(self.files), self._search.target))
         # With these options the user asks for other values than the input's, so the results say what is right.
         references = texts(self.files) if options.assume or options.fast_math else inputs
         return Header(*header(references, texts(self.files), search_again, self._search.target))

@@ -18,7 +18,7 @@ from egvec.sources import File, files_in, is_c
     "--emit",
     type=click.Choice(["same", "cpp"], case_sensitive=False),
     default="same",
-    help="The input's own form, or one header of the pure functions, for CUDA or HIP.  [default: same]",
+    help="The input's own form, or one header: for CUDA or HIP, or with a CPU's intrinsics.  [default: same]",
 )
 @click.option("--cflags", default="", metavar="FLAGS", help="For clang, where it reads C or C++, such as '-I include'.")
 @common.report_option
@@ -56,6 +56,7 @@ def opt(
     read = [*sources, *common.files_read([target] if target else [], rule_files)]
     in_place = {new: old for new, old in zip(destinations, sources) if emit == "same" and not is_c(old)}
     check_outputs([*destinations, report] if report else destinations, read, in_place=in_place)
+    cflags = f"-g {cflags}" if emit == "cpp" else cflags  # Debug info has the signs of the results.
     loaded = read_all(sources, options.pop("dump"), options["resources"], target, cflags)
     model = load_target(target_for(loaded, target), settings=settings, portable=portable)
     if emit == "cpp":

@@ -20,7 +20,7 @@ from egvec.tools.cpp.signature import Signature, words_in
 _OPTIONS = ("--cuda-device-only", "-nogpulib", "-nogpuinc", "-O1", "-fno-slp-vectorize", "-w", "-S", "-emit-llvm")
 _NO_MEMSET = ("-mllvm", "-enable-memcpyopt-without-libcalls=0")
 # The text's sums and products are unsigned or cannot overflow, so these flags are only what LLVM has worked out.
-_INFERRED = re.compile(r" (nsw|nuw|exact|disjoint|nneg|samesign)(?= )")
+INFERRED = re.compile(r" (nsw|nuw|exact|disjoint|nneg|samesign)(?= )")
 
 
 def caller(pure: Pure, signature: Signature, name: str) -> str:
@@ -62,7 +62,7 @@ def compiled(source: str, language: Language, target: Target) -> Pure:
     options = [*language.clang_options(target.model.machine.chip or ""), *_OPTIONS, *_NO_MEMSET]
     try:
         text = tools.execute("clang", [required_clang(), *options, "-", "-o", "-"], text=source).output.decode()
-        text = _INFERRED.sub("", text)
+        text = INFERRED.sub("", text)
         module = read_module("clang's output", text.encode())
         [function] = (each for each in module.functions if each.name == "egvec_check")
         return of_llvm(module, function, target.warp_size)

@@ -55,13 +55,13 @@ class LlvmExport:
     def read(self, warp_size: int, is_reference: bool = False) -> Pure:
         if backend_of(self.module) not in ("", "amdgpu", "nvptx"):
             raise LeftOut(f"it is for {self.module.triple}, which passes values in other ways than a GPU")
-        if self._may_be_specialized():
+        if self.may_be_specialized():
             raise LeftOut("it is internal, so LLVM may have fitted it to its callers; mark it `used`")
         if re.search(r"\.\.\.\s*\)", self.function.head):
             raise LeftOut("it is variadic")
         return of_llvm(self.module, self.function, warp_size, is_reference)
 
-    def _may_be_specialized(self) -> bool:
+    def may_be_specialized(self) -> bool:
         """LLVM drops the parameters of such a function, loads through them, and puts constants in their place."""
         kept = [self.module.globals.get(name, "") for name in ("llvm.used", "llvm.compiler.used")]
         is_kept = self.function.name in symbols_in("\n".join(kept))

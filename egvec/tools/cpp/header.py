@@ -47,13 +47,14 @@ class _Written(NamedTuple):
 def language_of(target: Target) -> Language:
     machine = target.model.machine
     if machine.backend not in _LANGUAGES or not machine.chip:
-        raise InputError(f"C++ is written for NVIDIA's and AMD's chips, and '{target.name}' is neither")
+        raise InputError(f"C++ is written for CPUs and for NVIDIA's and AMD's chips, and '{target.name}' is neither")
     return cast(Language, _LANGUAGES[machine.backend])
 
 
 def check_writable(target: Target) -> None:
     """Raises the error that `header` would, so that it need not wait for the search."""
-    language_of(target)
+    if not target.backend.simd:
+        language_of(target)
     required_clang()
 
 
