@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from egvec.ir.intrinsic import VectorIntrinsic
 from egvec.ir.types import F32, F64, Element
 from egvec.target.simd import CHUNK
-from egvec.tools.cpp.cpu.isa import Isa
+from egvec.tools.cpp.cpu.isa import Isa, Mask, Register, of_bytes
 
 _CALL = r"(= .*)@llvm\.aarch64\.neon\."
 _KINDS = {"u": "uint", "s": "int", "f": "float"}
@@ -30,7 +30,7 @@ class AArch64(Isa):
     half, constraint, title = "__fp16", "w", "little-endian AArch64"
     base, fused, most_widening = "neon", "neon", 2
     machine = "defined(__AARCH64EL__) && !defined(__ILP32__)"
-    extends_high_half = True
+    extends_high_half = shifts_bytes = True
     synonyms = (
         (rf"{_CALL}([us](?:min|max))\.", r"\1@llvm.\2."),
         (rf"{_CALL}([us])q(add|sub)\.", r"\1@llvm.\2\3.sat."),
@@ -76,3 +76,7 @@ class AArch64(Isa):
 
     def low_product(self, a: str, b: str, sign: str, bits: int) -> str:
         return f"vmull_{sign}32({', '.join(f'vmovn_{sign}64({_cast(x, sign, 64)})' for x in (a, b))})"
+
+    def shuffle_or_zero(self, x: Register, mask: Mask) -> str:
+        indices = of_bytes([255 if at is None else at for at in mask])
+        return f"vqtbl1q_u8({_cast(x.text, 'u', 8)}, {_cast(indices, 'u', 8)})"

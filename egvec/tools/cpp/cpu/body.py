@@ -56,7 +56,7 @@ class Body:
         home = {each.name: label for label, own in self.blocks.items() for each in own}
         top, lines = [line for own in self.operands.globals.values() for line in own], list[str]()
         for label, statements in self.blocks.items():
-            lines.append(f"{self.labels[label]}: {{" if self.users[label] else "{")
+            lines.append(f"{self.labels[label]}: {{" if self._is_jumped_to(label) else "{")
             for statement in (each for each in statements if each in texts):
                 name, text = statement.name, texts[statement]
                 if not name:
@@ -77,6 +77,9 @@ class Body:
                     )
             lines.append("}")
         return [f"  {line}" for line in top + lines]
+
+    def _is_jumped_to(self, label: str) -> bool:
+        return any(each.opcode != "phi" for each in self.users[label])
 
     def _needed(self) -> tuple[dict[Statement, Sequence[str]], dict[str, set[str]]]:
         """The lines of each statement with an effect, the expressions of each value that those need, and the blocks

@@ -14,6 +14,14 @@ class Register(NamedTuple):
     bits: int
 
 
+def zeros(bits: int) -> Register:
+    return Register(f"(({c_type('u', 8, bits)}){{0}})", bits)
+
+
+def of_bytes(lanes: Sequence[int]) -> str:
+    return f"(({c_type('u', 8, 8 * len(lanes))}){{{', '.join(map(str, lanes))}}})"
+
+
 Mask = Sequence[int | None]  # Lanes of one register and then of another, with None for any.
 
 
@@ -45,7 +53,8 @@ class Isa(ABC):
     base: str  # The feature that all its functions need.
     fused: str  # The one that a fused multiply-add needs.
     most_widening: int  # By how many times one instruction extends lanes.
-    extends_high_half = False
+    extends_high_half: bool
+    shifts_bytes: bool
     # clang's names for some intrinsics, with the portable ones that mean the same, as patterns and replacements.
     synonyms: Sequence[tuple[str, str]] = ()
 
@@ -82,6 +91,10 @@ class Isa(ABC):
     def shuffle(self, a: Register, b: Register, mask: Mask) -> str:
         """Of bytes."""
         return generic_shuffle(a, b, "u", *coarsest(mask))
+
+    @abstractmethod
+    def shuffle_or_zero(self, x: Register, mask: Mask) -> str:
+        """Of bytes, with zero for None. GCC would take the zeros from a second register."""
 
     def part(self, whole: Register, number: int, bits: int) -> str:
         """This and the next two are asked only of a CPU with registers of several sizes."""

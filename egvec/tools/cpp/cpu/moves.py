@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from egvec.ir.types import Type, integer
 from egvec.target.simd import CHUNK
-from egvec.tools.cpp.cpu.isa import Isa, Register
+from egvec.tools.cpp.cpu.isa import Isa, Register, of_bytes, zeros
 from egvec.tools.cpp.cpu.scalars import wrapped
 from egvec.tools.cpp.cpu.values import Layout, Value, c_type, recast
 
@@ -20,7 +20,8 @@ Picks = Sequence[Byte | None]  # None for a byte that may be anything.
 
 def bytes_in(value: Value) -> list[Byte]:
     bits = value.layout.bits
-    return [Byte(Register(part, bits), number) for part in value.parts for number in range(bits // 8)]
+    registers = [zeros(bits) if value.splat == 0 else Register(part, bits) for part in value.parts]
+    return [Byte(register, number) for register in registers for number in range(bits // 8)]
 
 
 def _registers(picks: Picks) -> list[Register]:
@@ -30,10 +31,17 @@ def _registers(picks: Picks) -> list[Register]:
 def gathered(isa: Isa, wanted: Picks, bits: int) -> Register:
     """A register that starts with those bytes, which are all of registers of one size."""
     picks = [*wanted, *[None] * (bits // 8 - len(wanted))]
-    if not (sources := _registers(picks)):
-        return Register(f"(({c_type('u', 8, bits)}){{0}})", bits)
+    sources = _registers(picks)
+    if not (others := [each for each in sources if each != zeros(each.bits)]):
+        return zeros(bits)
     if sources[0].bits != bits:
         return Register((_from_smaller if sources[0].bits < bits else _from_larger)(isa, picks, bits), bits)
+    if len(sources) == 2 and len(others) == 1:
+        kept = [pick.number if pick and pick.register in others else None for pick in picks]
+        if all(at in (None, place) for place, at in enumerate(kept)):
+            ones = of_bytes([0 if at is None else 255 for at in kept])
+            return Register(f"(({c_type('u', 8, bits)}){others[0].text} & {ones})", bits)
+        return Register(isa.shuffle_or_zero(others[0], kept), bits)
     if len(sources) > 2:
         two = gathered(isa, [pick if pick and pick.register in sources[:2] else None for pick in picks], bits)
         picks = [Byte(two, at) if pick and pick.register in sources[:2] else pick for at, pick in enumerate(picks)]
@@ -58,7 +66,8 @@ def _from_smaller(isa: Isa, picks: Picks, bits: int) -> str:
 def _from_larger(isa: Isa, picks: Picks, bits: int) -> str:
     def in_part(pick: Byte) -> Byte:
         part, number = divmod(pick.number, len(picks))
-        return Byte(Register(isa.part(pick.register, part, bits), bits), number)
+        is_zero = pick.register == zeros(pick.register.bits)
+        return Byte(zeros(bits) if is_zero else Register(isa.part(pick.register, part, bits), bits), number)
 
     of_parts = [pick and in_part(pick) for pick in picks]
     if len(_registers(of_parts)) <= 2:

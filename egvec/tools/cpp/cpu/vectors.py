@@ -7,6 +7,7 @@ from functools import reduce
 from egvec.ir.intrinsic import VectorIntrinsic
 from egvec.ir.ops import OPS
 from egvec.ir.types import F16, F32, I1, I64, Type, integer, ones
+from egvec.target.simd import CHUNK
 from egvec.tools.cpp.cpu import moves, scalars
 from egvec.tools.cpp.cpu.isa import Isa
 from egvec.tools.cpp.cpu.values import Instruction, Layout, Value, c_type
@@ -59,7 +60,7 @@ class Lowering:
             if set(mask) <= {0, -1} and (made := self.made_by(first, ["insertelement"])):
                 if made.operands[2].constant == (0,):
                     return result.of_lanes(made.operands[1].lanes * len(mask))
-            return moves.shuffled(self.isa, operands, mask, result)
+            return moves.shuffled(self.isa, list(map(self._if_zero, operands)), mask, result)
         if opcode == "insertelement":
             return self._inserted(instruction)
         if opcode == "extractelement":
@@ -70,6 +71,11 @@ class Lowering:
             return result.of_lanes([f"({choices}{lanes[-1]})"])
         return self._reduced(opcode.removeprefix(_REDUCTION), first, result) if opcode.startswith(_REDUCTION) else None
 
+    def _if_zero(self, value: Value) -> Value:
+        """Zeros may come as a shuffle of fewer zeros."""
+        made = self.made_by(value, ["shufflevector"])
+        return _splat(value, 0) if made and all(each.splat == 0 for each in made.operands) else value
+
     def _inserted(self, instruction: Instruction) -> Value:
         """A chain of inserts into a constant is written as one list of lanes."""
         (whole, scalar, index), result = instruction.operands, instruction.result
@@ -79,9 +85,10 @@ class Lowering:
         new, base = {index.constant[0]: scalar.lane(0)}, whole
         while (made := self.made_by(base, ["insertelement"])) and made.operands[2].constant:
             base, new = made.operands[0], {made.operands[2].constant[0]: made.operands[1].lane(0)} | new
-        if base.constant:
-            return result.of_lanes([new.get(at, old) for at, old in enumerate(base.lanes)])
         count = whole.type.lanes
+        if base.constant:  # GCC may put a list of more than 128 bits together in memory.
+            chunks = result._replace(widest=CHUNK).of_lanes([new.get(at, old) for at, old in enumerate(base.lanes)])
+            return moves.shuffled(self.isa, [chunks], range(count), result)
         mask = [at + count * (at == index.constant[0]) for at in range(count)]
         return moves.shuffled(self.isa, [whole, result.of_lanes(scalar.lanes * count)], mask, result)
 
@@ -173,6 +180,10 @@ class Lowering:
         if opcode not in scalars.SHIFTS:
             return None
         (kind, symbol), (x, amount), most = scalars.SHIFTS[opcode], operands, result.width - 1
+        if amount.splat is not None and result.width == 8 and kind == "u" and not self.isa.shifts_bytes:
+            count, pairs = amount.splat & most, c_type("u", 16, result.bits)
+            shifted = result.holding(f"(({pairs}){part} {symbol} {count})" for part in x.parts)
+            return _infix("&", "u", shifted, _splat(x, 255 << count & 255 if opcode == "shl" else 255 >> count))
         if amount.splat is not None:
             return _each(f"({{}} {symbol} {amount.splat & most})".format, kind, x)
         if amount.constant and opcode == "shl" and result.width == 16:  # AVX2 has no such shift.
