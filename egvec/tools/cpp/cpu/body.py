@@ -13,11 +13,11 @@ from egvec.frontend.llvm.layout import layout_of
 from egvec.frontend.llvm.module import NAME, Function, Module, Statement, locals_in, split_list
 from egvec.frontend.llvm.reader import incoming
 from egvec.frontend.llvm.vector_loops import blocks_of
-from egvec.ir.types import I64, Type
+from egvec.ir.types import F16, I64, Type
 from egvec.tools.cpp.cpu import calls, memory, moves, scalars
 from egvec.tools.cpp.cpu.isa import Isa
 from egvec.tools.cpp.cpu.operands import Operands
-from egvec.tools.cpp.cpu.values import Instruction, Value
+from egvec.tools.cpp.cpu.values import Instruction, Value, frozen, hidden
 from egvec.tools.cpp.cpu.vectors import ROWS, Lowering
 from egvec.tools.cpp.pure import LeftOut
 
@@ -70,11 +70,8 @@ class Body:
                 is_local = used_in[name] <= {home[name]}
                 top += [f"{type}{part};" for part in parts if not is_local] + self._storage(statement)
                 for part, expression in zip(parts, text, strict=True):
-                    lines.append(
-                        f"  {type * is_local}{part} = {expression};{self._barrier(statement, part)}"
-                        if used_in[name]
-                        else f"  {expression};"
-                    )
+                    start = f"{type * is_local}{part} = " * bool(used_in[name])
+                    lines.append(f"  {start}{self._behind_barrier(statement, expression)};")
             lines.append("}")
         return [f"  {line}" for line in top + lines]
 
@@ -215,18 +212,16 @@ class Body:
         yield from memory.stores(self.isa, "(char *)&result", self._as_number(typed))
         yield "return result;"
 
-    def _barrier(self, statement: Statement, part: str) -> str:
-        """What keeps the compiler from looking at how a value was made."""
-        if statement.type == "ptr":
-            return ""
+    def _behind_barrier(self, statement: Statement, expression: str) -> str:
+        """Where the compiler must not see how the value was made."""
+        is_computed = any(name in self.operands.definitions for name in locals_in(statement.code))
+        is_frozen = statement.opcode == "freeze" and is_computed and statement.type != "ptr"
+        if not (is_frozen or self._may_fuse(statement)):
+            return expression
         layout = self.operands.layout(statement.name)
         constraint = self.isa.constraint if layout.bits or layout.kind == "f" else "r"
-        if self._may_fuse(statement):
-            return f' EGVEC_ROUNDED("+{constraint}", {part});'
-        is_computed = any(name in self.operands.definitions for name in locals_in(statement.code))
-        # A select of vectors is written with masks, which would pass on the poison of a lane that it does not take.
-        is_frozen = is_computed if statement.opcode == "freeze" else layout.bits and statement.opcode.startswith("fpto")
-        return f' EGVEC_FROZEN("+{constraint}", {part});' if is_frozen else ""
+        constraint = "m" if layout.type.element == F16 else constraint  # clang may have no register for halves.
+        return (frozen if is_frozen else hidden)(layout.c_type, constraint, expression)
 
     def _may_fuse(self, statement: Statement) -> bool:
         """Whether it is a product to GCC, as `x + x` and `x / 2` are, that must be rounded and may come to a sum."""

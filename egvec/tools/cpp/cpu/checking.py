@@ -6,6 +6,7 @@ just as the whole function was, and clang compiles it back. What comes back must
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from egvec.errors import InputError, ToolError
 from egvec.frontend.llvm.constants import spelled_type
@@ -13,6 +14,7 @@ from egvec.frontend.llvm.instructions import FLAGS, as_op, without_promises
 from egvec.frontend.llvm.module import Function, Module, Statement, locals_in, renamed, symbols_in
 from egvec.frontend.llvm.parsing import read_module
 from egvec.graphs import postorder
+from egvec.ir.ops import drop_poison
 from egvec.ir.types import integer
 from egvec.target.model import Target
 from egvec.toolchain import tools
@@ -26,7 +28,10 @@ from egvec.tools.cpp.pure import LeftOut
 from egvec.tools.cpp.pure_llvm import of_llvm
 
 _OPTIONS = ("-x", "c++", "-O1", "-ffreestanding", "-ffp-contract=off", "-fno-math-errno", "-w", "-S", "-emit-llvm")
-_NO_BARRIERS = ("-DEGVEC_ROUNDED(...)=", "-DEGVEC_FROZEN(...)=")
+_NO_BARRIERS = [f"-DEGVEC_{name}(T, constraint, ...)=(__VA_ARGS__)" for name in ("HIDDEN", "FROZEN")]
+_NO_BRANCHES = ("-mllvm", "-instcombine-code-sinking=0", "-mllvm", "-two-entry-phi-node-folding-threshold=100")
+# LLVM makes poison of the lanes of a mask that have no bearing on the result.
+_BITWISE = re.compile(r"= (and|or|xor) .*")
 
 
 def check(own: Written, isa: Isa, target: Target, header_of: Callable[[Sequence[Written]], str]) -> list[str]:
@@ -92,9 +97,10 @@ def _in_order(statements: Sequence[Statement]) -> list[Statement]:
 
 
 def _compiled(source: str, isa: Isa, target: Target) -> Module:
-    command = [required_clang(), *cpu_options(target), *_OPTIONS, *_NO_BARRIERS, "-", "-o", "-"]
+    command = [required_clang(), *cpu_options(target), *_OPTIONS, *_NO_BARRIERS, *_NO_BRANCHES, "-", "-o", "-"]
     try:
         text = INFERRED.sub("", tools.execute("clang", list(command), text=source).output.decode())
+        text = _BITWISE.sub(lambda found: re.sub(r"(i\d+) poison", r"\1 0", found[0]), text)
         for pattern, portable in isa.synonyms:
             text = re.sub(pattern, portable, text)
         return read_module("clang's output", text.encode())
@@ -114,9 +120,12 @@ def _compared(old: Function, before: Module, new: Function, after: Module, state
             return intrinsics(old)
         raise LeftOut(f"{what} cannot be checked") from None
     try:
-        verdict = refines_with_memory(reference, of_llvm(after, new, 1), 1)
+        actual = of_llvm(after, new, 1)
     except LeftOut as why:
         raise LeftOut(f"{what} could not be read back, as {why}") from None
+    if statement.opcode in ("fptosi", "fptoui"):  # The barrier, which is left out here, ends its poison.
+        actual = replace(actual, program=actual.program.with_roots(drop_poison(actual.program.roots)))
+    verdict = refines_with_memory(reference, actual, 1)
     if verdict.result != "proved":
         how = "is not proved" if verdict.result == "unknown" else "is wrong, which is a bug in egvec"
         raise LeftOut(f"{what} {how}: {verdict.detail}")

@@ -29,6 +29,8 @@ _WHOLE = """// Written by egvec for {chip}. It is C and C++, for GCC from 12 on 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wpedantic"
 #pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wunused-variable"
+#pragma GCC diagnostic ignored "-Wunused-but-set-variable"
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #endif
@@ -48,13 +50,13 @@ _WHOLE = """// Written by egvec for {chip}. It is C and C++, for GCC from 12 on 
 #endif
 #endif
 """
+_BARRIER = '(T, constraint, ...) ({ T egvec_x = __VA_ARGS__; __asm__("" : constraint(egvec_x)); egvec_x; })'
 _MACROS = {
-    "EGVEC_ROUNDED": """// A product that may not be fused with a sum.
-#define EGVEC_ROUNDED(constraint, x) __asm__("" : constraint(x))""",
-    "EGVEC_FROZEN": """#ifdef __clang__  // A value that may be anything, but must not spoil what is made of it.
-#define EGVEC_FROZEN(constraint, x) __asm__("" : constraint(x))
+    "EGVEC_HIDDEN": f"// Keeps a product from being fused with a sum.\n#define EGVEC_HIDDEN{_BARRIER}",
+    "EGVEC_FROZEN": f"""#ifdef __clang__  // A value that may be anything must not spoil what is made of it.
+#define EGVEC_FROZEN{_BARRIER}
 #else
-#define EGVEC_FROZEN(constraint, x)
+#define EGVEC_FROZEN(T, constraint, ...) (__VA_ARGS__)
 #endif""",
     "EGVEC_BOOL": "#ifdef __cplusplus\n#define EGVEC_BOOL bool\n#else\n#define EGVEC_BOOL _Bool\n#endif",
     "EGVEC_SYMBOL": """#define EGVEC_STRING(x) #x

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from egvec.ir.types import F16, F64, Element, ones
-from egvec.tools.cpp.cpu.values import c_type, container, number, recast
+from egvec.tools.cpp.cpu.values import c_type, container, frozen, number, recast
 from egvec.tools.cpp.pure import LeftOut
 
 WRAPPING = {"add": "+", "sub": "-", "mul": "*"}
@@ -58,6 +58,9 @@ def wrapped(expression: str, element: Element) -> str:
 
 def scalar(opcode: str, operands: Sequence[str], source: Element, result: Element, predicate: str = "") -> str:
     """`source` is the type of the first operand."""
+    if opcode == "select" and result == F16:  # As bits, or clang would branch.
+        condition, a, b = operands
+        return recast(f"(egvec_u16)({condition} ? {recast(a, 16, 'f', 'u')} : {recast(b, 16, 'f', 'u')})", 16, "u", "f")
     if opcode == "select":
         return "({} ? {} : {})".format(*operands)
     if opcode == "freeze":
@@ -84,7 +87,8 @@ def _on_floats(opcode: str, operands: Sequence[str], source: Element, result: El
     if opcode in ("fpext", "fptrunc"):
         return cast + operands[0]
     if opcode in ("fptosi", "fptoui"):
-        return wrapped(f"({c_type(opcode[4], _promoted(result))}){xs[0]}", result)
+        type = c_type(opcode[4], _promoted(result))
+        return wrapped(frozen(type, "r", f"({type}){xs[0]}"), result)
     if opcode in _BUILT_IN and source != F16:
         call = f"__builtin_{_BUILT_IN[opcode]}{'f' * (source != F64)}({', '.join(xs)})"
         return call if result.is_float else wrapped(call, result)

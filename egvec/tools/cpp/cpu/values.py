@@ -61,6 +61,16 @@ def recast(scalar: str, width: int, old: str, new: str) -> str:
     return scalar if old == new else f"(({c_type(new, width, CHUNK)})({c_type(old, width, CHUNK)}){{{scalar}}})[0]"
 
 
+def hidden(type: str, constraint: str, expression: str) -> str:
+    """By way of empty assembly, so that the compiler knows nothing of the value."""
+    return f'EGVEC_HIDDEN({type}, "+{constraint}", {expression})'
+
+
+def frozen(type: str, constraint: str, expression: str) -> str:
+    """Hidden only from clang, which may make poison of it. That would spread further in the C than in the IR."""
+    return f'EGVEC_FROZEN({type}, "+{constraint}", {expression})'
+
+
 def _literal(bits: int, element: Element) -> str:
     if element in (F32, F64):
         [value] = struct.unpack("<f" if element == F32 else "<d", bits.to_bytes(element.width // 8, "little"))

@@ -10,7 +10,7 @@ from egvec.ir.types import F16, F32, I1, I64, Type, integer, ones
 from egvec.target.simd import CHUNK
 from egvec.tools.cpp.cpu import moves, scalars
 from egvec.tools.cpp.cpu.isa import Isa
-from egvec.tools.cpp.cpu.values import Instruction, Layout, Value, c_type
+from egvec.tools.cpp.cpu.values import Instruction, Layout, Value, c_type, frozen
 from egvec.tools.cpp.pure import LeftOut
 
 ROWS = {
@@ -131,15 +131,19 @@ class Lowering:
 
     def _selected(self, condition: Value, a: Value, b: Value) -> Value:
         if not condition.layout.bits:
-            return a.layout.holding(f"({condition.lane(0)} ? {x} : {y})" for x, y in zip(a.parts, b.parts))
+            everywhere = a.layout._replace(type=Type(I1, a.type.shape))
+            condition = everywhere.of_lanes(condition.lanes * a.type.lanes)
         mask = moves.resized(self.isa, condition, a.layout.width)
         return a.layout.holding(_each("(({0} & {1}) | (~{0} & {2}))".format, "u", mask, a, b))
 
     def _converted(self, opcode: str, value: Value, result: Layout) -> Value | None:
         def converted(x: Value, old: str, new: str) -> Value:
-            type, layout = c_type(new, x.layout.width, x.layout.bits), x.layout
-            layout = result if new == "f" else layout._replace(type=Type(integer(layout.width), layout.type.shape))
-            return layout.holding(f"__builtin_convertvector({part}, {type})" for part in x.viewed(old))
+            type = c_type(new, x.layout.width, x.layout.bits)
+            parts = (f"__builtin_convertvector({part}, {type})" for part in x.viewed(old))
+            if new == "f":
+                return result.holding(parts)
+            whole = x.layout._replace(type=Type(integer(x.layout.width), x.type.shape))
+            return whole.holding(frozen(type, self.isa.constraint, part) for part in parts)
 
         source, element = value.type.element, result.type.element
         if opcode in ("zext", "sext", "trunc") or (opcode, source, element) == ("fpext", F16, F32):
