@@ -16,7 +16,7 @@ INTEGERS = {
     "i64": 64,
 }  # With the bits in memory.
 FLOATS = {"half": 16, "float": 32, "double": 64}
-LANES = (0, 0, 2, 3, 4, 8, 12, 16, 32)
+LANES = (0, 0, 2, 4, 5, 8, 12, 16, 32)  # Not 3: for AArch64, LLVM 22 drops a byte of a stored <3 x i8> mask.
 STEP = 256  # The bytes from one result to the next.
 
 

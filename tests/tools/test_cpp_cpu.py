@@ -141,7 +141,7 @@ def test_the_header_says_what_it_needs(tmp_path):
         ("@g = internal global i32 0", "store i32 1, ptr @g", "it uses @g, which a header cannot reach"),
         ("@g = thread_local global i32 0", "store i32 1, ptr @g", "it uses @g, which a header cannot reach"),
         ("define internal void @g() {\n  ret void\n}", "call void @g()", "@g, which a header cannot reach"),
-        ("declare void @g(ptr, ...)", "call void (ptr, ...) @g(ptr %p)", "it calls @g"),
+        ("declare void @g(ptr byval(i64))", "call void @g(ptr byval(i64) %p)", "it calls @g"),
     ],
 )
 def test_what_cannot_be_written_gets_a_note(more, line, why):
@@ -163,7 +163,7 @@ def test_signs_and_names_come_from_the_source(tmp_path):
     )
     result = egvec("opt", source, "-t", "x86-64-v3", "--emit", "cpp", "-j0")
     assert "egvec_u32 EGVEC_NAME(first)(egvec_u32x4 x, egvec_s16 by)" in result.stdout
-    assert "EGVEC_NAME(Z5twiceRDv4_j)(void *x)" in result.stdout
+    assert "EGVEC_NAME(_Z5twiceRDv4_j)(void *x)" in result.stdout
 
 
 def test_a_pure_function_of_mlir(tmp_path):

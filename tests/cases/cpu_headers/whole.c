@@ -1,5 +1,6 @@
 // Each function has a little work on vectors, so that it is written, and around that what a header must carry over.
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,4 +47,5 @@ void calls_and_globals(const uint8_t *a, const int8_t *b, int32_t *out, long n) 
     const uint8_t *zero = memchr(a, 0, n);
     out[0] = MIXED() + helper(b[0], zero ? zero : a) + offsets[n & 3];
     out[1] = zero < a + 3;
+    snprintf((char *)(out + 2), 40, "%d %.1f", b[1], a[1] * 0.5);
 }

@@ -42,7 +42,8 @@ class AArch64(Isa):
         *(
             (
                 rf"%([\w.]+) = .*@llvm\.aarch64\.neon\.{name}\.v2i64\((<2 x i32> .*), (<2 x i32> .*)\).*",
-                rf"%a.\1 = {cast} \2 to <2 x i64>\n  %b.\1 = {cast} \3 to <2 x i64>\n  %\1 = mul <2 x i64> %a.\1, %b.\1",
+                rf"%a.\1 = {cast} \2 to <2 x i64>\n  %b.\1 = {cast} \3 to <2 x i64>\n"
+                r"  %\1 = mul <2 x i64> %a.\1, %b.\1",
             )
             for name, cast in (("smull", "sext"), ("umull", "zext"))
         ),

@@ -37,7 +37,9 @@ def call(statement: Statement, operands: Operands) -> str:
     callee, inside = found[2], bracketed(code, found.end() - 1)
     arguments = [each for text in split_list(inside) if (each := _ARGUMENT.fullmatch(text))]
     defined = next((each.head for each in module.functions if each.name == callee), "")
-    if len(arguments) != len(split_list(inside)) or not is_passed_plainly(module.with_attributes(code)):
+    if len(arguments) != len(split_list(inside)) or not is_passed_plainly(
+        module.with_attributes(code).replace("...", "")
+    ):
         raise LeftOut(f"it calls @{callee}" + ", which a header cannot reach" * ("internal" in defined))
     types = [_passed_type(operands, each[1], each[2]) for each in arguments]
     values = [
@@ -48,10 +50,14 @@ def call(statement: Statement, operands: Operands) -> str:
         return f"__builtin_{copy[1]}({', '.join(values[:3])})"
     if callee == "llvm.trap":
         return "__builtin_trap()"
-    if callee.startswith("llvm.") or statement.type == "i1" and "zeroext" not in found[1]:
+    if callee.startswith("llvm.") or (statement.type == "i1" and "zeroext" not in found[1]):
         raise LeftOut(f"it calls @{callee}")
     declared = re.search(rf"(?m)^declare ([^@]*)@{re.escape(callee)}\(", module.outside)
     link = linked_name(callee, declared[1] if declared else defined.partition("@")[0])
     result = _passed_type(operands, statement.type, found[1])
+    if fixed := re.search(r"\(([^()]*), \.\.\.\)", found[1]):
+        types = [*types[: len(split_list(fixed[1]))], "..."]
+    elif "..." in found[1]:
+        raise LeftOut(f"it calls @{callee}, which has no prototype")
     operands.outside[f"{result} egvec_call_{callee}({', '.join(types) or 'void'}) {link};"] = None
     return f"egvec_call_{callee}({', '.join(values)})"

@@ -1,7 +1,7 @@
 """Proves the text of each instruction that computes with numbers.
 
-The instruction becomes a small function of LLVM IR, which loads its operands and stores its result. That is written as C
-just as the whole function was, and clang compiles it back. What comes back must refine what went in.
+The instruction becomes a small function of LLVM IR, which loads its operands and stores its result. That is written as
+C just as the whole function was, and clang compiles it back. What comes back must refine what went in.
 """
 
 import re
@@ -100,7 +100,7 @@ def _compiled(source: str, isa: Isa, target: Target) -> Module:
     command = [required_clang(), *cpu_options(target), *_OPTIONS, *_NO_BARRIERS, *_NO_BRANCHES, "-", "-o", "-"]
     try:
         text = INFERRED.sub("", tools.execute("clang", list(command), text=source).output.decode())
-        text = _BITWISE.sub(lambda found: re.sub(r"(i\d+) poison", r"\1 0", found[0]), text)
+        text = _BITWISE.sub(lambda found: re.sub(r"(i\d+) (?:poison|undef)", r"\1 0", found[0]), text)
         for pattern, portable in isa.synonyms:
             text = re.sub(pattern, portable, text)
         return read_module("clang's output", text.encode())

@@ -1,4 +1,4 @@
-"""A whole function in C. Its signature passes values as the IR's does, so that a caller gets the same or does not compile.
+"""A whole function in C, which takes and gives its values as the IR's does.
 
 The IR does not say what a pointer is to, so each is a `void *`. Nor does it give an integer's sign, unless it has debug
 info or the integer is narrow.

@@ -76,7 +76,8 @@ def header(inputs: Sequence[Text], results: Sequence[Text], target: Target) -> t
     for old, function in zip(functions_in(inputs), functions, strict=True):
         try:
             export = as_llvm(function) if isinstance(function, MlirExport) else _worth_writing(function, old, target)
-            name, isa = identifier(_name_of(function, symbols), taken), isa_of(target)
+            name, isa = _name_of(function, symbols), isa_of(target)
+            taken.add(name := name if is_identifier(name) and name not in taken else identifier(name, taken))
             own = written(export.function, export.module, isa, f"EGVEC_LINKAGE {{}} EGVEC_NAME({name})")
             whole_needs = whole.features | isa.features
             trusted = check(own, isa, target, partial(_text, isa=isa, target=target))
@@ -110,7 +111,7 @@ def _name_of(function: LlvmExport | MlirExport, symbols: Sequence[str]) -> str:
         return function.name
     has_references = any("dereferenceable(" in each.source for each in function.function.parameters)
     is_plain = function.name == function.symbol or (not has_references and len(namesakes(function.name, symbols)) == 1)
-    return function.name if is_plain and is_identifier(function.name) else function.symbol
+    return function.name if is_plain else function.symbol
 
 
 def _refusals(isa: Isa, chip: str) -> Iterator[str]:

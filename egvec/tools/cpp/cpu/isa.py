@@ -60,7 +60,8 @@ class Isa(ABC):
 
     def __init__(self, widest: int) -> None:
         self.widest = widest
-        self.features = {(self.base,): None}  # An ordered set. Of each, one is needed; "a+b" stands for two.
+        # An ordered set. Of each, one is needed; "a+b" stands for two.
+        self.features: dict[tuple[str, ...], None] = {(self.base,): None}
 
     def needs(self, *choices: str) -> None:
         if choices:

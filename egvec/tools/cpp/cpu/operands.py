@@ -34,12 +34,15 @@ class Operands:
     def __init__(self, function: Function, module: Module, isa: Isa) -> None:
         self.module, self.isa = module, isa
         self.definitions = {each.name: each for each in function.body if each.name and each.opcode != "label"}
-        self.types = {each.name: each.type for each in (*function.parameters, *self.definitions.values())}
+        self.types = {each.name: each.type for each in function.parameters}
+        self.types |= {name: each.type for name, each in self.definitions.items()}
         self.variables = {name: f"v{number}" for number, name in enumerate(self.types)}
         self.outside: dict[str, None] = {}  # What is to be declared before the function.
         self.globals: dict[str, list[str]] = {}  # By a variable that points at one, the lines that set it.
         self._names: dict[str, str] = {}
         self._layouts: dict[str, Layout] = {}
+        for name in (name for name, type in self.types.items() if type.endswith(" x i1>")):
+            self.layout(name)  # In order, so that no recursion follows a long chain of masks.
 
     def plain(self, type: str) -> Type:
         if not (plain := plain_type(type)):

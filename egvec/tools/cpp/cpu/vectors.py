@@ -1,4 +1,4 @@
-"""An instruction as C. One on vectors works on whole registers where that is known to compile well, or else by lanes."""
+"""An instruction as C. One on vectors works on whole registers where that compiles well, or else by lanes."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -57,9 +57,9 @@ class Lowering:
         if opcode == "bitcast":
             return moves.bitcast(first, result)
         if opcode == "shufflevector":
-            if set(mask) <= {0, -1} and (made := self.made_by(first, ["insertelement"])):
-                if made.operands[2].constant == (0,):
-                    return result.of_lanes(made.operands[1].lanes * len(mask))
+            made = self.made_by(first, ["insertelement"]) if set(mask) <= {0, -1} else None
+            if made and made.operands[2].constant == (0,):
+                return result.of_lanes(made.operands[1].lanes * len(mask))
             return moves.shuffled(self.isa, list(map(self._if_zero, operands)), mask, result)
         if opcode == "insertelement":
             return self._inserted(instruction)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from egvec.ir.intrinsic import VectorIntrinsic
 from egvec.ir.types import F32, F64, Element
 from egvec.target.simd import CHUNK
-from egvec.tools.cpp.cpu.values import c_type
 from egvec.tools.cpp.cpu.isa import Isa, Mask, Register, coarsest, generic_shuffle, of_bytes
+from egvec.tools.cpp.cpu.values import c_type
 
 # Each with its widest lanes before AVX-512, and with it.
 _ON_INTEGERS = {
