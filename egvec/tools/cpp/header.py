@@ -10,8 +10,9 @@ from egvec.errors import InputError
 from egvec.ir.ops import crosses_threads
 from egvec.ir.terms import walk
 from egvec.target.model import Target
+from egvec.toolchain.clang import required_clang
 from egvec.tools.cpp import cuda, hip
-from egvec.tools.cpp.checking import as_called, caller, compiled, required_clang
+from egvec.tools.cpp.checking import as_called, caller, compiled
 from egvec.tools.cpp.effects import refines_with_memory
 from egvec.tools.cpp.flushing import FLUSHED, flushing, is_affected
 from egvec.tools.cpp.functions import Functions, LlvmExport, Text, functions_in, namesakes, symbols_of
@@ -46,13 +47,14 @@ class _Written(NamedTuple):
 def language_of(target: Target) -> Language:
     machine = target.model.machine
     if machine.backend not in _LANGUAGES or not machine.chip:
-        raise InputError(f"C++ is written for NVIDIA's and AMD's chips, and '{target.name}' is neither")
+        raise InputError(f"C++ is written for CPUs and for NVIDIA's and AMD's chips, and '{target.name}' is neither")
     return cast(Language, _LANGUAGES[machine.backend])
 
 
 def check_writable(target: Target) -> None:
     """Raises the error that `header` would, so that it need not wait for the search."""
-    language_of(target)
+    if not target.backend.simd:
+        language_of(target)
     required_clang()
 
 
