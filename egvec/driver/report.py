@@ -79,7 +79,7 @@ def _function(path: str, function: FunctionReport, optimized: bool) -> Iterator[
     for each in function.vectorized:
         tested = ", where its pointers do not overlap" * each.is_tested
         trip = f"{each.rounds} rounds at once{tested}"
-        yield f"  loop at line {each.line}: {_costs(each, True)} a round, measured; {trip}"
+        yield f"  loop at {each.place or f'line {each.line}'}: {_costs(each, True)} a round, measured; {trip}"
     predicted = ", predicted" if function.measured else ""
     for loop in () if function.skipped else function.loops:
         where = f" at line {loop.line}" if loop.line else ""

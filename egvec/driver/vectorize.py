@@ -110,13 +110,17 @@ class Vectorization:
                     trip = self._trip_of(loop)
             except Refused as why:
                 if not loop.inner:
-                    self.report.notes.append(f"left the loop at line {loop.head.line}, as {why}")
+                    self._leave(loop, str(why))
                 yield from self._started(self._inside(loop))
                 continue
             in_memory = frozenset(number for number, each in enumerate(trip.inputs) if isinstance(each, Bytes))
             most = _SCALAR_OP * trip.steps
             problem = TripProblem(encode(trip.program), self.target, trip.roles, in_memory, most, self.options.rules)
             yield _Attempt(trip, self.services.pool.submit_once(problem.key, partial(solve_trip, problem), Packed))
+
+    def _leave(self, loop: Loop, why: str) -> None:
+        place = self.function.place_of(loop.head) or f"line {loop.head.line}"
+        self.report.notes.append(f"left the loop at {place}, as {why}")
 
     def _inside(self, loop: Loop) -> list[Loop]:
         return [inner for inner in loop.inner if self._kernel.loops[inner.first][-2] is loop]
@@ -169,7 +173,7 @@ class Vectorization:
                     self._gains.append((trip, packed))
                     return True
                 why = f"LLVM does about as well: {before.cycles:.3g} cycles a round, against {after.cycles:.3g}"
-        report.notes.append(f"left the loop at line {head.line}, as {why}")
+        self._leave(trip.loop.loop, why)
         return False
 
     def _written(self, function: llvm.Function, trip: Trip, packed: Packed) -> Written:

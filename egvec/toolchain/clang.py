@@ -7,10 +7,9 @@ from pathlib import Path
 
 from egvec.errors import InputError, ToolError
 from egvec.target.model import Target
-from egvec.toolchain import tools
+from egvec.toolchain import ir_dumps, tools
 
 _NEWEST_FIRST = ("clang-22", "clang", "clang-21", "clang-20", "clang-19")
-_LAST_SIMPLIFICATION = "rpo-function-attrs"
 # Floats are rounded as the source says, which every compiler can repeat. Asked for remarks, clang keeps the lines.
 _DEFAULTS = ("-O3", "-ffp-contract=off", "-fno-discard-value-names", "-Rpass=^$", "-w")
 
@@ -38,7 +37,7 @@ def before_vectorizers(path: Path, options: Sequence[str]) -> bytes:
     clang = required_clang(f"{path} cannot be read")
     with tools.tool_runner(tools.TIMEOUT_SECONDS) as runner:
         folder = runner.new_folder()
-        dump = ["-mllvm", f"-print-after={_LAST_SIMPLIFICATION}", "-mllvm", f"-ir-dump-directory={folder}"]
+        dump = ir_dumps.dump_options(folder, options)
         source = f"./{path}" if str(path).startswith(("-", "@")) else str(path)
         command: tools.Command = [clang, *_DEFAULTS, *options, *dump, "-S", "-emit-llvm", source, "-o", "-"]
         finished = runner.finish("clang", command)

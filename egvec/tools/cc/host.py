@@ -11,13 +11,11 @@ from tempfile import mkdtemp
 
 from egvec.frontend.llvm.module import NAME
 from egvec.frontend.llvm.prospects import promising_loops
+from egvec.toolchain import ir_dumps
 from egvec.tools.cc.clang_steps import ACTIONS, from_ir, keeping_lines, with_action
 from egvec.tools.cc.steps import Step, Steps, output_of, value_of, with_output
 from egvec.tools.cc.units import key_of
 
-_DUMPS = 18  # The first LLVM that dumps its IR into a folder.
-# Passes over the whole module, after it is simplified and before it is vectorized. ThinLTO's first half ends sooner.
-_BEFORE_VECTORIZERS, _END_OF_THIN_LTO = "rpo-function-attrs", "canonicalize-aliases"
 # These count or check each access and each branch of the source, or bring passes of their own.
 _INSTRUMENTED = re.compile(
     r"-f(sanitize|profile|coverage|xray|instrument|pass-plugin|embed-bitcode)(?!-compilation-dir)|-coverage|-aux-triple"
@@ -30,7 +28,13 @@ def optimizes_for_a_cpu(step: Step, version: int) -> bool:
     is_optimized = level in (["-O2"], ["-O3"], ["-Ofast"]) and "-disable-llvm-passes" not in step
     is_for_cpu = "-cc1" in step and value_of(step, "-triple").startswith(("x86_64", "aarch64-", "arm64"))
     is_plain = step[-3] == "-x" and "-vectorize-loops" in step and not any(map(_INSTRUMENTED.match, step))
-    return is_for_cpu and is_optimized and is_plain and version >= _DUMPS and any(action in step for action in ACTIONS)
+    return (
+        is_for_cpu
+        and is_optimized
+        and is_plain
+        and version >= ir_dumps.FIRST_VERSION
+        and any(action in step for action in ACTIONS)
+    )
 
 
 class HostUnit:
@@ -44,9 +48,7 @@ class HostUnit:
             output_of(step),
         )
         folder, drafted = Path(mkdtemp(dir=steps.folder)), steps.drafting(step, later)
-        last = _END_OF_THIN_LTO if "-flto=thin" in step else _BEFORE_VECTORIZERS
-        dump = ["-mllvm", f"-print-after={last}", "-mllvm", f"-ir-dump-directory={folder}"]
-        steps.run([*drafted[:-3], *keeping_lines(step), *dump, *drafted[-3:]])
+        steps.run([*drafted[:-3], *keeping_lines(step), *ir_dumps.dump_options(folder, step), *drafted[-3:]])
         self.back = from_ir(drafted)
         self.whole = next((path.read_text(encoding="utf-8") for path in sorted(folder.iterdir())), "")
         has_vectors = "+avx2" in self.whole or "+neon" in self.whole

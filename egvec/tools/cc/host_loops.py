@@ -44,7 +44,7 @@ def vectorized(unit: HostUnit, settings: Settings, pool: Pool, options: Options)
         function, chip = work.function, work.target.model.machine.chip or unit.chip
         name = demangled(function.name)
         if not report.vectorized:
-            reasons = (re.sub(r"left the loop at line \d+", "its loop stays", note) for note in report.notes)
+            reasons = (re.sub(r"left the loop at .*?(?=, as )", "its loop stays", note) for note in report.notes)
             result.gains.append(Gain(name, function.name, chip, function.place_of(), next(reasons, verdict_of(report))))
         for loop in report.vectorized:
             gain = Gain(name, function.name, chip, loop.place, gain=round(loop.gain, 3), rounds=loop.rounds)
