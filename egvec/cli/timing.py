@@ -12,6 +12,7 @@ from egvec.errors import InputError, ToolError
 from egvec.frontend.function import File
 from egvec.frontend.llvm.constants import plain_type
 from egvec.frontend.llvm.function import LlvmFile, LlvmFunction
+from egvec.sources import is_c
 from egvec.tables import first_of, printable
 from egvec.target.cpus import this_cpu
 from egvec.tools.timing.host import check_runs_here, cpu_name, timed
@@ -31,9 +32,9 @@ def time_files(
     where: Where,
     timeout: float,
 ) -> None:
-    files = [_as_llvm(file) for file in read_all(paths, None, None)]
-    if len(files) > 2 or (len(files) == 2 and target):
-        raise click.UsageError("--time takes one file, or two files and no target")
+    files = [_as_llvm(file) for file in read_all(paths, None, None, target or "native")]
+    if len(files) > 2 or (len(files) == 2 and target and not any(map(is_c, paths))):
+        raise click.UsageError("--time takes one file, or two; with two, a target is only for compiling C")
     chosen = functions_named(wanted, [each.name for each in files[0].functions])
     firsts = [each for each, is_wanted in zip(files[0].functions, chosen) if is_wanted]
     given = _numbered(values, firsts)
@@ -73,7 +74,7 @@ def time_files(
 
 def _as_llvm(file: File) -> LlvmFile:
     if not isinstance(file, LlvmFile):
-        raise InputError(f"{file.name}: --time takes LLVM IR for a CPU, and not MLIR or PTX")
+        raise InputError(f"{file.name}: --time takes C or LLVM IR for a CPU, and not MLIR or PTX")
     if not file.functions:
         raise InputError(f"{file.name}:1: no function with a body is defined here")
     return file

@@ -246,6 +246,6 @@ class Vectorization:
             report.verdict = "proved"
         elif not report.is_complete:
             report.verdict = "unfinished"
-        elif not (report.skipped or report.notes):
-            report.skipped = "it has no loop over narrow numbers that egvec can take"
+        elif not report.skipped:
+            report.skipped = "none of its loops gains" if report.notes else "it has no loop of a kind that may gain"
         return report
