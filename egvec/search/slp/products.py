@@ -64,7 +64,7 @@ def high_products(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iter
         yield packer.at_width(mapped(lambda lane: _high_half_first(lane, width), lanes), width, wanted)
         return
     folded = [lane and _as_shifted_sum(lane) for lane in lanes]
-    if all(own for own, lane in zip(folded, lanes) if lane):
+    if not packer.registers.simd.high_products and all(own for own, lane in zip(folded, lanes) if lane):
         yield packer.at_width(folded, width, wanted)
     pairs = [lane and _factors(lane, width) for lane in lanes]
     if all(pair for pair, lane in zip(pairs, lanes) if lane):

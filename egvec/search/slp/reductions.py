@@ -73,7 +73,7 @@ def _group(rows: Rows, width: int) -> int:
 def _groups(packer: Packer, rows: Rows, width: int) -> list[int]:
     """Products of whole bytes may be better off in 16 bits."""
     group, first = _group(rows, width), next(addend for row in rows for addend in row)
-    are_whole = min(first.x.width, first.y.width) >= 8 or first.y.kind == "const"
+    are_whole = min(first.x.width, first.y.width) >= 8 or (first.y.kind == "const" and first.y.low != 1)
     return [group, group // 2] if group == 4 and are_whole else [group]
 
 
