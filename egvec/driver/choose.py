@@ -1,8 +1,9 @@
 """Picks the form of one island. The model proposes, the back end decides where it can, and the prover has a veto."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -15,8 +16,9 @@ from egvec.frontend.function import Language, snippets
 from egvec.ir.kernel import LOWERED
 from egvec.ir.moves import lanes_in, pattern
 from egvec.ir.nans import exact_parts
-from egvec.ir.ops import crosses_threads, definition, drop_poison, expanded
+from egvec.ir.ops import crosses_threads, definition, drop_poison, expanded, makes_poison
 from egvec.ir.program import Program, Step, with_reordering
+from egvec.ir.subnormals import has_subnormals
 from egvec.ir.terms import Op, Term, walk
 from egvec.ir.types import WORD
 from egvec.search.island import Found, Query, search
@@ -25,6 +27,7 @@ from egvec.target.liveness import live_registers
 from egvec.target.model import Cost, Target
 from egvec.target.price import price, price_program, score_of
 from egvec.verify import refinement
+from egvec.verify.by_lanes import refines_by_lanes
 from egvec.verify.refinement import Verdict, is_proved
 
 _GENERAL_MOVES = ("vector.shuffle", "vector.from_elements", "spirv.VectorShuffle")
@@ -88,11 +91,16 @@ def choose(problem: Problem) -> Solution:
     return solution
 
 
+def _counts_all(problem: Problem) -> bool:
+    """Whether every form is compiled. For a CPU, LLVM may make one instruction of an op, or several for each lane."""
+    return bool(problem.compilers and problem.target.backend.simd)
+
+
 def _tiers(found: Found, problem: Problem) -> list[list[Roots]]:
     """The forms that may win, and those that are written only if none of these does."""
     target = problem.target
     scores = {form: score_of(form, target, problem.frequencies) for form in found.forms}
-    limit = _DOUBT * min(scores.values()) + _SLACK
+    limit = math.inf if _counts_all(problem) else _DOUBT * min(scores.values()) + _SLACK
     near, far = [form for form in scores if scores[form] <= limit], [form for form in scores if scores[form] > limit]
     return [near, far] if far else [near]
 
@@ -103,6 +111,8 @@ def verdict_on(new: Program, old: Program, found: Found, problem: Problem) -> Ve
     Not so where the claim rests on how the input itself is written: on its fences, its fast-math flags, or its
     copying a NaN.
     """
+    if problem.target.backend.simd and suits_lanes(old, new) and refines_by_lanes(old, new).result == "proved":
+        return Verdict("proved")
     ops = (term.data for term in walk(expanded(old.roots)) if term.kind == "lanewise" and term.data.result.is_float)
     nans = (part for each in zip(old.outputs, new.roots) for part in exact_parts(*each, not old.exact_nans))
     if found.is_simplified and not any(op.flags or op.name == "fence" for op in ops) and not any(nans):
@@ -111,6 +121,13 @@ def verdict_on(new: Program, old: Program, found: Found, problem: Problem) -> Ve
         if all(step.result == "proved" for step in steps):
             return Verdict("proved")
     return refines(old, new, problem.threads)
+
+
+def suits_lanes(old: Program, new: Program) -> bool:
+    """Whether the claim of the quick prover is the whole claim. It knows nothing of poison, traps or flushing."""
+    ops = (term for term in walk(expanded(new.roots)) if term.kind == "lanewise")
+    flushes = old.flushed and has_subnormals([*old.roots, *new.roots], old.flushed)
+    return not (old.maybe_poison or flushes or new.traps or any(makes_poison(op.data, op.args) for op in ops))
 
 
 def settle(
@@ -169,14 +186,15 @@ def _improvements(
     Candidates are compiled in batches of about one price. A dearer batch waits for as long as the model does not
     expect it to beat what has been measured.
     """
-    waiting = _most_promising(ranked) if problem.compilers else []
+    waiting = _most_promising(ranked, len(ranked) if _counts_all(problem) else _MEASURED) if problem.compilers else []
     ready: list[tuple[Candidate, Choice]] = []
     target = problem.target
     if problem.is_whole and not waiting:
         _measure(solution, own, [], problem)
     while (waiting or ready) and not solution.unmeasured:
         if waiting and (not ready or waiting[0].rank.score < ready[0][1].score(target)):
-            batch = list(takewhile(lambda new: new.rank.score <= _NEAR * waiting[0].rank.score + 1, waiting))
+            is_near = partial(_is_near, waiting[0])
+            batch = list(waiting if _counts_all(problem) else takewhile(is_near, waiting))
             del waiting[: len(batch)]
             ready += [
                 pair for pair in _measure(solution, own, batch, problem) if _improves(*pair, own, solution, target)
@@ -188,6 +206,10 @@ def _improvements(
         clear = [new for new in ranked if is_clear_gain(own, new, problem)]
         usable = (new for new in clear if not problem.compilers or _legalizes(new, own, problem))
         yield from ((new, new.as_choice(problem)) for new in usable)
+
+
+def _is_near(best: Candidate, other: Candidate) -> bool:
+    return other.rank.score <= _NEAR * best.rank.score + 1
 
 
 def _legalizes(new: Candidate, refused: Candidate, problem: Problem) -> bool:
@@ -207,14 +229,14 @@ def _improves(new: Candidate, choice: Choice, own: Candidate, solution: Solution
     return rank[:2] < _measured_rank(solution.input, target)[:2] or _ops(new) <= _ops(own)
 
 
-def _most_promising(ranked: Sequence[Candidate]) -> list[Candidate]:
+def _most_promising(ranked: Sequence[Candidate], most: int) -> list[Candidate]:
     """Forms with the same ops and the same price are likely to compile alike, so the plainest stands for all.
 
     But LLVM may make something else of an op on a whole vector than of the same on each word.
     """
     distinct: dict[object, Candidate] = {}
     for new in ranked:
-        if len(distinct) < _MEASURED:
+        if len(distinct) < most:
             distinct.setdefault((new.rank.illegal, new.cost, _ops(new), _is_on_vectors(new)), new)
     return list(distinct.values())
 
@@ -261,7 +283,9 @@ def contenders(own: Candidate, forms: Iterable[Sequence[Term]], problem: Problem
     old = _ops(own)
     usable = [new for new in found if all(_may_be_made(op, problem.target) for op in _ops(new) - old)]
     # Where the model sees any gain, even the forms that it thinks little of are given to the compilers.
-    if problem.compilers and any(new.rank[:2] < own.rank[:2] for new in usable):
+    if _counts_all(problem):
+        limit = limit._replace(score=math.inf)
+    elif problem.compilers and any(new.rank[:2] < own.rank[:2] for new in usable):
         limit = limit._replace(score=limit.score * _DOUBT)
     doubts = not (problem.compilers or problem.cautious)
     return sorted((new for new in usable if new.rank < limit), key=lambda new: _doubted(new) if doubts else new.rank)

@@ -38,6 +38,7 @@ class Options:
     hints: bool = True  # Whether the report says what stands in the way of a gain, which takes another search.
     listed: bool = False  # Whether each problem has its island's text, for `explain`.
     counts_unchanged: bool = True  # Whether a function that stays as it is gets its count all the same.
+    counts_whole: bool = True  # False where the caller has the whole function compiled, by a back end of its own.
     predicts: bool = True  # Whether the report has the model's costs, which are needed where nothing is counted.
     cautious: bool = True  # False where the caller measures the whole result, and so can risk a small gain.
 

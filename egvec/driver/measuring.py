@@ -101,8 +101,10 @@ def count_later(function: Subject | ToolError, target: Target, compilers: str, p
     """Hands the function to a worker, and gives what waits for it."""
     if isinstance(function, ToolError):
         return partial(Count, failure=str(function))
+    from egvec.toolchain.backends import chip_of
+
     model = target.model
-    key = digest("count", function, model.machine.backend, model.machine.chip, model.issue, compilers)
+    key = digest("count", function, model.machine.backend, chip_of(target), model.issue, compilers)
     wait = pool.submit_once(key, partial(count_one, function, target), Count)
 
     def count() -> Count:

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from egvec.analysis.islands import Island, survey
 from egvec.driver.assuming import Assumed
+from egvec.driver.cpu_attributes import state_cpu
 from egvec.driver.fast_math import rewrites_for
 from egvec.driver.job import Change, Counts, Job
 from egvec.driver.measuring import count_later
@@ -67,7 +68,8 @@ class Restructure(Pass):
         job.reordered = job.record(job.assumed.reorder(job.kernel))
         if job.reordered:
             job.function.write(job.kernel)
-        job.distributed = job.record(job.function.distribute(job.target, job.options.fast_math))
+        if not job.target.backend.simd:
+            job.distributed = job.record(job.function.distribute(job.target, job.options.fast_math))
         if job.distributed:
             job.kernel = job.function.read(job.target.warp_size)
         if job.restructured or job.target.may_misread:
@@ -78,9 +80,9 @@ class CountBefore(Pass):
     name = "measuring"
 
     def run(self, job: Job) -> None:
-        islands = job.survey.islands
-        is_measured = all(_is_measured(island, job) for island in islands) and not job.function.setting.on_host
-        if islands and (job.services.count or (is_measured and not _is_whole(job))):
+        islands, is_host = job.survey.islands, job.function.setting.on_host and not job.target.backend.simd
+        is_measured = all(_is_measured(island, job) for island in islands) and not is_host
+        if islands and (job.services.count or (is_measured and job.options.counts_whole and not _is_whole(job))):
             job.before = _counts(job)
 
 
@@ -151,16 +153,18 @@ class Search(Pass):
 
     def _leave_foreign_islands(self, job: Job) -> bool:
         """Whether there were any."""
-        own = [island for island in job.survey.islands if not job.is_foreign(island.anchor)]
+        own = [island for island in job.survey.islands if not _is_foreign(island, job)]
         if len(own) == len(job.survey.islands):
             return False
+        machines = (job.function.setting.other_machine(island.anchor, job.target) for island in job.survey.islands)
+        machine, kind = next(filter(None, machines), "a GPU"), "CPU" if job.target.backend.simd else "GPU"
         job.survey.islands = own
         if job.function.setting.big_endian:
             job.report.skipped = "its layout is big-endian"
         elif own:
-            job.report.notes.append("its code for the host stays as it is")
+            job.report.notes.append(f"its code for {machine} stays as it is")
         else:
-            job.report.skipped = f"it is code for the host, and {job.target.name} is the model of a GPU"
+            job.report.skipped = f"it is code for {machine}, and {job.target.name} is the model of a {kind}"
         return True
 
     def _problem(self, island: Island, bounds: tuple[Bound, ...], cuts: list[Name], job: Job) -> Problem:
@@ -169,7 +173,9 @@ class Search(Pass):
         is_exact = job.target.legal.exact_floats and not job.target.legal.flushed
         loosens = is_exact and rewrites_for(island.program, options.fast_math, options.rules)
         is_pure = needs_pure_ops(island.anchor)
-        is_portable = is_pure or island.dialect == "spirv" or job.function.setting.runs_on_host(island.anchor)
+        is_portable = (
+            is_pure or island.dialect == "spirv" or not job.function.setting.is_modelled(island.anchor, job.target)
+        )
         lacks = job.function.lacks | {FENCE_INTRINSIC} if is_pure else job.function.lacks
         # PTX is written just as it is priced, so only its whole function is counted.
         compilers = options.compilers if _is_measured(island, job) and island.dialect != "ptx" else ""
@@ -280,6 +286,7 @@ class Write(Pass):
                 record_after(job.report, survey(job.kernel), job.target)
             job.traffic_after = traffic_of(job.kernel, job.target)
             job.function.write(job.kernel)
+            state_cpu(job.function, job.target)
             job.invalid = job.function.verifier_error() or ("" if job.widening_is_proved() else _UNPROVED)
         if job.before and not job.invalid:
             job.after = _counts(job) if job.changes else job.before
@@ -290,20 +297,30 @@ REWRITE = (Splice(), Reroute(), Hoist(), Write())
 
 
 def _may_reshape(job: Job) -> bool:
-    """MLIR does not say enough of memory. A CPU's back end is not modelled."""
+    """MLIR does not say enough of memory. A CPU's loops are reshaped by `vectorize.py`, and by LLVM after it."""
     if job.function.language == "mlir" or job.assumed.has_orders or not job.survey.islands:
         return False
-    return not job.function.setting.on_host
+    return not (job.function.setting.on_host or job.target.backend.simd)
+
+
+def _is_foreign(island: Island, job: Job) -> bool:
+    """A CPU has no warp."""
+    is_for_warps = job.target.backend.simd and any(map(crosses_threads, walk(island.program.roots)))
+    return bool(is_for_warps) or job.is_foreign(island.anchor)
 
 
 def _is_measured(island: Island, job: Job) -> bool:
-    """The compilers make code for a GPU, in its usual waves. LLVM is not the back end of SPIR-V."""
+    """The compilers make code for a GPU in its usual waves. LLVM is not the back end of SPIR-V."""
     if island.dialect == "spirv" and job.target.backend.is_llvm:
         return False
     other_waves = job.kernel.threads != job.target.warp_size
     if other_waves and any(map(crosses_threads, walk(island.program.roots))):
         return False
-    return bool(job.options.compilers) and not job.function.setting.runs_on_host(island.anchor)
+    return (
+        bool(job.options.compilers)
+        and job.function.setting.is_modelled(island.anchor, job.target)
+        and not _is_foreign(island, job)
+    )
 
 
 def _is_whole(job: Job) -> bool:

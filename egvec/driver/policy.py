@@ -22,6 +22,7 @@ class Work(NamedTuple):
 
 
 _UNKNOWN = Work()
+_CLEAR_ON_A_CPU = 0.9
 
 
 def score(new: Count, stock: Count, target: Target, work: Work = _UNKNOWN) -> float:
@@ -39,6 +40,11 @@ def veto(new: Count, stock: Count, target: Target, work: Work = _UNKNOWN) -> str
     wants_shortest = weights.instructions > weights.cycles  # A user's model may.
     is_slower = cost_beside(new, stock, target, work).cycles > stock_cost(stock, target, work.loops).cycles
     return "is slower" if is_slower and not wants_shortest else ""
+
+
+def is_beyond_doubt(cycles: float, stock_cycles: float, target: Target) -> bool:
+    """A CPU's count knows nothing of latencies and caches, so a small gain by it may be none."""
+    return not target.backend.simd or cycles <= _CLEAR_ON_A_CPU * stock_cycles
 
 
 def stock_cost(stock: Count, target: Target, loops: Sequence[LoopReport]) -> Cost:

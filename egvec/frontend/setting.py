@@ -20,7 +20,7 @@ _OPEN_REGIONS = re.compile(
     r"|gpu\.warp_execute_on_lane_0|memref\.alloca_scope"
 )
 FLOAT_TYPES = {16: frozenset({"f16", "bf16"}), 32: frozenset({"f32", "bf16"}), 64: frozenset({"f64"})}
-_ALL_FLOATS = reduce(or_, FLOAT_TYPES.values())
+ALL_FLOATS = reduce(or_, FLOAT_TYPES.values())
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Setting:
     big_endian: bool = False
     poison: Given = frozenset()  # Its arguments, and the globals, in which the file may leave poison.
     cpus: frozenset[Cpu] = frozenset()  # The one that it is compiled for, if it says.
+    on_gpu: bool = False  # Whether it is a GPU's code, or launches some.
+    hosts: frozenset[str] = frozenset()  # The back ends of the CPUs' triples that are stated, with "" for any other.
 
     def __or__(self, other: Setting) -> Setting:
         return Setting(*map(or_, vars(self).values(), vars(other).values()))
@@ -56,7 +58,21 @@ class Setting:
 
     def is_foreign(self, op: Operation, target: Target) -> bool:
         """Whether the op must stay as it is. A GPU's model says nothing of a CPU, and egvec has lane 0 lowest."""
-        return self.big_endian or (target.warp_size > 1 and self.runs_on_host(op))
+        return self.big_endian or bool(self.other_machine(op, target))
+
+    def other_machine(self, op: Operation, target: Target) -> str:
+        """What the op is for, if the target cannot speak for that."""
+        if not target.backend.simd:
+            return "the host" if target.warp_size > 1 and self.runs_on_host(op) else ""
+        if self.on_gpu or self.backends or self.chips or any(each.name in _DEVICE_REGIONS for each in op.ancestors):
+            return "a GPU"
+        if not self.hosts <= {target.model.machine.backend}:
+            return "another kind of CPU"
+        return "a CPU with neither AVX2 nor NEON" if target.legal.max_lanes == 1 else ""
+
+    def is_modelled(self, op: Operation, target: Target) -> bool:
+        """Whether the target's instructions and compilers are those of the machine that runs the op."""
+        return bool(target.backend.simd) or not self.runs_on_host(op)
 
     def runs_on_host(self, op: Operation) -> bool:
         return self.on_host and not any(parent.name in _DEVICE_REGIONS for parent in op.ancestors)
@@ -79,15 +95,15 @@ def flushed_by(attributes: str) -> frozenset[str]:
     modes = r"denormal[-_]fp[-_]math([-_]f32)?\W+(?:iree_codegen\.denormal_fp_math\W+)?([\w,-]+)"
     for only_f32, names in re.findall(modes, attributes):
         if set(names.split(",")) - {"ieee", "none", ""}:
-            found |= FLOAT_TYPES[32] if only_f32 else _ALL_FLOATS
+            found |= FLOAT_TYPES[32] if only_f32 else ALL_FLOATS
     for kind, mode in re.findall(r"\b(default|float)_(?:in|out)put_mode = (\w+)", attributes):  # #llvm.denormal_fpenv
         if mode not in ("ieee", "invalid"):
-            found |= FLOAT_TYPES[32] if kind == "float" else _ALL_FLOATS
+            found |= FLOAT_TYPES[32] if kind == "float" else ALL_FLOATS
     for kind, modes in re.findall(r"denormal_fpenv\((float: )?([^()]*)\)", attributes):  # In newer LLVM IR.
         if set(re.findall(r"\w+", modes)) - {"ieee", "float"}:
-            found |= FLOAT_TYPES[32] if kind else _ALL_FLOATS
+            found |= FLOAT_TYPES[32] if kind else ALL_FLOATS
     if re.search(r"\bstrictfp\b", attributes):  # The program may set any mode.
-        found |= _ALL_FLOATS
+        found |= ALL_FLOATS
     if re.search(r"#(?:nvvm|rocdl)\.target<[^>]*\b(?:ftz|daz)\b(?! = false)|nvptx-f32ftz\W+true", attributes):
         found |= FLOAT_TYPES[32]
     return frozenset(found)

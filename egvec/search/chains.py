@@ -14,7 +14,7 @@ from egvec.ir.ops import definition
 from egvec.ir.terms import Term, rebuild, walk
 from egvec.search.egraph.egraph import EGraph
 from egvec.search.egraph.runner import Runner
-from egvec.search.island import Equality, Found, Query, equate, new_runner
+from egvec.search.island import SELECTORS, Equality, Found, Query, equate, new_runner
 from egvec.search.promising import Roots
 from egvec.search.rewrite.syntax import Rule
 
@@ -60,8 +60,8 @@ def runner_with(query: Query, links: Collection[Link]) -> Iterator[Runner]:
 def search_with(query: Query, found: Found, links: Collection[Link]) -> Iterator[PartialSearch]:
     """The search again, with only those of its rules and of its tactics' findings."""
     equalities = [equality for equality in found.equalities if equality in links]
-    early = [equality for equality in equalities if equality.tactic != "routing"]
-    routed = [equality for equality in equalities if equality.tactic == "routing"]
+    early = [equality for equality in equalities if equality.tactic not in SELECTORS]
+    routed = [equality for equality in equalities if equality.tactic in SELECTORS]
     with runner_with(query, links) as runner:
         egraph = runner.egraph
         if any(equality.tactic == "roll up" for equality in early):

@@ -2,7 +2,8 @@
 
 One e-graph holds the input, what the rules derive from it, and machine instructions. Tactics do what no rule can say.
 Each round asks some of them, adds their answers, saturates and extracts. The first round's tactics read the input, and
-the second's route the bits of the most promising forms. The best few of all these forms are the candidates.
+the second's route the bits of the most promising forms, or on a CPU pack the lanes into vector registers. The best few
+of all these forms are the candidates.
 """
 
 import math
@@ -21,6 +22,7 @@ from egvec.ir.ops import OPS, definition, drop_poison, expanded, is_op
 from egvec.ir.program import Program, Prover, Value
 from egvec.ir.terms import Term, transform, walk
 from egvec.ir.types import WORD
+from egvec.ir.vector_loop import Roles
 from egvec.search.egraph.egraph import EGraph, new_egraph
 from egvec.search.egraph.runner import Runner
 from egvec.search.isel.offer import Routing, fingerprint, route
@@ -43,6 +45,7 @@ from egvec.target.price import score_of
 _ROUGH = 1.75  # By how much a quick routing may overprice a form.
 _LONG = 160  # Nodes of an input, past which it gets the lesser effort.
 _ADDS = 160  # Of the sums that routing may regroup.
+_FEW_LANES = 8  # In the inputs and results together. With fewer, packing is not tried.
 _SMALL = 64  # Terms of an input whose own spelling the rules work on too, beside its rolled-up one.
 
 
@@ -67,6 +70,9 @@ class Query:
     rules: tuple[Rule, ...] = ()  # The user's own.
     known: Mapping[int, Known] = field(default_factory=dict)  # What the user assumes of an input.
     is_measured: bool = False  # Whether the compilers will judge the candidates, so that a doubtful one can be risked.
+
+
+SELECTORS = ("routing", "packing")  # The tactics of the second round, whose answers are in the target's instructions.
 
 
 class Equality(NamedTuple):
@@ -161,23 +167,47 @@ def equate(egraph: EGraph, equality: Equality) -> None:
 
 
 def search(query: Query) -> Found:
+    program = query.program
+    written = tuple(transform(drop_poison(program.roots), partial(_without_foreign_instruction, query.target)))
+    given = simplified(written, program.maybe_poison, query.prove)
+    packed = _packed(given, query)  # It asks e-graphs of its own, and the engine holds only one at a time.
     with new_runner(query) as runner:
-        return _IslandSearch(query, runner).run()
+        return _IslandSearch(query, runner, written, given, packed).run()
+
+
+def _without_foreign_instruction(target: Target, term: Term) -> Term:
+    is_foreign = term.kind == "lanewise" and definition(term.data).expand and not target.has(term.data.name)
+    return expanded([term])[0] if is_foreign else term
+
+
+def _packed(given: Roots, query: Query) -> Roots | None:
+    """In a CPU's vector registers. The packer regroups sums and chooses widths by itself, so it needs no other form."""
+    program, target = query.program.with_roots(given), query.target
+    lanes = sum(type.lanes for type in (*program.inputs, *(type for _, type in program.outputs)))
+    # Lanes that share a register would share their poison.
+    if not target.backend.simd or lanes < _FEW_LANES or program.maybe_poison:
+        return None
+    from egvec.search.slp.pack import pack
+
+    steady = frozenset(number for number, frequency in enumerate(query.frequencies) if frequency < 1)
+    packing = pack(program, target, Roles(steady), partial(forms_by_rules, target, query.rules))
+    return tuple(value.term for value in packing.outputs) if packing else None
 
 
 class _IslandSearch:
-    def __init__(self, query: Query, runner: Runner) -> None:
+    def __init__(self, query: Query, runner: Runner, written: Roots, given: Roots, packed: Roots | None) -> None:
+        self.written, self.packed = written, packed
         self.query, self.target, self.runner, self.egraph = query, query.target, runner, runner.egraph
         self.candidates: dict[Roots, str] = {}  # Each with its stage.
         self.seeds: list[Roots] = []  # The forms of the whole that the first round's tactics have given.
         self.for_routing: list[Roots] = []
         self.input_nodes = 0
         self.found = Found(
-            self.egraph, (), (), [], fired=runner.fired, matched=runner.matched, rejected=runner.rejected
+            self.egraph, given, (), [], fired=runner.fired, matched=runner.matched, rejected=runner.rejected
         )
 
     def run(self) -> Found:
-        for ask_tactics in (self._insert, self._route):
+        for ask_tactics in (self._insert, self._add_packing if self.target.backend.simd else self._route):
             ask_tactics()
             stop = self.runner.run(partial(self._extractor.useful_classes, self.input_nodes))
             self.found.stop = self.found.stop or stop
@@ -195,9 +225,7 @@ class _IslandSearch:
 
     def _insert(self) -> None:
         """The input, and what the tactics that read it as it stands make of it."""
-        program = self.query.program
-        written = tuple(transform(drop_poison(program.roots), self._without_foreign_instruction))
-        given = self.found.simplified = simplified(written, program.maybe_poison, self.query.prove)
+        program, written, given = self.query.program, self.written, self.found.simplified
         self.found.is_simplified = given != written
         rolled, terms = roll_up(given), walk(given)
         start = self.found.start = tuple(rolled[root] for root in given)
@@ -228,10 +256,6 @@ class _IslandSearch:
         has_sums = any(is_op(term, "pairsum") for term in walk(start))
         self.seeds = [given if has_sums and not taken else start, *rebuilt]
 
-    def _without_foreign_instruction(self, term: Term) -> Term:
-        is_foreign = term.kind == "lanewise" and definition(term.data).expand and not self.target.has(term.data.name)
-        return expanded([term])[0] if is_foreign else term
-
     def _equate(self, equality: Equality) -> None:
         self.found.equalities.append(equality)
         equate(self.egraph, equality)
@@ -239,6 +263,11 @@ class _IslandSearch:
     def _propose(self, stage: str, forms: Sequence[Roots]) -> None:
         for form in forms:
             self.candidates.setdefault(form, stage)
+
+    def _add_packing(self) -> None:
+        if form := self.packed:
+            self._propose("packing", [form])
+            self._equate(Equality("packing", self.found.simplified, form, dormant_old=True, dormant_new=True))
 
     def _route(self) -> None:
         if self.target.register_bits != WORD:
@@ -283,13 +312,16 @@ class _IslandSearch:
     def _best_forms(self) -> dict[Roots, Provenance]:
         forms: dict[Roots, Provenance] = {}
         for roots, stage in self.candidates.items():
-            is_undone = stage == "rules" and self.target.backend.is_llvm and _is_undone(roots)
+            backend = self.target.backend
+            is_undone = stage == "rules" and backend.is_llvm and not backend.simd and _is_undone(roots)
             if stage == "input" or not (is_undone or _has_idiom(roots, self.target)):
                 forms.setdefault(tuple(legalize(roots, self.target)), Provenance(stage, roots))
         own, *others = forms
         others.sort(key=lambda form: score_of(form, self.target, self.query.frequencies))
         best = {form: forms[form] for form in [own, *others[: self._effort.kept]]}
-        if others and self.query.is_measured and self._effort is _FULL:
+        if self.target.backend.simd:  # The model misjudges what LLVM does with the others, so it cannot rule this out.
+            best |= {form: origin for form, origin in forms.items() if origin.stage == "packing"}
+        elif others and self.query.is_measured and self._effort is _FULL:
             best.setdefault(self._on_vectors(others[0]), forms[others[0]])
         return best
 

@@ -7,13 +7,13 @@ from egvec.errors import InputError
 from egvec.ir.ops import OPS
 from egvec.target.backends import BACKENDS, family_of
 from egvec.target.cpus import native
-from egvec.target.load import load_target
+from egvec.target.load import NATIVE, load_target
 from egvec.target.model import Target
 
 
 def named_target(name: str) -> Target:
     """As `load_target`, where "native" is this machine's CPU."""
-    return native() if name.lower() == "native" else load_target(name)
+    return native() if name.lower() == NATIVE else load_target(name)
 
 
 @cache

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from egvec.ir import warp
+from egvec.ir.intrinsic import VectorIntrinsic
 from egvec.ir.ops import definition, expanded, instantiate, is_op, op_on, regroup
 from egvec.ir.terms import Op, Term, concat, lanewise, split_lanes, transform
 from egvec.ir.types import I32, WORD, integer
@@ -31,7 +32,7 @@ def legalize(roots: Sequence[Term], target: Target) -> list[Term]:
             return term
         lanes = min(_best_lanes(term, target), limit or term.lanes)
         steps = split_lanes(term, lanes)
-        if 1 < lanes < min(term.lanes, limit or term.lanes):
+        if 1 < lanes < min(term.lanes, limit or term.lanes) and not target.backend.simd:
             steps = [through_words(step) for step in steps]
         return concat(*steps)
 
@@ -56,6 +57,9 @@ def _may_expand(term: Term, limit: int, target: Target) -> bool:
 
 def _best_lanes(term: Term, target: Target) -> int:
     op, row = term.data, definition(term.data)
+    if isinstance(row.intrinsic, VectorIntrinsic):  # The widest register that it fills.
+        sizes = [bits for bits in row.intrinsic.names if bits <= target.register_bits and term.bits % bits == 0]
+        return max(1, max(sizes, default=term.bits) // op.result.width)
     if row.intrinsic or row.crosses_threads:
         return 1
     # A back end may pack an op that is written one register wide, and take the same op apart when it is wider.

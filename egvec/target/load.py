@@ -15,6 +15,7 @@ from egvec.target.model import Target
 from egvec.target.schema import FORMAT, Model, check_key, suggestion
 
 Table = dict[str, Any]
+NATIVE = "native"  # Stands for whichever shipped model suits this machine's CPU.
 
 
 @cache
@@ -36,6 +37,8 @@ def load_target(name: str, is_whole: bool = False) -> Target:
 
 def model_files(name: str) -> list[Path]:
     """The file of a model, and those of the models that it extends."""
+    if name.lower() == NATIVE:
+        return list(shipped_models().values())
     load_target(name)  # It refuses a chain that is broken or has no end.
     paths = [_find(name, Path())]
     while (base := _parse(paths[-1]).get("extends")) is not None:

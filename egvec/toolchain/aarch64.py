@@ -2,6 +2,15 @@
 
 import re
 
+from egvec.toolchain import llvm
+from egvec.toolchain.cpu_kernels import Assembly
+
+_ASSEMBLY = Assembly(
+    "aarch64", branches="b|br|[ct]bn?z|ret", calls="blr?", jumps=r"(b|br|ret|brk)(\s|$)", registers=r"\b[vqdshb](\d+)\b"
+)
+CHIPS, compile_kernels, kernels_in = _ASSEMBLY.chips, _ASSEMBLY.compile_kernels, _ASSEMBLY.kernels_in
+versions = llvm.versions
+
 
 def opcodes_of(opcode: str, operands: str) -> list[str]:
     """Those on vector or float registers end in ".v"."""

@@ -5,12 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Protocol, cast
 
 from egvec.errors import InputError, ToolError
+from egvec.ir.intrinsic import VectorIntrinsic
+from egvec.ir.ops import OPS
 from egvec.ir.types import I32, Type
+from egvec.target.backends import BACKENDS, family_of
 from egvec.toolchain.listing import loop_depths, widest_storing_loop
 from egvec.toolchain.records import MachineCode, Measurement, Subject
 
@@ -71,7 +75,7 @@ def measure(functions: Sequence[Subject], backend: Backend, chip: str) -> list[M
     missing = [function for function in dict.fromkeys([_EMPTY, *functions]) if function not in known]
     for start in range(0, len(missing), BATCH):
         batch = missing[start : start + BATCH]
-        known.update(zip(batch, map(_round_of, batch, _kernels(compiler, batch, chip))))
+        known.update(zip(batch, map(partial(_round_of, backend), batch, _kernels(compiler, batch, chip))))
     if isinstance(empty := known[_EMPTY], ToolError):
         del known[_EMPTY]
         raise empty
@@ -91,7 +95,7 @@ def _kernels(compiler: Compiler, batch: Sequence[Subject], chip: str) -> list[Ma
         return _kernels(compiler, batch[:half], chip) + _kernels(compiler, batch[half:], chip)
 
 
-def _round_of(function: Subject, kernel: MachineCode | ToolError) -> Measurement | ToolError:
+def _round_of(backend: Backend, function: Subject, kernel: MachineCode | ToolError) -> Measurement | ToolError:
     """One round of the loop that egvec has put around the function, or all of a kernel that has none."""
     if isinstance(kernel, ToolError):
         return kernel
@@ -101,7 +105,8 @@ def _round_of(function: Subject, kernel: MachineCode | ToolError) -> Measurement
     inside = widest_storing_loop(code) if function.is_on_registers else [i for i, depth in enumerate(depths) if depth]
     if not inside:
         return ToolError("the compiler left nothing of it: it has no effect, or its results are undefined")
-    if function.is_on_registers:  # Its loads, stores and branches are all the loop's.
+    # Its loads, stores and branches are all the loop's. But on a CPU, how it is loaded and stored depends on the form.
+    if function.is_on_registers and not BACKENDS[backend].simd:
         inside = [i for i in inside if code[i].is_counted]
     return replace(kernel.part([(code[i], max(0, depths[i] - 1)) for i in inside]), traffic_by_depth=())
 
@@ -117,7 +122,19 @@ def backend_of(target: Target) -> tuple[Backend, str]:
     if not machine.backend or not machine.chip:
         raise InputError(f"the target '{target.name}' names no back end and chip, so there is nothing to measure")
     require(machine.backend)
-    return machine.backend, machine.chip
+    return machine.backend, chip_of(target)
+
+
+def chip_of(target: Target) -> str:
+    """A CPU may have been given features beyond those of its name. Such a one is its model's, with those added."""
+    chip = target.model.machine.chip or ""
+    if not target.backend.simd:
+        return chip
+    chip = chip if family_of(chip) else target.name
+    family = family_of(chip)
+    added = (OPS[name].intrinsic for name in (family.lacks if family else ()) if name in target.model.ops)
+    needs = (each.features[-1] for each in added if isinstance(each, VectorIntrinsic))
+    return ",+".join([chip, *sorted({feature for each in needs for feature in each.split("+")})])
 
 
 def measure_all(functions: Sequence[Subject | ToolError], target: Target) -> list[Measurement | ToolError]:

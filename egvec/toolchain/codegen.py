@@ -7,18 +7,21 @@ from llvmlite import binding
 
 from egvec.errors import ToolError
 from egvec.frontend.llvm.spelling import for_llvm_22, module_for_llvm_22
+from egvec.toolchain.cpu_harness import with_loop
 from egvec.toolchain.harness import KernelJob, with_kernel
 from egvec.toolchain.llvm_kernels import SUBJECT
 from egvec.toolchain.records import Compiled
 
 
 def assembly(job: KernelJob) -> str:
-    """What `llc -O3` would print. MLIR goes through `opt -O3` first, as it will for the user, and LLVM IR does not."""
+    """What `llc -O3` would print. MLIR goes through `opt -O3` first, as it will for the user, and a GPU's IR not."""
     machine = _machine(job.abi.triple, job.chip, job.features)
     head = f'target triple = "{job.abi.triple}"\ntarget datalayout = "{machine.target_data}"\n'
     with binding.create_context() as context:
         if job.function.is_module:
             text = head + job.function.text.replace(SUBJECT, job.name)
+            if job.abi.is_cpu:  # Its IR may be from before LLVM's vectorizers.
+                text = _optimized(text, False, machine, context)
         else:
             # Two forms of a loop can be compared only if they are unrolled alike.
             text = _optimized(head + _lowered_kernel(job), job.function.is_on_registers, machine, context)
@@ -53,14 +56,15 @@ def _optimized(text: str, unrolls: bool, machine: binding.TargetMachine, context
 
 
 def _lowered_kernel(job: KernelJob) -> str:
+    harnessed = with_loop if job.abi.is_cpu else with_kernel
     if job.function.is_llvm_snippet:
-        return with_kernel(for_llvm_22(job.function.text), job)
+        return harnessed(for_llvm_22(job.function.text), job)
     from egvec.toolchain.to_llvm import to_llvm
 
     functions = job.abi.before_optimization(for_llvm_22(to_llvm(job)))
     if called := re.search(r"(?m)^declare [^@]*@([\w.$]+)", functions):
         raise ToolError(f"the function calls {called[1]}, whose instructions cannot be counted")
-    return with_kernel(functions, job)
+    return harnessed(functions, job)
 
 
 def _parsed(text: str, context: binding.ContextRef) -> binding.ModuleRef:

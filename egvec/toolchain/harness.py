@@ -25,11 +25,15 @@ class KernelAbi(NamedTuple):
     """How a back end spells a kernel in LLVM IR."""
 
     triple: str
-    convention: str
-    thread_id: str
+    convention: str = ""
+    thread_id: str = ""  # A CPU has none.
     # Rewrites of the IR, for what the back end cannot take.
     before_optimization: Callable[[str], str] = str
     before_codegen: Callable[[str], str] = str
+
+    @property
+    def is_cpu(self) -> bool:
+        return not self.thread_id
 
 
 class KernelJob(NamedTuple):
@@ -67,12 +71,22 @@ func.func private @{WORDS}({parameters}) -> ({types}) {{
 }}"""
 
 
-def with_kernel(functions: str, job: KernelJob) -> str:
-    """The IR of `function_on_words`, and the kernel that calls it."""
+def signature_of(functions: str) -> tuple[str, list[str]]:
+    """The types of the result and of the parameters, in the IR of `function_on_words`."""
     head = re.search(rf"(?m)^define (?:internal )?(.*) @{WORDS}\((.*)\)", functions)
     assert head
+    return head[1], [parameter.rpartition(" ")[0] for parameter in head[2].split(", ") if parameter]
+
+
+def inlined(functions: str, attributes: str) -> str:
+    head = r"(?m)^define (?:internal )?(.*\))[^()\n]*\{$"
+    return re.sub(head, rf"define internal \1 alwaysinline {attributes} {{", functions)
+
+
+def with_kernel(functions: str, job: KernelJob) -> str:
+    """The IR of `function_on_words`, and the kernel that calls it."""
     words_in, words_out = word_count(job.function.arguments), word_count(job.function.results)
-    returned, types = head[1], [parameter.rpartition(" ")[0] for parameter in head[2].split(", ") if parameter]
+    returned, types = signature_of(functions)
     parameters, steps = [f"{GLOBAL} %source", f"{GLOBAL} %target", "i32 %rounds"], []
 
     def address(base: str, word: int) -> str:
@@ -106,11 +120,8 @@ def with_kernel(functions: str, job: KernelJob) -> str:
         steps.append(f"store volatile i32 {word}, {address('%out', i)}")
 
     mode = '"denormal-fp-math-f32"="preserve-sign"' if job.function.flushes_f32 else ""
-    inlined = re.sub(
-        r"(?m)^define (?:internal )?(.*\))[^()\n]*\{$", rf"define internal \1 alwaysinline {mode} {{", functions
-    )
     body = "\n  ".join(steps)
-    return f"""{inlined}
+    return f"""{inlined(functions, mode)}
 define {job.abi.convention} void @{job.name}({listed(parameters)}) convergent {mode} {{
 start:
   %id = call i32 @{job.abi.thread_id}()

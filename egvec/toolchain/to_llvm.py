@@ -84,6 +84,7 @@ _NEWER_PATTERNS = [
 ]
 _CLEAN_UP = f"canonicalize{{disable-patterns={','.join(_NEWER_PATTERNS)}}},cse"
 _ANY_AMD_CHIP = (True, "gfx1100", 64, False)  # As `_target` takes it.
+_ANY_NVIDIA_CHIP = "sm_80"
 _UNCONVERTED = re.compile(r"(?m)^\s*(?:%[^=\n]+= )?\"?((?!llvm\.|rocdl\.|nvvm\.|builtin\.)[a-z_]+\.\w.*)")
 
 
@@ -101,9 +102,10 @@ def to_llvm(job: KernelJob) -> str:
 
 def _lower(module: ir.Operation, text: str, job: KernelJob) -> None:
     is_amd = job.abi.triple.startswith("amdgcn")
-    module.attributes["hal.executable.target"] = _target(
-        is_amd, job.chip, job.largest_subgroup, job.has_scaled_conversions
-    )
+    chip = _ANY_NVIDIA_CHIP if job.abi.is_cpu else job.chip  # Its conversion leaves plain LLVM IR.
+    module.attributes["hal.executable.target"] = _target(is_amd, chip, job.largest_subgroup, job.has_scaled_conversions)
+    if job.abi.is_cpu and (on_gpu := re.search(r"\b(gpu|nvvm|rocdl|amdgpu)\.\w+", text)):
+        raise ToolError(f"a CPU has no {on_gpu[0]}")
     if "warp_execute_on_lane_0" in text:
         raise ToolError("MLIR has no lowering of gpu.warp_execute_on_lane_0 until it is distributed")
     _rewrite(module, ["func.func"], _prepare_for_inlining)

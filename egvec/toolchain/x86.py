@@ -2,6 +2,13 @@
 
 import re
 
+from egvec.toolchain import llvm
+from egvec.toolchain.cpu_kernels import Assembly
+
+_ASSEMBLY = Assembly("x86", branches=r"j\w+|ret.?", calls="call.?", jumps="jmp|ret|ud2", registers=r"%[xyz]mm(\d+)")
+CHIPS, compile_kernels, kernels_in = _ASSEMBLY.chips, _ASSEMBLY.compile_kernels, _ASSEMBLY.kernels_in
+versions = llvm.versions
+
 _MOVE = re.compile(r"v?mov(dq[au]\d*|[au]p[sd]|s[sd]|[bwlqd]|[sz][bwl][wlq]|ddup)|vp?broadcast(?![bw]).*")
 _ONLY_READING = re.compile(r"cmp.|test.|i?(mul|div).|push.|call.|j\w+|bt.|v?u?comis.")
 

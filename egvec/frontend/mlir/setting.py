@@ -26,6 +26,7 @@ from egvec.frontend.mlir.tree import (
 )
 from egvec.frontend.setting import FLOAT_TYPES, Setting, flushed_by
 from egvec.graphs import reachable
+from egvec.target.cpus import Cpu, backend_of_triple
 
 _HOST_OPS = re.compile(
     r"gpu\.(launch|launch_func|alloc|dealloc|memcpy|memset|wait|host_register|set_default_device)"
@@ -43,6 +44,8 @@ _FOR_CPU = re.compile(
     r'|(^target_cpu =|"target-cpu",) "(?!gfx|sm_|generic|")',
     re.M,
 )
+_GPU_OPS = ("gpu.", "nvvm.", "nvgpu.", "rocdl.", "amdgpu.", "spirv.")
+_TRIPLES = re.compile(r'(?:target_triple|#llvm\.target<triple) = "(?!amdg|nvptx|spir)([^"]+)"')
 _BIG_ENDIAN = re.compile(r'^llvm\.data_layout = "([^"]*-)?E[-"]|dlti\.endianness\W+big', re.M)
 _CHIPS = re.compile(r"(?:\bchip|\barch|target[-_]cpu)\W+(gfx[0-9a-f]{3,4}|sm_\d{2,3}[af]?)\b")
 _ADDRESSES = {"func.constant": "value", "llvm.mlir.addressof": "global_name"}  # With the attribute of the symbol.
@@ -65,6 +68,8 @@ def settings_in(module: ir.Operation) -> dict[ir.Operation, Setting]:
                 sharing.add(function)
             if _HOST_OPS.fullmatch(op.name) or _LAUNCHERS.fullmatch(name):
                 settings[function] |= Setting(on_host=True)
+            if op.name.startswith(_GPU_OPS) and not settings[function].on_gpu:
+                settings[function] |= Setting(on_gpu=True)
             if name and (callee := symbols.get((function.parent, name))) is not None:
                 linked[function].append(callee)
                 linked[callee].append(function)
@@ -143,4 +148,23 @@ def _stated(op: ir.Operation) -> Setting:
     on_host = bool(_FOR_CPU.search(text)) or "gpu.container_module" in op.attributes
     backends = frozenset(name for name, pattern in _BACKENDS.items() if re.search(pattern, text))
     chips = frozenset(_CHIPS.findall(text))
-    return Setting(on_host, flushed_by(text), frozenset(sizes), backends, chips, bool(_BIG_ENDIAN.search(text)))
+    setting = Setting(on_host, flushed_by(text), frozenset(sizes), backends, chips, bool(_BIG_ENDIAN.search(text)))
+    on_gpu = op.name.startswith(_GPU_OPS) or bool(re.search(r'executable\.target<"(?!llvm-cpu)', text))
+    hosts = frozenset(map(backend_of_triple, _TRIPLES.findall(text)))
+    return replace(setting, cpus=frozenset(filter(None, [cpu_in(text)])), on_gpu=on_gpu, hosts=hosts)
+
+
+def cpu_in(attributes: str) -> Cpu | None:
+    """The CPU that IREE's target names, or the `llvm` dialect's attributes. None if they name none."""
+    name = re.search(r'(?:\bcpu =|target_cpu =|"target-cpu",|#llvm\.target<[^>]*chip =) "([^"]*)"', attributes)
+    listed = re.search(
+        r'(?:cpu_features =|"target-features",) "([^"]*)"|(?:target_features|features = )<\[([^\]]*)\]', attributes
+    )
+    if not (name or listed or 'executable.target<"llvm-cpu"' in attributes):
+        return None
+    signs = (
+        {each: sign for sign, each in re.findall(r"([+-])(\w[\w.-]*)", listed[1] or listed[2] or "")} if listed else {}
+    )
+    size = re.search(r'native_vector_size = (\d+)|(?:prefer_vector_width =|"prefer-vector-width",) "(\d+)"', attributes)
+    widest = (8 * int(size[1]) if size[1] else int(size[2])) if size else None
+    return Cpu(name[1] if name else "", frozenset(each for each, sign in signs.items() if sign == "+"), widest)

@@ -11,7 +11,7 @@ from egvec.search.egraph.extract import extractions, terms_of
 from egvec.search.egraph.graph import Node
 from egvec.search.egraph.priced import priced
 from egvec.search.isel.offer import fingerprint
-from egvec.search.island import Equality
+from egvec.search.island import SELECTORS, Equality
 from egvec.search.promising import Roots
 from egvec.search.rewrite.syntax import Rule
 from egvec.target.legalize import legalize
@@ -31,6 +31,7 @@ SEARCHES = {
     "thresholds": "Finds by binary search where a value lies among the constants that it is compared with.",
     "warps": "Recognizes a reduction across threads by what it computes, and rebuilds it with the target's exchanges.",
     "routing": "Traces each bit of the result to its source, and builds the result a word at a time.",
+    "packing": "Follows each lane as a number with a range, and finds the cheapest vector registers that hold them.",
 }
 TACTICS = {
     "route.shift": "Shifts a word, so that all the bits that are off by the same amount move at once.",
@@ -63,9 +64,9 @@ _UNTRACED = "The rules lead to this form, but which of them it needs could not b
 def links_to_result(replay: RepeatedSearch) -> list[Link] | None:
     found, (stage, roots) = replay.found, replay.result
     links: list[Link] = [*found.equalities, *found.fired]
-    if stage != "routing":
+    if stage not in SELECTORS:
         return chain_to(roots, replay.query, found, links)
-    routed = next(own for own in found.equalities if own.tactic == "routing" and own.new == roots)
+    routed = next(own for own in found.equalities if own.tactic == stage and own.new == roots)
     if fingerprint(routed.old) == fingerprint(found.simplified):  # The rules changed nothing that routing sees.
         return [routed]
     before = chain_to(routed.old, replay.query, found, [link for link in links if not is_routing(link)])
@@ -73,7 +74,7 @@ def links_to_result(replay: RepeatedSearch) -> list[Link] | None:
 
 
 def is_routing(link: Link) -> bool:
-    return not isinstance(link, Rule) and link.tactic == "routing"
+    return not isinstance(link, Rule) and link.tactic in SELECTORS
 
 
 def reasons(replay: RepeatedSearch, links: Sequence[Link] | None, roots: Roots, result: Program) -> list[Reason]:

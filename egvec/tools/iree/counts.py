@@ -31,7 +31,7 @@ class Counts:
     def fault_against(self, stock: Counts, target: Target) -> str:
         """How this fails to improve on the stock kernel, or nothing."""
         if policy.score(self.count, stock.count, target) < policy.score(stock.count, stock.count, target):
-            return ""
+            return "" if policy.is_beyond_doubt(self.cycles, stock.cycles, target) else "is about as fast"
         return policy.veto(self.count, stock.count, target) or "is no faster and no shorter"
 
     def unrolling_to_match(self, stock: Counts) -> int:

@@ -35,19 +35,42 @@ def _is_counting(op: ir.Operation | None) -> bool:
     return all(str(value.type) in _COUNTERS for value in (*op.operands, *op.results))
 
 
+def _contractions(ops: list[ir.Operation]) -> set[ir.Operation]:
+    """The products of floats that are added to something, and those adds."""
+    pairs = ((op, definer(value)) for op in ops if op.name in ("arith.addf", "arith.subf") for value in op.operands)
+    return {op for add, source in pairs if source is not None and source.name == "arith.mulf" for op in (add, source)}
+
+
+def sink_extensions(document: Document) -> None:
+    """Repeats an extension before each user in another block, so that an island there knows the value's range.
+
+    IREE takes the extension of a zero point out of its loop. LLVM will do so again.
+    """
+    for op in _ops_of(document):
+        for number, source in enumerate(map(definer, op.operands)):
+            is_extension = source is not None and source.name in ("arith.extui", "arith.extsi")
+            if is_extension and op.name.startswith(("arith.", "vector.broadcast")) and source.block != op.block:
+                op.operands[number] = source.clone(ip=ir.InsertionPoint(op)).results[0]
+
+
+def _ops_of(document: Document) -> list[ir.Operation]:
+    return [op for chunk in document.chunks for function in chunk.functions() for op in nested(function)]
+
+
 @contextmanager
-def hiding(document: Document, exchanges: bool) -> Iterator[None]:
+def hiding(document: Document, exchanges: bool, contractions: bool = False) -> Iterator[None]:
     """Keeps some ops from the search, by an attribute that no reader knows.
 
     Addresses are the back end's own business, and it needs their `nsw` flags, which a rewrite drops. With the exchanges
-    between threads hidden too, no proof can rest on the size of a warp.
+    between threads hidden too, no proof can rest on the size of a warp. With the `contractions` hidden, LLVM fuses the
+    same products and adds as in the stock kernel, so that both round alike.
     """
-    functions = [function for chunk in document.chunks for function in chunk.functions()]
-    ops = [op for function in functions for op in nested(function)]
-    for op in _addressing(ops) | {op for op in ops if exchanges and op.name.startswith(_EXCHANGES)}:
+    ops = _ops_of(document)
+    hidden = _addressing(ops) | {op for op in ops if exchanges and op.name.startswith(_EXCHANGES)}
+    for op in hidden | _contractions(ops) if contractions else hidden:
         op.attributes[_HIDDEN] = ir.UnitAttr.get(op.context)
     yield
-    for op in (op for function in functions for op in nested(function) if _HIDDEN in op.attributes):
+    for op in (op for op in _ops_of(document) if _HIDDEN in op.attributes):
         del op.attributes[_HIDDEN]
 
 

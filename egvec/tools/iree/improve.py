@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,7 +16,7 @@ from egvec.target.model import Target
 from egvec.toolchain.tools import ToolRunner
 from egvec.tools.iree import machine_code, targets
 from egvec.tools.iree.flags import Flags
-from egvec.tools.iree.kernels import CapturedKernel, Case, LeftAlone, kernel_of
+from egvec.tools.iree.kernels import CPU, CapturedKernel, Case, LeftAlone, kernel_of
 from egvec.tools.iree.program import IreeProgram
 from egvec.tools.iree.report import DispatchOutcome, DispatchReport
 from egvec.tools.iree.settings import Settings
@@ -24,6 +24,9 @@ from egvec.tools.iree.trial import kernel_flags
 
 if TYPE_CHECKING:
     from egvec.search.rewrite.syntax import Rule
+
+
+_UNROLLING = [f"iree-llvmcpu-loop-{name}" for name in ("unrolling", "interleaving", "vectorization")]
 
 
 class Improved(NamedTuple):
@@ -71,7 +74,9 @@ class Improver:
     def _plan(self, kernel: CapturedKernel, report: DispatchReport) -> tuple[str, Target]:
         """A key for all that the outcome depends on, and the target."""
         settings = self.settings
-        report.chip = kernel.field("arch")
+        report.chip = kernel.field("cpu" if kernel.backend == CPU else "arch")
+        if kernel.backend == CPU and (unrolling := [name for name in _UNROLLING if self.flags.is_on(name)]):
+            raise LeftAlone(f"with --{unrolling[0]}, the loops of two forms cannot be compared")
         target = targets.target_of(kernel, settings.target, self._load)
         targets.capabilities(kernel, kernel.source)
         report.target = target.name
@@ -82,6 +87,7 @@ class Improver:
 
     def _solve(self, cases: list[Case]) -> None:
         from egvec.driver.job import Options
+        from egvec.toolchain import llvm
         from egvec.tools.iree.search import search
         from egvec.tools.iree.select_variant import select_variant
 
@@ -90,7 +96,10 @@ class Improver:
             alike[case.target.digest].append(case)
         options = Options(fast_math=self.settings.fast_math, rules=self._rules, hints=False, cautious=False)
         for group in alike.values():
-            search(group, group[0].target, options, self.settings.progress, self.pool)
+            # A CPU's model is too rough to choose an island's form alone.
+            target = group[0].target
+            own = replace(options, compilers=llvm.versions(), counts_whole=False) if target.backend.simd else options
+            search(group, target, own, self.settings.progress, self.pool)
         changed = [case for case in cases if case.outcome.source]
         select_variant(changed, self.flags, self.runner, self.settings.resources.jobs or len(cores()))
 
@@ -98,7 +107,7 @@ class Improver:
 def _plan_measuring(report: DispatchReport, kernel: CapturedKernel, wanted: bool | None) -> list[object]:
     """Gives what tells these tools from another version of them."""
     try:
-        if wanted is False and kernel.backend != "rocm":
+        if wanted is False and kernel.backend not in ("rocm", CPU):
             raise ToolError("--no-measure was given")
         tools = machine_code.installed(kernel.backend)
     except ToolError as error:

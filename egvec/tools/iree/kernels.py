@@ -13,11 +13,16 @@ if TYPE_CHECKING:
     from egvec.tools.iree.program import Variant
     from egvec.tools.iree.report import DispatchOutcome
 
-SPIRV = "vulkan-spirv"
+SPIRV, CPU = "vulkan-spirv", "llvm-cpu"
 # For each of IREE's back ends: its conversion, and the passes that it runs on the module after that.
 _ROUTES = {
     "rocm": ("iree-convert-to-rocdl", ",llvm.func(iree-rocdl-annotate-kernel-for-translation)"),
     "cuda": ("iree-convert-to-nvvm", ""),
+    CPU: (
+        "iree-convert-to-llvm",
+        ",reconcile-unrealized-casts,iree-llvmcpu-synchronize-symbol-visibility,canonicalize,cse"
+        ",llvm.func(iree-codegen-add-fast-math-flags)",
+    ),
     # Three more follow there, which iree-opt does not offer. Two tidy up, and `Variant.require` stands for the third.
     SPIRV: ("iree-convert-to-spirv", ",spirv.module(spirv-lower-abi-attrs,canonicalize,cse)"),
 }
@@ -67,7 +72,7 @@ def _dumps(variant: Variant, folder: Path) -> Iterator[Path]:
 def kernel_of(variant: Variant, folder: Path) -> CapturedKernel:
     backend = variant.target.split('"')[1]
     if backend not in _ROUTES:
-        raise LeftAlone(f"its back end is {backend}, and egvec works on ROCm, CUDA and Vulkan")
+        raise LeftAlone(f"its back end is {backend}, and egvec works on ROCm, CUDA, Vulkan and llvm-cpu")
     if variant.links_objects:
         raise LeftAlone("it links microkernels or external objects")
     if len(dumps := list(_dumps(variant, folder))) != 1:

@@ -1,7 +1,8 @@
-"""From the files that iree-compile dumps to the counts of each kernel: as they are for ROCm, else through a driver."""
+"""From what iree-compile dumps to the counts of each kernel: as they are for ROCm and CPUs, else through a driver."""
 
 import re
 import struct
+from importlib import import_module
 from pathlib import Path
 
 from egvec.target.model import Target
@@ -10,7 +11,7 @@ from egvec.toolchain.records import MachineCode
 from egvec.toolchain.tools import ToolRunner
 from egvec.tools.iree import counts
 from egvec.tools.iree.counts import Counts
-from egvec.tools.iree.kernels import SPIRV
+from egvec.tools.iree.kernels import CPU, SPIRV
 
 _ENTRY_POINT = 15  # SPIR-V's opcode.
 _RADV_CHIP = "gfx1100"
@@ -24,7 +25,7 @@ def installed(backend: str) -> list[Path]:
 
 
 def compiler_of(backend: str) -> str:
-    return {"rocm": "IREE's LLVM", "cuda": "ptxas", SPIRV: f"RADV for {_RADV_CHIP}"}[backend]
+    return {"rocm": "IREE's LLVM", CPU: "IREE's LLVM", "cuda": "ptxas", SPIRV: f"RADV for {_RADV_CHIP}"}[backend]
 
 
 def count_dumps(folder: Path, runner: ToolRunner, target: Target, wave: int = 32) -> dict[str, Counts]:
@@ -35,6 +36,8 @@ def count_dumps(folder: Path, runner: ToolRunner, target: Target, wave: int = 32
     for path in sorted(folder.glob("*.ptx")):
         ptx = path.read_text(encoding="utf-8")
         found |= sass.compile_ptx(ptx, re.findall(r"(?m)^\.target (sm_\w+)", ptx)[0], runner)
+    for path in sorted(folder.glob("*.s")) if target.backend.simd else ():
+        found |= import_module(f"egvec.toolchain.{target.model.machine.backend}").kernels_in(path.read_text("utf-8"))
     if shaders := sorted(folder.glob("*.spv")):
         found |= _through_radv(shaders, runner, wave)
     return {name: counts.of_kernel(kernel, target) for name, kernel in found.items()}

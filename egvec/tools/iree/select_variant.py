@@ -10,7 +10,7 @@ from egvec.errors import ToolError
 from egvec.toolchain.tools import ToolRunner
 from egvec.tools.iree.edits import assembled, unrolled
 from egvec.tools.iree.flags import Flags
-from egvec.tools.iree.kernels import Case, LeftAlone
+from egvec.tools.iree.kernels import CPU, Case, LeftAlone
 from egvec.tools.iree.trial import Candidate, TrialBuild, run_trials
 
 _SMALL = 400  # Lines. Below this, to compile a form that may not be needed costs less than a second round does.
@@ -35,7 +35,8 @@ class VariantSearch:
     def run(self) -> Iterator[TrialBuild]:
         try:
             if self.outcome.report.measured_by:
-                yield from self._try_unrollings()
+                is_cpu = self.case.kernel.backend == CPU  # There, IREE has LLVM unroll nothing.
+                yield from self._try(self.outcome.source) if is_cpu else self._try_unrollings()
                 yield from self._pick()
             else:
                 yield from self._try(self.outcome.source)

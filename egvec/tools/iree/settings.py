@@ -25,8 +25,8 @@ class Settings:
     progress: Callable[[Sequence[Any]], Iterable[Any]] = iter
 
     def load(self, name: str) -> Target:
-        from egvec.target.load import load_target
+        from egvec.target.chips import named_target
         from egvec.target.settings import with_settings
 
-        target = load_target(name)
+        target = named_target(name)
         return with_settings(target.without_intrinsics() if self.portable else target, self.numbers)

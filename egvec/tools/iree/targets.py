@@ -3,13 +3,15 @@
 from collections.abc import Callable
 
 from egvec.errors import InputError
-from egvec.frontend.setting import Setting, flushed_by
+from egvec.frontend.mlir.setting import cpu_in
+from egvec.frontend.setting import ALL_FLOATS, Setting, flushed_by
 from egvec.ir.arith import NEW_EXTREMA
 from egvec.target.backends import family_of
 from egvec.target.chips import on_chip
+from egvec.target.cpus import backend_of_triple, model_name, on_cpu
 from egvec.target.model import Target
 from egvec.tools.iree.edits import element_types
-from egvec.tools.iree.kernels import SPIRV, CapturedKernel, LeftAlone
+from egvec.tools.iree.kernels import CPU, SPIRV, CapturedKernel, LeftAlone
 
 _SPIRV_MODEL = "spirv-rdna3"  # Plain SPIR-V, which any driver takes.
 # IREE has lowered these by the time that egvec runs, and its conversion to LLVM does not take them.
@@ -25,6 +27,8 @@ def target_of(kernel: CapturedKernel, named: str | None, load: Callable[[str], T
     """The model that the user has named, or else the chip's."""
     if kernel.backend == SPIRV:
         return fitted(load(named or _SPIRV_MODEL), kernel)
+    if kernel.backend == CPU:
+        return _of_cpu(kernel, load(named) if named else None, load)
     chip = kernel.field("arch")
     if not (named or family_of(chip)):
         raise LeftAlone(f"there is no cost model for the chip '{chip}'; give one with --target")
@@ -33,6 +37,16 @@ def target_of(kernel: CapturedKernel, named: str | None, load: Callable[[str], T
         return fitted(on_chip(model, chip), kernel)
     except InputError as error:
         raise LeftAlone(str(error)) from None
+
+
+def _of_cpu(kernel: CapturedKernel, named: Target | None, load: Callable[[str], Target]) -> Target:
+    """A model that is named for another back end may be meant for the program's other devices."""
+    backend, cpu = backend_of_triple(kernel.field("target_triple")), cpu_in(kernel.variant.target)
+    if not (backend and cpu and (name := model_name(backend, cpu))):
+        raise LeftAlone("its CPU has neither AVX2 nor NEON; name one that has with --iree-llvmcpu-target-cpu")
+    target = on_cpu(named if named and named.model.machine.backend == backend else load(name), cpu)
+    # The threads of IREE's runtime flush subnormals.
+    return target.with_legal(forbidden=[*target.legal.forbidden, NEW_EXTREMA], flushed=sorted(ALL_FLOATS))
 
 
 def fitted(target: Target, kernel: CapturedKernel) -> Target:
