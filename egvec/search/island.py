@@ -190,8 +190,10 @@ def _packed(given: Roots, query: Query) -> Roots | None:
     from egvec.search.slp.pack import pack
 
     steady = frozenset(number for number, frequency in enumerate(query.frequencies) if frequency < 1)
-    packing = pack(program, target, Roles(steady), partial(forms_by_rules, target, query.rules))
-    return tuple(value.term for value in packing.outputs) if packing else None
+    whole = Target(target.model) if target.portable else target  # It needs the shuffles, which are written as moves.
+    packing = pack(program, whole, Roles(steady), partial(forms_by_rules, whole, query.rules))
+    roots = [value.term for value in packing.outputs] if packing else []
+    return tuple(transform(roots, partial(_without_foreign_instruction, target))) or None
 
 
 class _IslandSearch:

@@ -19,9 +19,10 @@ from egvec.target.load import shipped_models
 TARGETS = list(shipped_models())
 
 
-def verdict_on(seed, steps=6):
-    """Optimizes a short program for the next target in turn, and runs both sides on the evaluator."""
-    source, target = random_function(seed, steps), api.load_target(TARGETS[seed % len(TARGETS)], portable=seed % 5 == 0)
+def verdict_on(seed, steps=6, name=""):
+    """Optimizes a short program for that target or the next in turn, and runs both sides on the evaluator."""
+    source = random_function(seed, steps)
+    target = api.load_target(name or TARGETS[seed % len(TARGETS)], portable=seed % 5 == 0)
     result = api.optimize(source, target, resources=api.Resources(jobs=0, cache=False))
     programs, [function] = [fuzz.program_of(text) for text in (source, result.mlir)], result.functions
     inputs = fuzz.inputs_for(programs[0], seed)
@@ -66,7 +67,7 @@ def test_the_optimized_warp_reduction_gives_its_documented_result(target):
 
 
 def test_a_sum_whose_low_bits_are_an_operand_is_proved():
-    assert verdict_on(105082, steps=3) == "proved"
+    assert verdict_on(105082, steps=3, name="gfx90a") == "proved"
 
 
 def test_a_float_sum_of_converted_bytes_is_proved():

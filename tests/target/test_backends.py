@@ -19,11 +19,14 @@ from egvec.ir.types import I32, Type
 from egvec.ir.wires import constant_value
 from egvec.target.backends import BACKENDS
 from egvec.target.load import load_target, shipped_models
+from egvec.target.simd import on_registers
 from egvec.toolchain import probes, require
 from egvec.toolchain.calibrate import calibrate
 
 ROWS = {row.name: row for backend in BACKENDS.values() for row in backend.instructions}
-OPS = [op_on(name, I32, *params) for name, row in ROWS.items() for params in row.examples]
+OF_CPUS = {row.name: row for backend in BACKENDS.values() if backend.simd for row in backend.instructions}
+OPS = [op_on(name, I32, *params) for name, row in ROWS.items() for params in row.examples if name not in OF_CPUS]
+ON_REGISTERS = [(name, bits) for name, row in OF_CPUS.items() if row.intrinsic for bits in row.intrinsic.names]
 
 
 def written(op):
@@ -34,6 +37,14 @@ def written(op):
 @pytest.mark.parametrize("op", OPS, ids=lambda op: "-".join(map(str, (op.name, *op.params))))
 def test_an_instruction_is_read_as_it_was_written(op):
     term, text = written(op)
+    assert without_bitcasts(programs_in(text)[0].roots) == [term]
+
+
+@pytest.mark.parametrize(("name", "bits"), ON_REGISTERS)
+def test_an_instruction_of_a_cpu_is_read_as_it_was_written(name, bits):
+    op, register = on_registers(name, bits), Type(I32, (bits // 32,))
+    term = lanewise(op, *(variable(number, bits) for number in range(len(op.operands))))
+    text = write_function([register] * len(op.operands), [Value(term, register)])
     assert without_bitcasts(programs_in(text)[0].roots) == [term]
 
 

@@ -1,5 +1,7 @@
 """Questions about a kernel's module as it stands before IREE's conversion, and small changes to it."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -13,6 +15,8 @@ from egvec.tools.iree.program import parse, put_in_place, text_of
 
 _EXCHANGES = ("gpu.shuffle", "gpu.subgroup_reduce", "gpu.lane_id", "amdgpu.dpp", "rocdl.", "nvvm.", "llvm.")
 _COUNTERS = ("i1", "i32", "i64")
+_SUMS = ("arith.addf", "arith.subf", "vector.fma", "math.fma")
+_CARRYING = re.compile(r"arith\.(mulf|negf|extf|truncf|select)|vector\.(?!\w*load|gather).*")
 _HIDDEN = "egvec.hidden"
 
 
@@ -20,7 +24,11 @@ def element_types(source: str, context: ir.Context) -> set[str]:
     """The element types of the scalars and vectors that the module's ops make."""
     module = parse(source, context)
     types = (result.type for op in nested(module.operation) for result in op.results)
-    return {str(type.element_type if isinstance(type, ir.VectorType) else type) for type in types}
+    return set(map(_element_of, types))
+
+
+def _element_of(type: ir.Type) -> str:
+    return str(type.element_type if isinstance(type, ir.VectorType) else type)
 
 
 def _addressing(ops: list[ir.Operation]) -> set[ir.Operation]:
@@ -35,10 +43,27 @@ def _is_counting(op: ir.Operation | None) -> bool:
     return all(str(value.type) in _COUNTERS for value in (*op.operands, *op.results))
 
 
-def _contractions(ops: list[ir.Operation]) -> set[ir.Operation]:
-    """The products of floats that are added to something, and those adds."""
-    pairs = ((op, definer(value)) for op in ops if op.name in ("arith.addf", "arith.subf") for value in op.operands)
-    return {op for add, source in pairs if source is not None and source.name == "arith.mulf" for op in (add, source)}
+def _is_float_sum(op: ir.Operation) -> bool:
+    """A reduction by products counts too, as its last step may be fused into an add."""
+    is_reduction = op.name == "vector.reduction" and bool(re.search("<(add|mul)>", str(op.attributes["kind"])))
+    return op.name in _SUMS or (is_reduction and not _element_of(op.results[0].type).startswith("i"))
+
+
+def _float_sums(ops: list[ir.Operation]) -> set[ir.Operation]:
+    """The sums of floats, and the products that reach one, with all that they pass through unchanged."""
+
+    def sources(op: ir.Operation) -> Iterator[ir.Operation]:
+        return (each for each in map(definer, op.operands) if each is not None and _CARRYING.fullmatch(each.name))
+
+    def behind(op: ir.Operation) -> Iterator[ir.Operation]:
+        return iter(()) if op.name == "arith.mulf" else sources(op)
+
+    sums = {op for op in ops if _is_float_sum(op)}
+    before, users = reachable(sums, behind), defaultdict(list)
+    for op in before:
+        for source in behind(op):
+            users[source].append(op)
+    return sums | reachable((op for op in before if op.name == "arith.mulf"), users.__getitem__)
 
 
 def sink_extensions(document: Document) -> None:
@@ -58,16 +83,16 @@ def _ops_of(document: Document) -> list[ir.Operation]:
 
 
 @contextmanager
-def hiding(document: Document, exchanges: bool, contractions: bool = False) -> Iterator[None]:
+def hiding(document: Document, exchanges: bool, float_sums: bool = False) -> Iterator[None]:
     """Keeps some ops from the search, by an attribute that no reader knows.
 
     Addresses are the back end's own business, and it needs their `nsw` flags, which a rewrite drops. With the exchanges
-    between threads hidden too, no proof can rest on the size of a warp. With the `contractions` hidden, LLVM fuses the
-    same products and adds as in the stock kernel, so that both round alike.
+    between threads hidden too, no proof can rest on the size of a warp. IREE lets LLVM fuse any product into an add.
+    With the `float_sums` hidden, it fuses the same ones as in the stock kernel, so that both round alike.
     """
     ops = _ops_of(document)
     hidden = _addressing(ops) | {op for op in ops if exchanges and op.name.startswith(_EXCHANGES)}
-    for op in hidden | _contractions(ops) if contractions else hidden:
+    for op in hidden | _float_sums(ops) if float_sums else hidden:
         op.attributes[_HIDDEN] = ir.UnitAttr.get(op.context)
     yield
     for op in (op for op in _ops_of(document) if _HIDDEN in op.attributes):

@@ -32,7 +32,7 @@ def search(cases: Sequence[Case], target: Target, options: Options, progress: Pr
             parsed.append((outcome, document))
             if kernel.backend == CPU:
                 sink_extensions(document)
-            hidden.enter_context(hiding(document, not warp_size(kernel), contractions=kernel.backend == CPU))
+            hidden.enter_context(hiding(document, not warp_size(kernel), float_sums=kernel.backend == CPU))
         reports = optimize_files(
             [MlirFile(document) for _, document in parsed], target, options, progress, Services(pool)
         )
