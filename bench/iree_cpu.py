@@ -4,6 +4,7 @@
 
 A program is a name in bench/kernels, and by default all are taken. `--model` takes the int8 MiniLM of model.py instead.
 Each runs on one thread, on random inputs. It exits with 1 if an output differs, or if a program is slower.
+Two builds that are the same byte for byte are timed as one.
 """
 
 from __future__ import annotations
@@ -85,11 +86,13 @@ def compare(program: Path, cpu: str, folder: Path) -> bool:
     verdicts = [each["verdict"] for each in json.loads(report.read_text())["dispatches"]]
     call = call_of(program, folder)
     is_equal = output_of(old, call) == output_of(new, call)
-    before, after = map(min, zip(*([milliseconds(each, call) for each in (old, new)] for _ in range(ROUNDS))))
+    builds = [old] if old.read_bytes() == new.read_bytes() else [old, new]
+    least = list(map(min, zip(*([milliseconds(each, call) for each in builds] for _ in range(ROUNDS)))))
+    before, after = least[0], least[-1]
     changed, outputs = verdicts.count("optimized"), "equal" if is_equal else "DIFFERENT"
     times = f"{before:.3g} | {after:.3g} | {before / after:.2f}"
     print(f"| `{program.stem}` | {changed} of {len(verdicts)} | {times} | {outputs} |", flush=True)
-    return is_equal and (not changed or after <= NOISE * before)
+    return is_equal and after <= NOISE * before
 
 
 def main() -> bool:

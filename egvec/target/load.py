@@ -24,7 +24,7 @@ def shipped_models() -> dict[str, Path]:
 
 
 def load_target(name: str, is_whole: bool = False) -> Target:
-    """By the name of a chip or of a shipped model, or by a path. `is_whole` keeps the instructions that a chip lacks."""
+    """By the name of a chip or of a shipped model, or by a path. `is_whole` keeps what instructions a chip lacks."""
     path = _find(name, Path())
     try:
         return Target(Model.model_validate(_merged(path, (), "" if is_whole else name.lower())))

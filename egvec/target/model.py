@@ -226,7 +226,9 @@ class Target:
         return ops.get(f"{key}-{variant}") or ops.get(key) or ops[name]
 
     def lanes(self, op: Op, price: Price) -> int:
-        """How many lanes one step does."""
+        """How many lanes one step does. For a CPU, LLVM takes lanes of less than a byte one by one."""
+        if self.backend.simd and any(1 < element.width < 8 for element in (*op.operands, op.result)):
+            return 1
         return price.lanes or max(1, self.register_bits // max(element.width for element in (*op.operands, op.result)))
 
     @property

@@ -13,9 +13,11 @@ from egvec.ir.terms import Op
 from egvec.ir.types import MAX_WIDTH, WORD, Element, integer
 from egvec.search.rewrite.registry import HELPERS, Helper, helper
 from egvec.search.rewrite.syntax import FLAG_GUARDS, Kind
-from egvec.target import backends  # noqa: F401  # Adds the machine instructions to OPS.
+from egvec.target.backends import BACKENDS  # It adds the machine instructions to OPS.
 
 _UNNAMED = ("bitcast", "fence", "other", "table", "scaling_extf", "scaling_truncf")
+# A CPU's lookups and packs take a whole register as one lane, and mean nothing on the types that rules have.
+_ON_REGISTERS = {row.name for each in BACKENDS.values() if each.simd for row in each.instructions if "a" in row.typing}
 
 
 class NamedOp(NamedTuple):
@@ -37,7 +39,7 @@ class NamedOp(NamedTuple):
 NAMED = {
     f"{row.name}-{suffix}" if suffix else row.name: NamedOp(row.name, params, row.typing.replace(">", ""))
     for row in OPS.values()
-    if row.name not in _UNNAMED and not row.crosses_threads
+    if row.name not in (*_UNNAMED, *_ON_REGISTERS) and not row.crosses_threads
     for suffix, params in row.variants or [("", ())]
 }
 
