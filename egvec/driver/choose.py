@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from egvec.driver.measuring import Count, count_islands
-from egvec.driver.policy import veto
+from egvec.driver.policy import is_beyond_doubt, veto
 from egvec.driver.problem import LEAST_GAIN, Choice, Problem, Solution
 from egvec.frontend.dialects.drafts import Draft, draft
 from egvec.frontend.dialects.forms import Form
@@ -266,6 +266,8 @@ def _measure(
             return True
         # Part of such an island's work is hoisted, which its count does not show. Its function's count will.
         if min(problem.frequencies, default=1) == 1 and veto(count, stock, problem.target):
+            return False
+        if not (is_beyond_doubt(count.total.cycles, stock.total.cycles, problem.target) or _ops(new) <= _ops(own)):
             return False
         margin = stock.uncertainty + count.uncertainty
         return not margin or count.total.instructions + margin <= stock.total.instructions

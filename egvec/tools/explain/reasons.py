@@ -116,7 +116,7 @@ def _of_tactic(equality: Equality, replay: RepeatedSearch) -> list[Reason]:
 
 def _instructions(link: Link, replay: RepeatedSearch) -> dict[int, Node]:
     """Those of bit routing's answer, if the link is one."""
-    if isinstance(link, Rule) or not is_routing(link):
+    if isinstance(link, Rule) or link.tactic != "routing":
         return {}
     return next(answer.chosen for answer in replay.found.answers if answer.roots == link.new)
 

@@ -6,8 +6,9 @@
 // LACKS: avx512
 // AT MOST 10
 // -----
-// CASE: lowerings/s4_to_s8.mlir on neoverse-v2
-// AT MOST 8
+// CASE: formats/iq4_nl_dot.mlir on neoverse-v2
+// LACKS: vector.reduction
+// AT MOST 16
 // -----
 // CASE: lowerings/u4_to_i32.mlir on neoverse-n1 --portable
 // LACKS: llvm\.
