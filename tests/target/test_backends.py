@@ -145,7 +145,7 @@ def test_a_model_gets_a_permute_by_listing_it(tmp_path):
     target = load_target(str(path))
     assert target.byte_permute.name == "perm" and not target.without_intrinsics().byte_permute
     path.write_text(head + 'machine.backend = "amd"')
-    with pytest.raises(InputError, match=r"mine.toml:4: machine.backend: 'amd' is not a back end; they are amdgpu"):
+    with pytest.raises(InputError, match=r"mine.toml:4: machine.backend: 'amd' is not a back end; they are .*amdgpu"):
         load_target(str(path))
 
 
