@@ -46,6 +46,10 @@ _FOR_CPU = re.compile(
 )
 _GPU_OPS = ("gpu.", "nvvm.", "nvgpu.", "rocdl.", "amdgpu.", "spirv.")
 _TRIPLES = re.compile(r'(?:target_triple|#llvm\.target<triple) = "(?!amdg|nvptx|spir)([^"]+)"')
+_CPU_NAME = re.compile(r'(?:\bcpu =|target_cpu =|"target-cpu",|#llvm\.target<[^>]*chip =) "([^"]*)"')
+_CPU_FEATURES = re.compile(r'(?:cpu_features = |"target-features", |target_features<|features = <)("[^"]*"|\[[^\]]*\])')
+# LLVM may not compile intrinsics that are wider than either of these.
+_VECTOR_WIDTHS = re.compile(r'(?:prefer_vector_width =|"(?:prefer|min-legal)-vector-width",) "(\d+)"')
 _BIG_ENDIAN = re.compile(r'^llvm\.data_layout = "([^"]*-)?E[-"]|dlti\.endianness\W+big', re.M)
 _CHIPS = re.compile(r"(?:\bchip|\barch|target[-_]cpu)\W+(gfx[0-9a-f]{3,4}|sm_\d{2,3}[af]?)\b")
 _ADDRESSES = {"func.constant": "value", "llvm.mlir.addressof": "global_name"}  # With the attribute of the symbol.
@@ -156,15 +160,11 @@ def _stated(op: ir.Operation) -> Setting:
 
 def cpu_in(attributes: str) -> Cpu | None:
     """The CPU that IREE's target names, or the `llvm` dialect's attributes. None if they name none."""
-    name = re.search(r'(?:\bcpu =|target_cpu =|"target-cpu",|#llvm\.target<[^>]*chip =) "([^"]*)"', attributes)
-    listed = re.search(
-        r'(?:cpu_features =|"target-features",) "([^"]*)"|(?:target_features|features = )<\[([^\]]*)\]', attributes
-    )
+    name, listed = _CPU_NAME.search(attributes), _CPU_FEATURES.search(attributes)
     if not (name or listed or 'executable.target<"llvm-cpu"' in attributes):
         return None
-    signs = (
-        {each: sign for sign, each in re.findall(r"([+-])(\w[\w.-]*)", listed[1] or listed[2] or "")} if listed else {}
-    )
-    size = re.search(r'native_vector_size = (\d+)|(?:prefer_vector_width =|"prefer-vector-width",) "(\d+)"', attributes)
-    widest = (8 * int(size[1]) if size[1] else int(size[2])) if size else None
-    return Cpu(name[1] if name else "", frozenset(each for each, sign in signs.items() if sign == "+"), widest)
+    signs = {each: sign for sign, each in re.findall(r"([+-])(\w[\w.-]*)", listed[1] if listed else "")}
+    widths = [8 * int(size) for size in re.findall(r"native_vector_size = (\d+)", attributes)]
+    widths += map(int, _VECTOR_WIDTHS.findall(attributes))
+    features = frozenset(each for each, sign in signs.items() if sign == "+")
+    return Cpu(name[1] if name else "", features, max(1, min(widths)) if widths else None)

@@ -73,8 +73,9 @@ def sink_extensions(document: Document) -> None:
     """
     for op in _ops_of(document):
         for number, source in enumerate(map(definer, op.operands)):
-            is_extension = source is not None and source.name in ("arith.extui", "arith.extsi")
-            if is_extension and op.name.startswith(("arith.", "vector.broadcast")) and source.block != op.block:
+            if source is None or source.name not in ("arith.extui", "arith.extsi") or source.block == op.block:
+                continue
+            if op.name.startswith(("arith.", "vector.broadcast")):
                 op.operands[number] = source.clone(ip=ir.InsertionPoint(op)).results[0]
 
 
