@@ -47,7 +47,7 @@ def time_files(
         for function in firsts:
             check_runs_here(function, chip)
         copy = LlvmFile(files[0].name, bytes(files[0]))
-        [result] = optimize_files([copy], model, False, (), (), (), None, iter).files
+        [result] = optimize_files([copy], model, None, (), (), (), None, iter).files
         files.append(LlvmFile(files[0].name, result.content))
     pairs = _paired(firsts, *files)
     for function in (each for pair in pairs for each in pair):

@@ -3,6 +3,7 @@
 import re
 
 from egvec.frontend.function import Function
+from egvec.frontend.llvm import module as llvm
 from egvec.frontend.llvm.function import LlvmFunction
 from egvec.frontend.llvm.setting import attributes_of, with_attributes
 from egvec.target.model import Target
@@ -10,18 +11,26 @@ from egvec.target.model import Target
 _ALWAYS_LEGAL = 256  # Bits. LLVM splits a wider vector, and cannot compile its intrinsics, unless it is told not to.
 
 
-def state_cpu(function: Function, target: Target) -> None:
+def with_chip(code: llvm.Function, function: LlvmFunction, target: Target) -> llvm.Function:
     """A function that names no CPU comes to need the target's."""
-    if not (target.backend.simd and isinstance(function, LlvmFunction)):
-        return
+    if function.setting.cpus:
+        return code
     from egvec.toolchain.backends import chip_of
 
-    module, added = function.file.input, {}
-    if not function.setting.cpus:
-        chip, _, features = chip_of(target).partition(",")
-        added = {"target-cpu": chip} | ({"target-features": features} if features else {})
-    legal = re.search(r'"min-legal-vector-width"="(\d+)"', attributes_of(function.current, module))
+    chip, _, features = chip_of(target).partition(",")
+    added = {"target-cpu": chip} | ({"target-features": features} if features else {})
+    return with_attributes(code, function.file.input, added)
+
+
+def with_registers(code: llvm.Function, function: LlvmFunction, target: Target) -> llvm.Function:
+    """It may use all of the target's registers, and its other instructions."""
+    code, module = with_chip(code, function, target), function.file.input
+    legal = re.search(r'"min-legal-vector-width"="(\d+)"', attributes_of(code, module))
     if legal and max(int(legal[1]), _ALWAYS_LEGAL) < target.register_bits:
-        added["min-legal-vector-width"] = str(target.register_bits)
-    if added:
-        function.current = with_attributes(function.current, module, added)
+        return with_attributes(code, module, {"min-legal-vector-width": str(target.register_bits)})
+    return code
+
+
+def state_cpu(function: Function, target: Target) -> None:
+    if target.backend.simd and isinstance(function, LlvmFunction):
+        function.current = with_registers(function.current, function, target)

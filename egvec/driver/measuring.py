@@ -71,8 +71,6 @@ def compilers_for(target: Target, measure: bool | None) -> tuple[str, list[str]]
     """
     if measure is False or (measure is None and (target.hypothetical or not target.model.machine.backend)):
         return "", []
-    if target.backend.simd:  # The vectorizer counts a CPU's loops by itself.
-        return "", []
     from egvec.toolchain import versions
     from egvec.toolchain.backends import backend_of
 

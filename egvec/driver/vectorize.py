@@ -12,6 +12,7 @@ from functools import partial
 from typing import Self, TypeVar
 
 from egvec.analysis.addresses import Addresses
+from egvec.driver.cpu_attributes import with_chip, with_registers
 from egvec.driver.job import Options, Services
 from egvec.driver.packing import Packed, TripProblem, solve_trip
 from egvec.driver.records import FunctionReport, VectorLoopReport
@@ -25,7 +26,7 @@ from egvec.frontend.llvm.function import LlvmFunction
 from egvec.frontend.llvm.outline import outlined
 from egvec.frontend.llvm.prospects import promising_loops
 from egvec.frontend.llvm.reader import cannot_read
-from egvec.frontend.llvm.setting import attributes_of, with_attributes
+from egvec.frontend.llvm.setting import attributes_of
 from egvec.frontend.llvm.vector_loops import Written, with_vector_loop
 from egvec.graphs import postorder
 from egvec.ir.encoding import encode
@@ -183,25 +184,16 @@ class Vectorization:
 
         assert packed.form
         written = with_vector_loop(function, trip.loop, packed.form, [source(*piece) for piece in packed.pieces])
-        module, added = self.function.file.input, self._chip()
-        if self.target.register_bits > 256 and not re.search(
-            r'legal-vector-width"="\d{3}(?<!128|256)', attributes_of(function, module)
-        ):
-            added["min-legal-vector-width"] = str(self.target.register_bits)
-        return written._replace(function=with_attributes(written.function, module, added)) if added else written
-
-    def _chip(self) -> dict[str, str]:
-        """A function that names no CPU comes to need the target's."""
-        return {} if self.function.setting.cpus else {"target-cpu": self.target.model.machine.chip or ""}
+        return written._replace(function=with_registers(written.function, self.function, self.target))
 
     def _counted(self, trip: Trip, written: Written) -> tuple[Cost, Cost]:
         """Of one round. A loop that runs a constant number of times is counted as it is."""
-        plan, module, stock = trip.loop, self.function.file.input, self.function.current
+        plan, module = trip.loop, self.function.file.input
         trips = max(1, plan.trips.data) if plan.trips.kind == "const" else _COUNTED_ROUNDS // plan.rounds
         rounds, scratch = trips * plan.rounds, [name.source for name in trip.scratch]
         labels = [block.source for block in plan.loop.body]
         latch = next(block.source for block in plan.loop.predecessors if block in plan.loop.body)
-        stock = with_attributes(stock, module, self._chip()) if self._chip() else stock
+        stock = with_chip(self.function.current, self.function, self.target)
         both = [
             outlined("egvec.before", stock, module, labels, latch, rounds, scratch),
             outlined("egvec.after", written.function, module, [written.label], written.label, trips, ()),

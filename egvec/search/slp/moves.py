@@ -11,7 +11,7 @@ from itertools import zip_longest
 
 from egvec.ir.terms import Op
 from egvec.ir.types import integer
-from egvec.search.slp.registers import Register, Registers, cost_of
+from egvec.search.slp.registers import GivenUp, Register, Registers, cost_of
 from egvec.target.simd import CHUNK
 
 Origin = int | Register  # The number of an input, or a register.
@@ -79,7 +79,9 @@ def _patterns(size: int) -> list[tuple[str, int, tuple[int, ...]]]:
 
 
 def _least(options: Iterable[Register | None]) -> Register:
-    return min(filter(None, options), key=lambda register: cost_of([register]))
+    if not (found := [each for each in options if each]):
+        raise GivenUp
+    return min(found, key=lambda register: cost_of([register]))
 
 
 class Mover:

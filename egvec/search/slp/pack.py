@@ -13,11 +13,11 @@ from egvec.search.slp import scalars
 from egvec.search.slp.arranging import in_classes, once_each
 from egvec.search.slp.chains import chained
 from egvec.search.slp.lanewise import lanewise
-from egvec.search.slp.packer import WIDTHS, GivenUp, Packer
+from egvec.search.slp.packer import WIDTHS, Packer
 from egvec.search.slp.products import high_products, products
 from egvec.search.slp.reading import lanes_of_outputs
 from egvec.search.slp.reductions import reduced, total_of
-from egvec.search.slp.registers import Register, Registers, cost_of
+from egvec.search.slp.registers import GivenUp, Register, Registers, cost_of
 from egvec.search.slp.rewriting import Rewriter, rewritten
 from egvec.search.slp.scalars import Scalar
 from egvec.search.slp.sums import sums

@@ -11,7 +11,7 @@ from typing import TypeVar
 from egvec.ir.types import ones
 from egvec.search.slp.fields import Placer
 from egvec.search.slp.moves import Byte, Mover
-from egvec.search.slp.registers import Register, Registers, Vector, cheapest
+from egvec.search.slp.registers import GivenUp, Register, Registers, Vector, cheapest
 from egvec.search.slp.scalars import Scalar, fits
 
 T = TypeVar("T")
@@ -20,10 +20,6 @@ Lanes = tuple[Scalar | None, ...]  # None where any value will do.
 Tactic = Callable[["Packer", Lanes, int, int], Iterable[Vector | None]]
 WIDTHS = (8, 16, 32, 64)
 _THOROUGH_WORK, _MOST_WORK = 300_000, 900_000  # Past the first, the first tactic that has an answer is taken.
-
-
-class GivenUp(Exception):
-    """The search has passed its limit."""
 
 
 class Packer:

@@ -81,7 +81,9 @@ def _parts(packer: Packer, rows: Rows, width: int, group: int) -> list[int]:
     """Into how many lanes it may pay to deal a sum."""
     groups = -(-max(map(len, rows)) // group)
     counts = [count for count in (16, 8, 4, 2, 1) if count <= min(groups, packer.count(width))]
-    places = [row[0].y.place or row[0].x.place for row in rows if row]
+    firsts = [row[0] for row in rows if row]
+    is_shared = len({each.y for each in firsts}) == 1  # As is the vector of a matrix product. It tells nothing.
+    places = [each.x.place if is_shared else each.y.place or each.x.place for each in firsts]
     are_neighbours = sum(abs(a - b) <= _NEAR for a, b in pairwise(places)) >= len(places) // 2 > 0
     return counts[-2:] if are_neighbours else [count for count in counts if count * width >= CHUNK] or counts[:2]
 

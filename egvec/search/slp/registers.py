@@ -16,6 +16,10 @@ _LINE = 64
 _HELD = 0.03  # What a value costs that the loop does not change: a register, which may be short.
 
 
+class GivenUp(Exception):
+    """The search has passed its limit, or the target lacks what any form would need."""
+
+
 @final
 class Register:
     __slots__ = ("args", "bits", "cost", "data", "kind", "varies")
