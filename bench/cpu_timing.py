@@ -36,7 +36,7 @@ TUNINGS = [
 ]
 FOR_GCC = {"znver4": ["-march=icelake-server", WIDEST]}  # GCC 12 knows no Zen 4.
 # The bytes of a kernel's three buffers together, and its turns.
-SIZES = {"cache": (32 << 10, 400), "memory": (512 << 20, 3)}
+SIZES = {"cache": (32 << 10, 400), "memory": (256 << 20, 3)}
 TURN_NS = 100_000
 
 

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from egvec.errors import InputError, ToolError
+from egvec.frontend.llvm import ir_dumps
 from egvec.target.model import Target
-from egvec.toolchain import ir_dumps, tools
+from egvec.toolchain import tools
 
 _NEWEST_FIRST = ("clang-22", "clang", "clang-21", "clang-20", "clang-19")
 # Floats are rounded as the source says, which every compiler can repeat. Asked for remarks, clang keeps the lines.

@@ -50,7 +50,7 @@ class Settings:
     def key(self) -> str:
         """Of all that decides a finished result."""
         files = list(map(Path, self.rules))
-        if self.target and self.target.lower() != "native":
+        if self.target:
             from egvec.target.load import model_files
 
             files += model_files(self.target)

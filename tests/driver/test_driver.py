@@ -17,6 +17,7 @@ from egvec.frontend.mlir.document import parse_document
 from egvec.frontend.mlir.function import MlirFile
 from egvec.frontend.setting import Setting
 from egvec.passes import carry
+from egvec.target.cpus import Cpu
 from egvec.target.model import Cost
 from egvec.verify.refinement import is_proved
 
@@ -64,23 +65,29 @@ SETTINGS = [
         ),
         Setting(flushed=F32),
     ),
-    (f"gpu.module @m [#nvvm.target<flags = {{ftz}}>] {{ {function()} }}", Setting(flushed=F32, backends=NVIDIA)),
+    (
+        f"gpu.module @m [#nvvm.target<flags = {{ftz}}>] {{ {function()} }}",
+        Setting(flushed=F32, backends=NVIDIA, on_gpu=True),
+    ),
     (
         f"gpu.module @m [#rocdl.target<flags = {{daz, wave64}}>] {{ {function()} }}",
-        Setting(False, F32, frozenset({64}), AMD),
+        Setting(False, F32, frozenset({64}), AMD, on_gpu=True),
     ),
     (
         'spirv.module Logical GLSL450 { spirv.func @f() "None" { spirv.Return }\n'
         'spirv.ExecutionMode @f "DenormFlushToZero", 64 }',
-        Setting(flushed=frozenset({"f64"})),
+        Setting(flushed=frozenset({"f64"}), on_gpu=True),
     ),
     (
         variant(f'"rocm", "rocm-hsaco-fb", {{{IREE_FLUSHING}}}'),
-        Setting(flushed=F32, backends=AMD),
+        Setting(flushed=F32, backends=AMD, on_gpu=True),
     ),
-    (f'module attributes {{llvm.target_triple = "aarch64-linux-gnu"}} {{ {function()} }}', Setting(on_host=True)),
+    (
+        f'module attributes {{llvm.target_triple = "aarch64-linux-gnu"}} {{ {function()} }}',
+        Setting(on_host=True, hosts=frozenset({"aarch64"})),
+    ),
     (f'module attributes {{llvm.target_triple = "amdgcn-amd-amdhsa"}} {{ {function()} }}', Setting(backends=AMD)),
-    (variant('"llvm-cpu", "elf"'), Setting(on_host=True)),
+    (variant('"llvm-cpu", "elf"'), Setting(on_host=True, cpus=frozenset({Cpu("")}))),
     (function('target_features = "+wavefrontsize64"'), Setting(warp_sizes=frozenset({64}))),
     (
         function() + function('subgroup_size = 64, denormal_fp_math = "dynamic"', "call @f() : () -> ()", "caller"),

@@ -19,6 +19,7 @@ from egvec.search.simplify.expressions import cast, random_samples, values_of, v
 from egvec.search.simplify.factor import factorings
 from egvec.search.simplify.resubstitute import simplified
 from egvec.search.simplify.thresholds import binary_searches
+from egvec.target.load import load_target
 from egvec.verify.refinement import is_proved
 
 X, Y = variable(0, 8), variable(1, 8)
@@ -85,7 +86,9 @@ def test_a_proof_in_two_steps_keeps_the_bits_of_a_nan():
     quieted = select(compare("ugt", apply("andi", plain, word(0x7FFFFFFF)), word(0x7F800000)), word(0x7FC00000), plain)
     found = SimpleNamespace(is_simplified=True, simplified=(plain,))
     assert plain.data.name == "maxsi"
-    assert verdict_on(old.with_roots([quieted]), old, found, SimpleNamespace(threads=32)).result != "proved"
+    for target in ("gfx1100", "x86-64-v3"):
+        problem = SimpleNamespace(threads=32, target=load_target(target))
+        assert verdict_on(old.with_roots([quieted]), old, found, problem).result != "proved"
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -26,7 +26,8 @@ from egvec.toolchain.calibrate import calibrate
 ROWS = {row.name: row for backend in BACKENDS.values() for row in backend.instructions}
 OF_CPUS = {row.name: row for backend in BACKENDS.values() if backend.simd for row in backend.instructions}
 OPS = [op_on(name, I32, *params) for name, row in ROWS.items() for params in row.examples if name not in OF_CPUS]
-ON_REGISTERS = [(name, bits) for name, row in OF_CPUS.items() if row.intrinsic for bits in row.intrinsic.names]
+WRITTEN = {name: own for name, row in OF_CPUS.items() if (own := row.intrinsic) and not own.is_for_proofs}
+ON_REGISTERS = [(name, bits) for name, intrinsic in WRITTEN.items() for bits in intrinsic.names]
 
 
 def written(op):

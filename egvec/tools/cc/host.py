@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import mkdtemp
 
+from egvec.frontend.llvm import ir_dumps
 from egvec.frontend.llvm.module import NAME
 from egvec.frontend.llvm.prospects import promising_loops
-from egvec.toolchain import ir_dumps
 from egvec.tools.cc.clang_steps import ACTIONS, from_ir, keeping_lines, with_action
 from egvec.tools.cc.steps import Step, Steps, output_of, value_of, with_output
 from egvec.tools.cc.units import key_of

@@ -127,6 +127,8 @@ class Builder:
             return self.convert(self._instruction(intrinsic, op.params, words), type)
         if row.crosses_threads:
             return self._warp_op(op, operands[0], type)
+        if op.name == "table":
+            raise Unwritable("a lookup needs an instruction of the target")
         if op.name in FIRST_RESULTS:
             return self.emit_many(row.mlir, operands, [operands[0].type, type])[1]
         if op.params == ("vector",):
