@@ -1,7 +1,7 @@
 """Times kernels of plain C on this CPU: as `egvec cc` builds them, and as clang, GCC and an expert do.
 
-Each figure is the other's time over egvec's, each the least of many turns. All must write the same bytes.
-"Tuned" is the best, for each kernel, of clang's builds with the vectorizer flags below. Means are geometric.
+Each figure is the other's time over egvec's, each the least of many turns. Means are geometric.
+"Tuned" is the best, for each kernel, of clang's builds with the vectorizer flags below that write the same bytes.
 """
 
 import ctypes
@@ -83,13 +83,17 @@ def times(kernels, source, timer, total, turns):
         pointers = (ctypes.c_void_p(each.ctypes.data) for each in (a, b, out))
         return timer(kernel, *pointers, ctypes.c_long(blocks), ctypes.c_long(calls)) / calls
 
-    calls, results = {}, set()
+    calls, results = {}, {}
     for name, kernel in kernels.items():
         out[:] = 0
         calls[name] = max(1, int(TURN_NS / run(kernel, 1)))
-        results.add(hash(out.tobytes()))
-    if len(results) > 1:
-        raise click.ClickException(f"the builds of {source.name} write different bytes")
+        results[name] = hash(out.tobytes())
+    wrong = [name for name in kernels if results[name] != results["clang"]]
+    if {"egvec", "expert"}.intersection(wrong):
+        raise click.ClickException(f"{source.name}: {', '.join(wrong)} and clang write different bytes")
+    if "GCC" in wrong:
+        click.echo(f"{source.name}: GCC's build writes other bytes than clang's")
+    kernels = {name: each for name, each in kernels.items() if name == "GCC" or name not in wrong}
     each_turn = [{name: run(kernel, calls[name]) for name, kernel in kernels.items()} for _ in range(turns)]
     return {name: min(turn[name] for turn in each_turn) / blocks for name in kernels}
 
@@ -98,7 +102,7 @@ def timed(source, cpu, folder, timer, has_rivals):
     kernels, row = built(source, cpu, folder, has_rivals)
     for place in SIZES if has_rivals else ["cache"]:
         found = times(kernels, source, timer, *SIZES[place])
-        best = min((name for name in kernels if name.startswith(("tuned", "clang"))), key=found.get)
+        best = min((name for name in found if name.startswith(("tuned", "clang"))), key=found.get)
         others = {"clang": "clang", "tuned": has_rivals and best, "GCC": "GCC", "expert": "expert"}
         row |= {f"{name}, {place}": found[own] / found["egvec"] for name, own in others.items() if own in found}
         kernels = {name: kernel for name, kernel in kernels.items() if name in ("egvec", *others.values())}

@@ -19,7 +19,7 @@ from egvec.ir.loops import Loop, passed_on
 from egvec.ir.ops import is_op, op_on
 from egvec.ir.program import Program, Value
 from egvec.ir.scalars import apply
-from egvec.ir.terms import Term, concat, const, lanewise, part, split_bits, transform, variable, walk
+from egvec.ir.terms import Term, concat, const, lanewise, part, rebuild, split_bits, transform, variable, walk
 from egvec.ir.types import I8, I64, Type, flat, integer
 from egvec.ir.vector_loop import (
     TRIP,
@@ -251,13 +251,14 @@ class _Wiring:
         inputs: dict[Source, int] = {}
 
         def renumbered(term: Term) -> Term:
-            if term.kind != "input":
-                return term
             source, start = self.views.get(term) or (self.sources[term.data], 0)
             return part(variable(inputs.setdefault(source, len(inputs)), type_of_source(source).bits), start, term.bits)
 
         roots = with_plain_sums([value.term for value in self.outputs], ())
-        outputs = map(Value, transform(roots, renumbered), (value.type for value in self.outputs))
+        done: dict[Term, Term] = {}
+        for term in walk(roots):  # Not by `transform`: loads side by side become one of the new inputs.
+            done[term] = renumbered(term) if term.kind == "input" else rebuild(term, [done[arg] for arg in term.args])
+        outputs = (Value(done[root], value.type) for root, value in zip(roots, self.outputs))
         return Program(tuple(map(type_of_source, inputs)), tuple(outputs), exact_nans=True), list(inputs)
 
     def _in_turn(self) -> int:
