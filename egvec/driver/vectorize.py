@@ -76,7 +76,9 @@ class Vectorization:
             return f"it is {unwanted[0]}"
         if self.target.legal.max_lanes == 1:
             return "it is compiled for a CPU with neither AVX2 nor NEON"
-        problem = function.problem and cannot_read(function.source, function.file.input, may_invoke=True)
+        problem, source, module = function.problem, function.source, function.file.input
+        if problem and problem == cannot_read(source, module):  # Or else the user has left it out.
+            problem = cannot_read(source, module, may_invoke=True)
         return problem or ("its subnormals may be flushed" if self.target.legal.flushed else "")
 
     def _guarded(self, step: str, work: Callable[[], T]) -> T | None:
@@ -218,6 +220,8 @@ class Vectorization:
             if compile
             else self.services.pool.submit_once(digest("cpu", task.args, llvm.versions()), task, Compiled)()
         )
+        if re.search(r"(?s)@egvec\.after\((?:(?!\n}).)*@llvm\.mem", code.optimized):
+            raise ToolError("LLVM makes a call of it, such as memcpy")
         names = ("egvec.before", "egvec.after")
         self.listings[line] = [cpu.listings_in(code.assembly).get(name, "") for name in names]
         return [cpu.cost_of(code, name, self.target) for name in names]

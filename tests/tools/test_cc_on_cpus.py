@@ -52,7 +52,7 @@ def test_a_loop_gets_its_instructions_and_keeps_its_results(source, cpu, instruc
 
 @pytest.mark.parametrize(("source", "cpu", "reason"), expectations(" stays"))
 def test_a_loop_that_stays_has_the_stock_code_and_a_reason(source, cpu, reason):
-    command = [*flags_for(cpu), "-ffreestanding", "-O3", "-c", source]
+    command = [*flags_for(cpu), "-nostdlibinc", "-O3", "-c", source]
     assert not through_egvec([*command, "-o", "k.o"], "-j0", "--cache", "cache")
     assert Path("k.o").read_bytes() == stock(*command)
     summary = [sys.executable, "-m", "egvec", "summary", "--cache", "cache", "--json", "."]
@@ -71,6 +71,11 @@ def test_flags_that_rule_it_out(flags):
     command = [*V3, "-ffreestanding", flags, "-c", DIGITS]
     assert not through_egvec([*command, "-o", "k.o"], "-j0")
     assert Path("k.o").read_bytes() == stock(*command)
+
+
+@pytest.mark.parametrize("source", [DIGITS, CASES / "among_exceptions.cpp"], ids=lambda path: path.stem)
+def test_a_function_that_is_left_out_stays(source):
+    assert not through_egvec([*V3, "-ffreestanding", "-c", source, "-o", "k.o"], "-j0", "--skip", "kern*")
 
 
 def test_llvm_ir_through_opt():
