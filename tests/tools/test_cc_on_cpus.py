@@ -89,7 +89,8 @@ def test_llvm_ir_through_opt():
     assert not fuzz_c.faults_of(Path("k.o"), DIGITS, "x86-64-v3")
 
 
-@pytest.mark.parametrize("seed", [4, 5, 7])
+# The last has a sum that leaves one lane of a dot product empty, which must then add nothing.
+@pytest.mark.parametrize("seed", [4, 5, 7, 200957])
 def test_the_fuzzer_finds_no_fault(seed):
     cpus = ("x86-64-v3", "znver4", "neoverse-v2", "neoverse-n1")
     needs(cpus[seed % len(cpus)])

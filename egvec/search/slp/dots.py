@@ -52,7 +52,7 @@ def _dotted(packer: Packer, rows: Rows, total: Total, group: int) -> Iterator[To
     for dot, (added, taken_off) in ({dot: own for dot, own in found.items() if not own.taken_off} or found).items():
         result = _with_dots(packer, dot, added, count, total)
         if result and taken_off and (rests := _constant_sums(packer, dot, taken_off, count)):
-            result = result.with_constants([-rest if row else None for rest, row in zip(rests, rows)])
+            result = result.with_constants([-rest for rest in rests])
         elif result and taken_off:
             result = _with_dots(packer, dot, taken_off, count, result, is_negative=True)
         yield from filter(None, [result])
