@@ -22,7 +22,9 @@ class Work(NamedTuple):
 
 
 _UNKNOWN = Work()
-_CLEAR_ON_A_CPU = 0.9
+# A CPU's count knows nothing of latencies and caches, so a small gain by it may be none. These are the shares of the
+# stock cost that a change must come down to. A new loop also pays for its tests, and leaves rounds to the old one.
+_CLEAR_ON_A_CPU, _CLEAR_FOR_A_NEW_LOOP = 0.9, 0.85
 
 
 def score(new: Count, stock: Count, target: Target, work: Work = _UNKNOWN) -> float:
@@ -43,8 +45,11 @@ def veto(new: Count, stock: Count, target: Target, work: Work = _UNKNOWN) -> str
 
 
 def is_beyond_doubt(cycles: float, stock_cycles: float, target: Target) -> bool:
-    """A CPU's count knows nothing of latencies and caches, so a small gain by it may be none."""
     return not target.backend.simd or cycles <= _CLEAR_ON_A_CPU * stock_cycles
+
+
+def vector_loop_gains(new: Cost, stock: Cost, target: Target) -> bool:
+    return target.score(new) <= _CLEAR_FOR_A_NEW_LOOP * target.score(stock) and new.cycles <= stock.cycles
 
 
 def stock_cost(stock: Count, target: Target, loops: Sequence[LoopReport]) -> Cost:

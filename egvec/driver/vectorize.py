@@ -15,6 +15,7 @@ from egvec.analysis.addresses import Addresses
 from egvec.driver.cpu_attributes import with_chip, with_registers
 from egvec.driver.job import Options, Services
 from egvec.driver.packing import Packed, TripProblem, solve_trip
+from egvec.driver.policy import vector_loop_gains
 from egvec.driver.records import FunctionReport, VectorLoopReport
 from egvec.driver.workers.cache import digest
 from egvec.driver.workers.pool import OVERDUE
@@ -24,7 +25,6 @@ from egvec.errors import ToolError
 from egvec.frontend.llvm import module as llvm
 from egvec.frontend.llvm.function import LlvmFunction
 from egvec.frontend.llvm.outline import outlined
-from egvec.frontend.llvm.prospects import promising_loops
 from egvec.frontend.llvm.reader import cannot_read
 from egvec.frontend.llvm.setting import attributes_of
 from egvec.frontend.llvm.vector_loops import Written, with_vector_loop
@@ -36,12 +36,10 @@ from egvec.ir.vector_loop import Bytes, Source
 from egvec.passes.vectorize.memory import Refused
 from egvec.passes.vectorize.trip import Trip, trip_of
 from egvec.target.model import Cost, Target
-from egvec.target.simd import CHUNK
 from egvec.toolchain.records import Compiled
 
 T = TypeVar("T")
 _COUNTED_ROUNDS = 1 << 13  # So many that LLVM keeps a loop, and a multiple of all that it would do at once.
-_CLEAR = 0.85  # Of the old loop's score, what the new one's must come down to. Counts are no more exact than that.
 _SCALAR_OP = 0.2  # About what one costs.
 _UNWANTED = re.compile(r"\b(optnone|optsize|minsize|noimplicitfloat|sanitize_\w+)\b")
 _OPTED_OUT = re.compile(r'vectorize\.(enable", i1 false|width", i32 1\b)|isvectorized|disable_nonforced')
@@ -50,7 +48,7 @@ _OPTED_OUT = re.compile(r'vectorize\.(enable", i1 false|width", i32 1\b)|isvecto
 def has_vector_islands(function: LlvmFunction) -> bool:
     """Whether it works on vectors already, and has no loop that does not."""
     has_vectors = any(each.type.startswith("<") for each in function.current.body)
-    return has_vectors and not promising_loops(str(function.current))
+    return has_vectors and not function.promising_loops
 
 
 @dataclass
@@ -67,6 +65,7 @@ class Vectorization:
         self.options, self.services = options, services
         self.report = FunctionReport(name=function.name, line=function.line, skipped=self._objection())
         self.listings: dict[int | None, list[str]] = {}  # By the line of a loop: its assembly, before and after.
+        self.reasons: list[str] = []  # Why each loop that stays does.
         self._attempts: list[_Attempt] = []
         self._gains: list[tuple[Trip, Packed]] = []
 
@@ -76,9 +75,7 @@ class Vectorization:
             return f"it is {unwanted[0]}"
         if self.target.legal.max_lanes == 1:
             return "it is compiled for a CPU with neither AVX2 nor NEON"
-        problem, source, module = function.problem, function.source, function.file.input
-        if problem and problem == cannot_read(source, module):  # Or else the user has left it out.
-            problem = cannot_read(source, module, may_invoke=True)
+        problem = function.excluded or cannot_read(function.source, function.file.input, may_invoke=True)
         return problem or ("its subnormals may be flushed" if self.target.legal.flushed else "")
 
     def _guarded(self, step: str, work: Callable[[], T]) -> T | None:
@@ -93,8 +90,7 @@ class Vectorization:
         return None
 
     def prepare(self) -> Self:
-        self._promising = promising_loops(str(self.function.current))
-        if self._promising and not self.report.skipped:
+        if self.function.promising_loops and not self.report.skipped:
             self._guarded("reading", self._read)
         return self
 
@@ -106,7 +102,7 @@ class Vectorization:
     def _started(self, loops: Sequence[Loop]) -> Iterator[_Attempt]:
         """Those loops, or else the ones in them."""
         for loop in dict.fromkeys(loops):
-            if self._promising.isdisjoint(block.source for block in loop.body):
+            if self.function.promising_loops.isdisjoint(block.source for block in loop.body):
                 continue
             try:
                 with limited(self.services.pool.resources):
@@ -123,6 +119,7 @@ class Vectorization:
 
     def _leave(self, loop: Loop, why: str) -> None:
         place = self.function.place_of(loop.head) or f"line {loop.head.line}"
+        self.reasons.append(why)
         self.report.notes.append(f"left the loop at {place}, as {why}")
 
     def _inside(self, loop: Loop) -> list[Loop]:
@@ -134,12 +131,9 @@ class Vectorization:
         if any(hints and _OPTED_OUT.search(module.metadata(hints)) for hints in ends) or module.names_blocks:
             raise Refused("it is not to be vectorized")
         assert simd
-        sizes = (
-            each.registers * (CHUNK if each.by_chunks else self.target.register_bits)
-            for each in simd.lookups
-            if self.target.has(each.name)
-        )
-        return trip_of(loop, self._addresses, self.target.register_bits, max(64, max(sizes, default=0) // 4))
+        bits = self.target.register_bits
+        largest = max((each.table_bits(bits) for each in simd.lookups if self.target.has(each.name)), default=0)
+        return trip_of(loop, self._addresses, bits, max(64, largest // 4))
 
     def rewrite(self) -> Self:
         while self._attempts:
@@ -168,7 +162,7 @@ class Vectorization:
             except ToolError as error:
                 why = f"it could not be counted: {error}"
             else:
-                if self.target.score(after) <= _CLEAR * self.target.score(before) and after.cycles <= before.cycles:
+                if vector_loop_gains(after, before, self.target):
                     place, is_tested = self.function.place_of(head), trip.loop.is_safe.kind != "const"
                     report.vectorized.append(
                         VectorLoopReport(before, after, head.line, trip.loop.rounds, place, is_tested)
@@ -194,15 +188,14 @@ class Vectorization:
         trips = max(1, plan.trips.data) if plan.trips.kind == "const" else _COUNTED_ROUNDS // plan.rounds
         rounds, scratch = trips * plan.rounds, [name.source for name in trip.scratch]
         labels = [block.source for block in plan.loop.body]
-        latch = next(block.source for block in plan.loop.predecessors if block in plan.loop.body)
         stock = with_chip(self.function.current, self.function, self.target)
         both = [
-            outlined("egvec.before", stock, module, labels, latch, rounds, scratch),
+            outlined("egvec.before", stock, module, labels, plan.latch.source, rounds, scratch),
             outlined("egvec.after", written.function, module, [written.label], written.label, trips, ()),
         ]
         whole = replace(module, parts=(*module.parts, *(part for each in both for part in (each, "}\n"))))
         text = replace(whole.around(both), declarations=written.declarations).readable()
-        costs = self._costs(text.replace('!"Debug Info Version"', '!"no debug info"'), plan.loop.head.line)
+        costs = self._costs(llvm.without_debug_info(text), plan.loop.head.line)
         least = trip.in_turn * self.target.model.ops["carried"].cycles / plan.rounds
         before, after = (
             Cost(round(each.instructions / rounds, 2), round(max(least, each.cycles / rounds), 3)) for each in costs
@@ -220,11 +213,11 @@ class Vectorization:
             if compile
             else self.services.pool.submit_once(digest("cpu", task.args, llvm.versions()), task, Compiled)()
         )
-        if re.search(r"(?s)@egvec\.after\((?:(?!\n}).)*@llvm\.mem", code.optimized):
+        before, after = cpu.count(code, ("egvec.before", "egvec.after"), self.target)
+        if after.calls_libc:
             raise ToolError("LLVM makes a call of it, such as memcpy")
-        names = ("egvec.before", "egvec.after")
-        self.listings[line] = [cpu.listings_in(code.assembly).get(name, "") for name in names]
-        return [cpu.cost_of(code, name, self.target) for name in names]
+        self.listings[line] = [before.listing, after.listing]
+        return [before.cost, after.cost]
 
     def _write(self) -> bool:
         function, order = self.function, postorder(self._kernel.body[0], lambda block: block.successors)

@@ -28,10 +28,16 @@ class Function(ABC):
     name: str
     line: int | None
     lacks: frozenset[str] = frozenset()  # The ops that the user's compiler does not have.
-    problem: str = ""  # Why it cannot be read.
+    unreadable: str = ""  # Why it cannot be read.
+    excluded: str = ""  # Why it is not to be changed.
     needs_gain: bool = False  # Whether a form that is only plainer is of no use, as no one will read it.
     is_kernel: bool = False  # Whether the host launches it. Only LLVM IR and PTX say so.
     twin: Function | None = None  # An earlier one of its file, with the same text and surroundings.
+
+    @property
+    def problem(self) -> str:
+        """Why it must stay as it is, if it must."""
+        return self.excluded or self.unreadable
 
     @property
     @abstractmethod

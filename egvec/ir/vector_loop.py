@@ -9,7 +9,7 @@ All its values are terms, in which input n is `sources[n]`.
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from egvec.ir.kernel import Name
+from egvec.ir.kernel import Block, Name
 from egvec.ir.loops import Loop
 from egvec.ir.program import Value
 from egvec.ir.terms import Term, variable
@@ -82,6 +82,7 @@ class Carried(NamedTuple):
 @dataclass
 class VectorLoop:
     loop: Loop
+    latch: Block  # The old loop's last block.
     rounds: int  # In a trip.
     sources: Sources
     trips: Term  # That the old loop has rounds for.

@@ -40,6 +40,9 @@ class Lookup(NamedTuple):
     by_chunks: bool = False  # Whether each chunk of the indices has the same chunk of the table to itself.
     zero_from: int | None = None  # A greater index gives zero. Without this, an index's high bits are not read.
 
+    def table_bits(self, register_bits: int) -> int:
+        return self.registers * (CHUNK if self.by_chunks else register_bits)
+
 
 class Pack(NamedTuple):
     """Clamps the signed lanes of two registers to half their width. Each chunk takes the first's lanes first."""

@@ -6,8 +6,9 @@ The optimized IR tells how often each block runs, and the assembly names the blo
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
+from typing import NamedTuple
 
 from egvec.analysis.trips import trip_count
 from egvec.errors import ToolError
@@ -21,6 +22,12 @@ from egvec.toolchain.records import Compiled
 
 _VECTORIZED = re.compile(r"%vector\.(ph|body|memcheck|scevcheck|main)")
 _BLOCK = re.compile(r"(?:\.?LBB\w+:|(?:#|//|;) %bb\.\d+:)(?:\s*(?:#|//|;) (%\S+))?")
+
+
+class Counted(NamedTuple):
+    cost: Cost
+    listing: str
+    calls_libc: bool  # LLVM has made a `memcpy` or the like of it, which the cost leaves out.
 
 
 def compiled(text: str, triple: str, chip: str = "") -> Compiled:
@@ -50,23 +57,30 @@ def instructions_in(listing: str, backend: str) -> Iterator[tuple[str, list[str]
             yield block, opcodes_of(found[1], re.split(r"\s+(?:# |//|; )", found[2])[0])
 
 
-def cost_of(code: Compiled, name: str, target: Target) -> Cost:
+def count(code: Compiled, names: Sequence[str], target: Target) -> list[Counted]:
+    module, listings = read_module("the optimized loop", code.optimized.encode()), listings_in(code.assembly)
+    functions, found = {each.name: each for each in module.functions}, []
+    for name in names:
+        if name not in functions or name not in listings:
+            raise ToolError("the back end left nothing of it")
+        cost = _cost(KernelReader(functions[name], module).read_control(), listings[name], target)
+        found.append(Counted(cost, listings[name], "@llvm.mem" in str(functions[name])))
+    return found
+
+
+def _cost(kernel: Kernel, listing: str, target: Target) -> Cost:
     """A loop with no constant count is taken to run once. A branch goes each way as often, or else to vector code."""
-    module = read_module("the optimized loop", code.optimized.encode())
-    function = next((each for each in module.functions if each.name == name), None)
-    if not function or name not in (listings := listings_in(code.assembly)):
-        raise ToolError("the back end left nothing of it")
-    shares = _shares(KernelReader(function, module).read_control())
+    shares = _shares(kernel)
     by_loop = defaultdict[Loop | None, dict[str, float]](lambda: defaultdict(float))
     current: tuple[Loop | None, float] = None, 1.0
-    for block, opcodes in instructions_in(listings[name], target.model.machine.backend or ""):
+    for block, opcodes in instructions_in(listing, target.model.machine.backend or ""):
         current = shares.get(block, current)  # The back end makes some blocks of its own.
         for opcode in opcodes:
             by_loop[current[0]][opcode] += current[1]
-    count = sum(
+    instructions = sum(
         times for own in by_loop.values() for opcode, times in own.items() if not opcode.startswith(("load", "store"))
     )
-    return Cost(count, sum(map(target.issue.time, by_loop.values())))
+    return Cost(instructions, sum(map(target.issue.time, by_loop.values())))
 
 
 def _shares(kernel: Kernel) -> dict[str, tuple[Loop | None, float]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from egvec.ir.types import Type
-from egvec.toolchain.harness import WORDS, KernelJob, inlined, signature_of
+from egvec.toolchain.harness import WORDS, KernelJob, inlined, rounds_of, signature_of
 from egvec.toolchain.words import listed, word_count
 
 _ROUND = 1 << 16  # The words that the pointers go on by. One size for all makes the loop cost the same for all.
@@ -47,19 +47,8 @@ def with_loop(functions: str, job: KernelJob) -> str:
             steps.append(f"%stored{i} = insertelement {vector} {whole}, i32 {word}, i32 {i - words.start}")
             whole = f"%stored{i}"
         steps.append(f"store {vector} {whole}, {address('%target', words.start)}, align 4")
-    body = "\n  ".join(steps)
+    loop = rounds_of(steps, "i64", '!"llvm.loop.isvectorized", i32 1')
     return f"""{inlined(functions, "")}
 define void @{job.name}({listed(parameters)}) "no-builtins" {{
 start:
-  br label %round
-round:
-  %done = phi i64 [0, %start], [%next, %round]
-  {body}
-  %next = add i64 %done, 1
-  %last = icmp eq i64 %next, %rounds
-  br i1 %last, label %end, label %round, !llvm.loop !1000000
-end:
-  ret void
-}}
-!1000000 = distinct !{{!1000000, !{{!"llvm.loop.unroll.disable"}}, !{{!"llvm.loop.isvectorized", i32 1}}}}
-"""
+{loop}"""

@@ -9,7 +9,7 @@ canonicalizer would merge a function with the packing around it.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from egvec.toolchain.contractions import with_uniform_contractions
@@ -120,21 +120,26 @@ def with_kernel(functions: str, job: KernelJob) -> str:
         steps.append(f"store volatile i32 {word}, {address('%out', i)}")
 
     mode = '"denormal-fp-math-f32"="preserve-sign"' if job.function.flushes_f32 else ""
-    body = "\n  ".join(steps)
     return f"""{inlined(functions, mode)}
 define {job.abi.convention} void @{job.name}({listed(parameters)}) convergent {mode} {{
 start:
   %id = call i32 @{job.abi.thread_id}()
   %thread = zext i32 %id to i64{job.addresses}
-  br label %round
+{rounds_of(steps, "i32")}"""
+
+
+def rounds_of(steps: Sequence[str], counter: str, *hints: str) -> str:
+    """The rest of a function that opens with `%start`. Its loop counts `%done` up to `%rounds`, and stays rolled."""
+    body, nodes = "\n  ".join(steps), listed(f"!{{{hint}}}" for hint in ('!"llvm.loop.unroll.disable"', *hints))
+    return f"""  br label %round
 round:
-  %done = phi i32 [0, %start], [%next, %round]
+  %done = phi {counter} [0, %start], [%next, %round]
   {body}
-  %next = add i32 %done, 1
-  %last = icmp eq i32 %next, %rounds
+  %next = add {counter} %done, 1
+  %last = icmp eq {counter} %next, %rounds
   br i1 %last, label %end, label %round, !llvm.loop !1000000
 end:
   ret void
 }}
-!1000000 = distinct !{{!1000000, !{{!"llvm.loop.unroll.disable"}}}}
+!1000000 = distinct !{{!1000000, {nodes}}}
 """

@@ -31,8 +31,7 @@ def as_kernel(module: llvm.Module, function: llvm.Function) -> Subject | ToolErr
         for part in module.parts
     )
     text = str(llvm.Module(tuple(parts), module.declarations))
-    # Without that flag LLVM drops the debug info, with which ptxas would not optimize.
-    text = llvm.as_strings(text, module.unknown).replace('!"Debug Info Version"', '!"no debug info"')
+    text = llvm.without_debug_info(llvm.as_strings(text, module.unknown))  # With it, ptxas would not optimize.
     text = re.sub(rf"@{re.escape(function.name)}(?![-\w.$])", f"@{SUBJECT}", text)
     return Subject(module_for_llvm_22(text), function.name, (), (), is_module=True)
 

@@ -18,7 +18,7 @@ from support import CASE_FILES, ROOT
 from egvec.errors import ToolError
 from egvec.frontend.llvm.function import LlvmFile
 from egvec.frontend.llvm.parsing import read_module
-from egvec.frontend.llvm.spelling import for_llvm_15
+from egvec.frontend.llvm.spelling import for_older_llvm
 from egvec.toolchain import sass, tools
 from egvec.toolchain.clang import required_clang
 from egvec.tools.cc.commands import may_compile_for_a_chip
@@ -316,9 +316,10 @@ def test_the_gain_that_memory_allows(shares, expected, words):
 
 
 def test_ir_is_respelled_for_an_older_clang():
-    new = for_llvm_15(
+    new = for_older_llvm(
         "define <2 x i8> @f(<2 x i8> %0) {\n  br label %7\n7:\n  %9 = phi <2 x i8> [ %0, %1 ]\n"
-        "  %egvec.0 = or disjoint <2 x i8> %9, splat (i8 3)\n  ret <2 x i8> %egvec.0\n}\n"
+        "  %egvec.0 = or disjoint <2 x i8> %9, splat (i8 3)\n  ret <2 x i8> %egvec.0\n}\n",
+        15,
     )
     assert "or <2 x i8> %egvec.v9, <i8 3, i8 3>" in new and not re.search(r"%\d", new)
     assert not read_module("f.ll", new.encode()).functions[0].problem

@@ -12,6 +12,7 @@ from egvec.frontend.llvm import module as llvm
 from egvec.frontend.llvm.editor import edited
 from egvec.frontend.llvm.parsing import MAGICS, as_bitcode, is_valid, read_module
 from egvec.frontend.llvm.places import place_of
+from egvec.frontend.llvm.prospects import promising_loops
 from egvec.frontend.llvm.reader import KernelReader, cannot_read
 from egvec.frontend.llvm.setting import backend_of, chip_of, setting_of
 from egvec.frontend.setting import Setting
@@ -76,13 +77,18 @@ class LlvmFunction(Function):
 
     def __init__(self, file: LlvmFile, source: llvm.Function) -> None:
         self.file, self.source, self.current = file, source, source
-        self.name, self.line, self.problem = source.name.strip('"'), source.line, cannot_read(source, file.input)
+        self.name, self.line, self.unreadable = source.name.strip('"'), source.line, cannot_read(source, file.input)
         self.declarations: tuple[str, ...] = ()
         self.is_kernel = source.is_kernel
 
     @cached_property
     def setting(self) -> Setting:
         return setting_of(self.source, self.file.input)
+
+    @cached_property
+    def promising_loops(self) -> set[str]:
+        """The labels of the blocks of those that may gain on a CPU."""
+        return promising_loops(str(self.source))
 
     def read(self, threads: int) -> Kernel:
         return KernelReader(self.current, self.file.input).read(threads)

@@ -35,6 +35,11 @@ def without_comments(text: str) -> str:
     return re.sub(r'"[^"]*"|;.*', lambda found: found[0] if found[0][0] == '"' else "", text)
 
 
+def without_debug_info(text: str) -> str:
+    """Without that flag LLVM drops it all, so a part of a module may have it only in part."""
+    return text.replace('!"Debug Info Version"', '!"no debug info"')
+
+
 def as_strings(text: str, words: Collection[str]) -> str:
     """With those words as string attributes, which LLVM takes anywhere."""
     return WORD.sub(lambda found: f'"?{found[1]}"' if found[1] in words else found[0], text) if words else text

@@ -84,11 +84,14 @@ def _bits(constant: str, type: str) -> int:
     return packed + 0x8000 >> 16 if type == "bfloat" else packed
 
 
-def for_llvm_15(module: str) -> str:
-    """What egvec has edited, for a compiler before LLVM 19.
+def for_older_llvm(module: str, version: int) -> str:
+    """What egvec has edited, as that version reads it."""
+    module = _for_llvm_21(module) if version < 22 else module
+    return _for_llvm_15(module) if version < 19 else module
 
-    That takes no gap among numbered values, so each gets a name; no `splat`; and none of the newer flags and overloads.
-    """
+
+def _for_llvm_15(module: str) -> str:
+    """It takes no gap among numbered values, so each gets a name; no `splat`; and no newer flag or overload."""
     module = re.sub(r"(@llvm\.amdgcn\.permlanex16)\.i32\b", r"\1", module)
     return re.sub(r"(?ms)^define .*?^\}", lambda function: _function_for_llvm_15(function[0]), module)
 
@@ -113,7 +116,7 @@ def _function_for_llvm_15(function: str) -> str:
     return re.sub(r"= (or|zext|uitofp|trunc)(?: (?:disjoint|nneg|nuw|nsw))+ ", r"= \1 ", text)
 
 
-def for_llvm_21(text: str) -> str:
+def _for_llvm_21(text: str) -> str:
     """There the factors of x86's dot products are vectors of words."""
 
     def on_words(found: re.Match[str]) -> str:

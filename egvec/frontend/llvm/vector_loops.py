@@ -69,8 +69,7 @@ class _Writer:
         self.at, self.declarations = self.check, dict[str, None]()
         self.known: dict[Source | Pointer, str] = {}
         self.inside = {block.source for block in plan.loop.body}
-        latch = next(block for block in plan.loop.predecessors if block in plan.loop.body)
-        self.latch, self.old = latch.source, blocks_of(function)
+        self.latch, self.old = plan.latch.source, blocks_of(function)
         self.branch = next(each for each in reversed(self.old[self.latch]) if each.opcode)
         place = self.branch.attachments.get("dbg")
         self.place = f", !dbg {place}" if place else ""

@@ -59,7 +59,7 @@ class PtxFunction(Function):
         self.file, self.source, self.current = file, source, source
         self.name, self.line, self.is_kernel = source.name, source.line, source.is_kernel
         self._flow = self._first_flow = Flow(source)
-        self.problem = cannot_read(source, self._flow, file.input)
+        self.unreadable = cannot_read(source, self._flow, file.input)
 
     @cached_property
     def callees(self) -> set[str]:

@@ -29,6 +29,8 @@ _MOST_COPIED = 2048  # Bytes.
 
 
 class Executor:
+    """`verify` has a stricter one, which overrides its steps and those of its memory."""
+
     def __init__(self, blocks: Collection[Block], most_steps: int, most_entries: int) -> None:
         self.blocks, self.most_steps, self.steps = blocks, most_steps, 0
         self.sources = Sources()

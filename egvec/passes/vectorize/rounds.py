@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from egvec.ir.dataflow import made_by
-from egvec.ir.kernel import Name, Operation
+from egvec.ir.kernel import Block, Name, Operation
 from egvec.ir.loops import Loop, passed_on
 from egvec.ir.scalars import apply, compare, negated, select, widened
 from egvec.ir.terms import Term, const, walk
@@ -20,6 +20,7 @@ _SWAPPED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "n
 @dataclass
 class Rounds:
     executor: Executor  # As the last round has left it.
+    latch: Block
     count: int
     firsts: dict[Name, Symbolic]  # What the loop starts from.
     carried: dict[Name, Term]  # Of those, the ones that are no counters: each as an input.
@@ -114,7 +115,8 @@ class Unroller:
         for _ in range(count):
             given = self._round(executor, given)
         repeats = executor.term(executor.value(self.back.operands[0]))
-        return Rounds(executor, count, firsts, carried, given, negated(repeats) if self.repeats_if else repeats)
+        is_done = negated(repeats) if self.repeats_if else repeats
+        return Rounds(executor, self.back.block, count, firsts, carried, given, is_done)
 
     def least_rounds(self, one: Rounds) -> Term:
         """How many the loop is sure to run, from a single round. With the usual tests that is all of them."""

@@ -167,7 +167,17 @@ class _Wiring:
         is_safe = are_apart(memory, {place for place, _ in memory.written}, trips, addresses)
         written = [Bytes(place.pointer, offset, value.type) for place, offset, value in stores]
         loop = VectorLoop(
-            self.loop, rounds.count, self.sources, trips, is_safe, rounds.is_done, self.carried, written, resumed, after
+            self.loop,
+            rounds.latch,
+            rounds.count,
+            self.sources,
+            trips,
+            is_safe,
+            rounds.is_done,
+            self.carried,
+            written,
+            resumed,
+            after,
         )
         program, inputs = self._program()
         steady = frozenset(number for number, each in enumerate(inputs) if isinstance(each, Name | AddressOf))

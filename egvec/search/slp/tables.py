@@ -11,7 +11,7 @@ from egvec.search.slp.packer import Lanes, Packer, mapped, present
 from egvec.search.slp.registers import Vector
 from egvec.search.slp.scalars import Scalar, addends, constant, shift, wiring, wrap
 from egvec.search.slp.sums import added
-from egvec.target.simd import CHUNK, Lookup
+from egvec.target.simd import Lookup
 
 
 def as_table(x: Scalar) -> tuple[Sequence[int], Scalar]:
@@ -44,7 +44,7 @@ def tabulated(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator
 
 
 def _capacity(packer: Packer, lookup: Lookup) -> int:
-    return lookup.registers * (CHUNK if lookup.by_chunks else packer.registers.bits) // lookup.width
+    return lookup.table_bits(packer.registers.bits) // lookup.width
 
 
 def _looked_up(

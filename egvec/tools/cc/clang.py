@@ -10,13 +10,13 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from egvec.errors import ToolError
-from egvec.tools.cc.clang_steps import ACTIONS, from_ir, keeping_lines, with_action
+from egvec.frontend.llvm.module import without_debug_info
+from egvec.tools.cc.clang_steps import from_ir, keeping_lines, level_of, saved, with_action
 from egvec.tools.cc.commands import is_verbose, with_response_files
 from egvec.tools.cc.host import HostUnit, optimizes_for_a_cpu
 from egvec.tools.cc.steps import Step, StepFailed, Steps, output_of, value_of, with_output
 from egvec.tools.cc.units import Optimize, assembled, key_of, nvdisasm_beside
 
-_READS_GAPS = 19  # The first LLVM that reads all that egvec writes.
 _NEEDS_ONE_RUN = re.compile("-MJ|-gen-cdb-fragment-path|-fsave-optimization-record|-foptimization-record-file")
 _BANNER = re.compile(
     r".*\bversion \d|(Target|Thread model|InstalledDir|Configuration file|Build config): | \(in-process\)"
@@ -61,10 +61,7 @@ def _words(line: str) -> Step:
 
 
 def _optimizes_for_a_chip(step: Step) -> bool:
-    levels = [word for word in step if re.fullmatch(r"-O\w*", word)]
-    is_optimized = levels[-1:] not in ([], ["-O0"]) and "-disable-llvm-passes" not in step
-    is_for_chip = "-cc1" in step and value_of(step, "-triple").startswith(("amdg", "nvptx"))
-    return is_for_chip and is_optimized and step[-3] == "-x" and any(action in step for action in ACTIONS)
+    return level_of(step) != "-O0" and value_of(step, "-triple").startswith(("amdg", "nvptx"))
 
 
 class _Unit:
@@ -91,17 +88,8 @@ class _Unit:
     def text(self) -> str:
         return self._converted(self.bitcode, "-emit-llvm").read_text(encoding="utf-8")
 
-    def _saved(self, text: str) -> Path:
-        if self.version < _READS_GAPS:
-            from egvec.frontend.llvm.spelling import for_llvm_15
-
-            text = for_llvm_15(text)
-        (path := Path(mkdtemp(dir=self.steps.folder), "device.ll")).write_text(text, encoding="utf-8")
-        return path
-
     def compiled(self, text: str) -> bytes:
-        """Without that flag LLVM drops the debug info, which a part of a module has only in part."""
-        assembly = self._converted(self._saved(text.replace('!"Debug Info Version"', '!"no debug info"')), "-S")
+        assembly = self._converted(saved(without_debug_info(text), self.steps, self.version), "-S")
         # To an older LLVM, an intrinsic that it does not know is a function like any other.
         if unknown := re.search(rb"\bllvm[._](amdgcn|nvvm)[._][\w.]+(?=@|\s*\()", assembly.read_bytes()):
             raise StepFailed(f"this clang has no {unknown[0].decode()}")
@@ -116,4 +104,4 @@ class _Unit:
 
     def finishing(self, text: str) -> Step:
         """The rest of the step, on that text. With none it goes on from the bitcode, and makes the stock code."""
-        return [*self.back, str(self._saved(text) if text else self.bitcode)]
+        return [*self.back, str(saved(text, self.steps, self.version) if text else self.bitcode)]

@@ -1,9 +1,27 @@
 """Changes to a step of clang, which is a command of `clang -cc1`."""
 
-from egvec.tools.cc.steps import Step
+import re
+from pathlib import Path
+from tempfile import mkdtemp
+
+from egvec.frontend.llvm.spelling import for_older_llvm
+from egvec.tools.cc.steps import Step, Steps
 
 ACTIONS = ("-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc")
 _ONLY_FOR_SOURCE = ("-dependency-file", "-mlink-builtin-bitcode", "-mlink-bitcode-file", "-serialize-diagnostic-file")
+
+
+def level_of(step: Step) -> str:
+    """How it optimizes a source file. "-O0" for a step that does something else."""
+    is_compilation = "-cc1" in step and step[-3] == "-x" and any(action in step for action in ACTIONS)
+    levels = [word for word in step if re.fullmatch(r"-O\w*", word)]
+    return levels[-1] if levels and is_compilation and "-disable-llvm-passes" not in step else "-O0"
+
+
+def saved(text: str, steps: Steps, version: int) -> Path:
+    """A new file of LLVM IR, for a clang of that version."""
+    (path := Path(mkdtemp(dir=steps.folder), "edited.ll")).write_text(for_older_llvm(text, version), encoding="utf-8")
+    return path
 
 
 def with_action(step: Step, *action: str) -> Step:

@@ -12,7 +12,7 @@ from tempfile import mkdtemp
 from egvec.frontend.llvm import ir_dumps
 from egvec.frontend.llvm.module import NAME
 from egvec.frontend.llvm.prospects import promising_loops
-from egvec.tools.cc.clang_steps import ACTIONS, from_ir, keeping_lines, with_action
+from egvec.tools.cc.clang_steps import from_ir, keeping_lines, level_of, saved, with_action
 from egvec.tools.cc.steps import Step, Steps, output_of, value_of, with_output
 from egvec.tools.cc.units import key_of
 
@@ -20,33 +20,22 @@ from egvec.tools.cc.units import key_of
 _INSTRUMENTED = re.compile(
     r"-f(sanitize|profile|coverage|xray|instrument|pass-plugin|embed-bitcode)(?!-compilation-dir)|-coverage|-aux-triple"
 )
+_TRIPLES = ("x86_64", "aarch64-", "arm64")  # The back ends know best, but take too long to import.
 _FUNCTION = re.compile(rf"(?ms)^define [^@\n]*@({NAME})\(.*?^}}\n")
 
 
 def optimizes_for_a_cpu(step: Step, version: int) -> bool:
-    level = [word for word in step if re.fullmatch(r"-O\w*", word)][-1:]
-    is_optimized = level in (["-O2"], ["-O3"], ["-Ofast"]) and "-disable-llvm-passes" not in step
-    is_for_cpu = "-cc1" in step and value_of(step, "-triple").startswith(("x86_64", "aarch64-", "arm64"))
-    is_plain = step[-3] == "-x" and "-vectorize-loops" in step and not any(map(_INSTRUMENTED.match, step))
-    return (
-        is_for_cpu
-        and is_optimized
-        and is_plain
-        and version >= ir_dumps.FIRST_VERSION
-        and any(action in step for action in ACTIONS)
-    )
+    is_wanted = level_of(step) in ("-O2", "-O3", "-Ofast") and "-vectorize-loops" in step
+    is_for_cpu = value_of(step, "-triple").startswith(_TRIPLES)
+    return is_wanted and is_for_cpu and version >= ir_dumps.FIRST_VERSION and not any(map(_INSTRUMENTED.match, step))
 
 
 class HostUnit:
     name = "host code.ll"
 
     def __init__(self, step: Step, later: Sequence[Step], steps: Steps, version: int) -> None:
-        self.steps, self.version, self.chip, self.output = (
-            steps,
-            version,
-            value_of(step, "-target-cpu"),
-            output_of(step),
-        )
+        self.steps, self.version = steps, version
+        self.chip, self.output = value_of(step, "-target-cpu"), output_of(step)
         folder, drafted = Path(mkdtemp(dir=steps.folder)), steps.drafting(step, later)
         steps.run([*drafted[:-3], *keeping_lines(step), *ir_dumps.dump_options(folder, step), *drafted[-3:]])
         self.back = from_ir(drafted)
@@ -68,14 +57,6 @@ class HostUnit:
             self.whole,
         )
 
-    def _saved(self, text: str) -> Path:
-        if self.version < 22:
-            from egvec.frontend.llvm.spelling import for_llvm_21
-
-            text = for_llvm_21(text)
-        (path := Path(mkdtemp(dir=self.steps.folder), "host.ll")).write_text(text, encoding="utf-8")
-        return path
-
     def compiled(self, text: str) -> tuple[str, str]:
         """The optimized IR, and the assembly."""
         step = [
@@ -83,7 +64,8 @@ class HostUnit:
             for word in self.back
             if not word.startswith(("-discard-value-names", "-flto", "-emit-llvm-uselists", "-fno-verbose-asm"))
         ]
-        optimized, assembly = (source := self._saved(text)).with_suffix(".out.ll"), source.with_suffix(".s")
+        source = saved(text, self.steps, self.version)
+        optimized, assembly = source.with_suffix(".out.ll"), source.with_suffix(".s")
         self.steps.execute([*with_output(with_action(step, "-emit-llvm"), optimized), "-w", str(source)])
         as_read = ["-disable-llvm-passes", "-mllvm", "-x86-asm-syntax=att", "-w", str(optimized)]
         self.steps.execute([*with_output(with_action(step, "-S"), assembly), *as_read])
@@ -94,5 +76,5 @@ class HostUnit:
         if text:
             new = {found[1]: found[0] for found in _FUNCTION.finditer(text)}
             whole = _FUNCTION.sub(lambda found: new.get(found[1], found[0]), self.whole) + _FUNCTION.sub("", text)
-            self.steps.execute([*self.back, "-w", str(self._saved(whole))])
+            self.steps.execute([*self.back, "-w", str(saved(whole, self.steps, self.version))])
         self.steps.credit(self.output)

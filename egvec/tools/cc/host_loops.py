@@ -1,7 +1,5 @@
 """Vectorizes the loops of a unit for a CPU that is not in the cache."""
 
-import re
-
 from egvec.driver.job import Options, Services
 from egvec.driver.records import FunctionReport
 from egvec.driver.report import verdict_of
@@ -44,8 +42,8 @@ def vectorized(unit: HostUnit, settings: Settings, pool: Pool, options: Options)
         function, chip = work.function, work.target.model.machine.chip or unit.chip
         name = demangled(function.name)
         if not report.vectorized:
-            reasons = (re.sub(r"left the loop at .*?(?=, as )", "its loop stays", note) for note in report.notes)
-            result.gains.append(Gain(name, function.name, chip, function.place_of(), next(reasons, verdict_of(report))))
+            outcome = f"its loop stays, as {work.reasons[0]}" if work.reasons else verdict_of(report)
+            result.gains.append(Gain(name, function.name, chip, function.place_of(), outcome))
         for loop in report.vectorized:
             gain = Gain(name, function.name, chip, loop.place, gain=round(loop.gain, 3), rounds=loop.rounds)
             gain.instructions = [round(each.instructions * loop.rounds) for each in (loop.before, loop.after)]

@@ -24,7 +24,7 @@ def select(functions: Sequence[Compilable], control: Control) -> None:
     for function in functions:
         kernels = [function] if function.is_kernel else function.calling_kernels or [function]
         if not all(control.selects([each.name, demangled(each.name)]) for each in kernels):
-            function.problem = NOT_SELECTED
+            function.excluded = NOT_SELECTED
 
 
 def gain_of(

@@ -2,13 +2,12 @@
 
 import re
 from functools import cache
-from itertools import compress
 
 from egvec.errors import ToolError
 from egvec.toolchain.machine_code import listings_in
 from egvec.tools.gains.log import Log
 from egvec.tools.gains.records import Gain, shortened
-from egvec.tools.gains.summary import HEADINGS, LEGEND, NUMBERS, Summary, row_of
+from egvec.tools.gains.summary import NUMBERS, Summary
 from egvec.tools.pages import asset, environment, policy_hash
 
 _MISSING = "It has no machine code of its own in the log, as when it is compiled into its callers"
@@ -25,19 +24,14 @@ def page_of(summary: Summary, log: Log) -> str:
             return [[str(error)]] * 2
         return list(map(_instructions, texts))
 
-    rows = list(map(row_of, summary.changed))
-    filled = [any(column) for column in zip(*rows)]
-    table: dict[str, object] = {
-        "headings": list(compress(HEADINGS, filled)),
-        "rows": [list(compress(row, filled)) for row in rows],
-    }
+    headings, rows = summary.table
     style = asset(__package__, "summary.css")
     return (
         environment(__package__)
         .get_template("summary.html")
         .render(
             summary=summary,
-            table=table | {"numbers": NUMBERS, "legend": LEGEND},
+            table={"headings": headings, "rows": rows, "numbers": NUMBERS, "legend": summary.legend},
             kernels=[(gain, assembly(gain)) for gain in summary.changed[:LISTED]],
             shortened=shortened,
             style=style,

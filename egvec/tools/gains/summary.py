@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import compress
 from statistics import geometric_mean
 
 from egvec.tables import counted, printable, section, table
@@ -12,10 +13,6 @@ from egvec.tools.gains.records import Gain, shortened
 
 HEADINGS = ("Kernel", "Chip", "Cycles", "With memory", "Instructions", "Hot loop", "Registers", "Source")
 NUMBERS = HEADINGS[2:-1]
-LEGEND = (
-    "Cycles are static counts at the chip's issue rates, and no timings. "
-    "With memory is an estimate of the most that the card's bandwidth allows."
-)
 
 
 class Summary:
@@ -38,6 +35,19 @@ class Summary:
         return f"{len(self.changed):,} of {kernels} changed. Those take {mean:.2f}x fewer cycles, in the mean."
 
     @property
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        """The headings and the rows, without the columns that are empty."""
+        rows = list(map(_row_of, self.changed))
+        filled = [any(column) for column in zip(*rows)]
+        return list(compress(HEADINGS, filled)), [list(compress(row, filled)) for row in rows]
+
+    @property
+    def legend(self) -> str:
+        memory = " With memory is an estimate of the most that the card's bandwidth allows."
+        has_memory = any(each.memory_share for each in self.changed)
+        return "Cycles are static counts at the chip's issue rates, and no timings." + memory * has_memory
+
+    @property
     def advice(self) -> dict[tuple[str, str], list[str]]:
         """The kernels for each place and change."""
         found: dict[tuple[str, str], dict[str, None]] = {}
@@ -53,8 +63,8 @@ class Summary:
     def lines(self) -> Iterator[str]:
         yield self.headline
         if self.changed:
-            rows = ([printable(cell) for cell in row_of(each)] for each in self.changed)
-            yield from ["", *table(HEADINGS, rows, NUMBERS), "", LEGEND]
+            headings, rows = self.table
+            yield from ["", *table(headings, (list(map(printable, row)) for row in rows), NUMBERS), "", self.legend]
         if self.advice:
             advice = (
                 f"{place}: {change} ({counted(len(names), 'kernel')})" for (place, change), names in self.advice.items()
@@ -68,7 +78,7 @@ class Summary:
         return json.dumps({"format": FORMAT, "kernels": kernels}, indent=2)
 
 
-def row_of(gain: Gain) -> list[str]:
+def _row_of(gain: Gain) -> list[str]:
     pairs = (" -> ".join(map(str, pair)) for pair in (gain.instructions, gain.loop, gain.registers))
     expected = f"{gain.expected:.2f}x" if gain.memory_share else ""
     return [gain.name, gain.chip, f"{gain.gain:.2f}x", expected, *pairs, shortened(gain.place)]
