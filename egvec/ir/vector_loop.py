@@ -88,6 +88,7 @@ class VectorLoop:
     trips: Term  # That the old loop has rounds for.
     is_safe: Term  # Whether what a trip writes is apart from all else that it touches.
     is_done: Term  # Whether the last trip has done the last round.
+    steady: frozenset[Pointer]  # Each trip would load the same bytes from these, so they are loaded before the first.
     carried: list[Carried]
     stores: list[Bytes]  # Where the first results of the body go.
     resumed: dict[Name, Value | Pointer]  # What the old loop carries into the round after a trip.

@@ -7,6 +7,7 @@ the bytes that the old loop did not load. LLVM could not fold other loads into b
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from egvec.frontend.dialects.forms import Form, new_name
@@ -64,8 +65,8 @@ def _holds(whole: Source, load: Bytes) -> bool:
 class _Writer:
     def __init__(self, function: Function, plan: VectorLoop) -> None:
         self.function, self.plan, self.fresh = function, plan, function.unused_names("vector")
-        self.check, self.loop, self.after, self.exit = (next(self.fresh) for _ in range(4))
-        self.blocks = {label: [self._label(label)] for label in (self.check, self.loop, self.after, self.exit)}
+        self.blocks = {label: [self._label(label)] for label in islice(self.fresh, 5)}
+        self.check, self.before, self.loop, self.after, self.exit = self.blocks
         self.at, self.declarations = self.check, dict[str, None]()
         self.known: dict[Source | Pointer, str] = {}
         self.inside = {block.source for block in plan.loop.body}
@@ -86,13 +87,10 @@ class _Writer:
     def source(self, source: Source) -> str:
         if source not in self.known:
             type = spelled_type(type_of_source(source))
-            if isinstance(source, Bytes) and not source.has_gaps:
-                self.known[source] = self.emit(f"load {type}, ptr {self._address(source)}, align 1", type)
-            elif isinstance(source, Bytes):  # As bytes, so that one which is poison is frozen alone.
-                bytes = spelled_type(flat(I8, source.type.bits // 8))
-                loaded = self.emit(f"load {bytes}, ptr {self._address(source)}, align 1", bytes)
-                frozen = self.emit(f"freeze {bytes} {loaded}", bytes)
-                self.known[source] = frozen if bytes == type else self.emit(f"bitcast {bytes} {frozen} to {type}", type)
+            if isinstance(source, Bytes):
+                # LLVM could not hoist a load by itself, as it does not know what the test for overlap has found.
+                at, self.at = self.at, self.before if source.base in self.plan.steady else self.at
+                self.known[source], self.at = self._load(source, type), at
             elif isinstance(source, AddressOf):
                 address = self.emit(f"ptrtoint ptr {_spelled(source.pointer)} to i64", type, block=self.check)
                 self.known[source] = self.emit(f"freeze i64 {address}", type, block=self.check)
@@ -100,6 +98,14 @@ class _Writer:
                 assert isinstance(source, Name)
                 self.known[source] = self.emit(f"freeze {type} {_spelled(source)}", type, block=self.check)
         return self.known[source]
+
+    def _load(self, source: Bytes, type: str) -> str:
+        if not source.has_gaps:
+            return self.emit(f"load {type}, ptr {self._address(source)}, align 1", type)
+        bytes = spelled_type(flat(I8, source.type.bits // 8))  # So that one which is poison is frozen alone.
+        loaded = self.emit(f"load {bytes}, ptr {self._address(source)}, align 1", bytes)
+        frozen = self.emit(f"freeze {bytes} {loaded}", bytes)
+        return frozen if bytes == type else self.emit(f"bitcast {bytes} {frozen} to {type}", type)
 
     def _pointer(self, pointer: Pointer) -> str:
         if pointer not in self.known:
@@ -174,13 +180,14 @@ class _Writer:
         self.blocks[self.loop] = [label]
         for own, first, then in zip(owns, ["0", *firsts], following):
             type = spelled_type(own.type)
-            self.emit(f"phi {type} [ {first}, {self.check} ], [ {then}, {self.loop} ]", type, self.known[own])
+            self.emit(f"phi {type} [ {first}, {self.before} ], [ {then}, {self.loop} ]", type, self.known[own])
         self.blocks[self.loop] += code
         self.at = self.after
         resumed = {name.source: self.value(value) for name, value in plan.resumed.items()}
         live = {name: self.value(value) for name, value in plan.live.items()}
         self.emit(f"br i1 {self.term(plan.is_done, Type(I1))}, label {self.exit}, label {header}")
-        self.emit(f"br i1 {runs}, label {self.loop}, label {header}", block=self.check)
+        self.emit(f"br i1 {runs}, label {self.before}, label {header}", block=self.check)
+        self.emit(f"br label {self.loop}", block=self.before)
         self.at = self.exit
         outside = {
             name.source: self.emit(
@@ -217,7 +224,9 @@ class _Writer:
     def _spliced(self, header: str, exit: str, resumed: dict[str, str], outside: dict[str, str]) -> Iterator[Statement]:
         for label, statements in self.old.items():
             if label == header:
-                yield from (each for own in (self.check, self.loop, self.after) for each in self.blocks[own])
+                yield from (
+                    each for own in (self.check, self.before, self.loop, self.after) for each in self.blocks[own]
+                )
             for statement in statements:
                 if label == header and statement.opcode == "phi":
                     [entry] = (each for _, each in incoming(statement) if each != self.latch)

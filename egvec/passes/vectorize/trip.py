@@ -164,7 +164,8 @@ class _Wiring:
         places = {place for place in memory.bytes_touched() if place.root not in self.scratch}
         if any(self._is_carried(term) for place in places for term in walk([place.offset.term])):
             raise Refused("an address depends on the rounds before")
-        is_safe = are_apart(memory, {place for place, _ in memory.written}, trips, addresses)
+        changed = {place for place, _ in memory.written}
+        is_safe = are_apart(memory, changed, trips, addresses)
         written = [Bytes(place.pointer, offset, value.type) for place, offset, value in stores]
         loop = VectorLoop(
             self.loop,
@@ -174,16 +175,25 @@ class _Wiring:
             trips,
             is_safe,
             rounds.is_done,
+            frozenset(place.pointer for place in places - changed if self._stands_still(place.offset.term)),
             self.carried,
             written,
             resumed,
             after,
         )
         program, inputs = self._program()
-        steady = frozenset(number for number, each in enumerate(inputs) if isinstance(each, Name | AddressOf))
+        steady = frozenset(
+            number
+            for number, each in enumerate(inputs)
+            if isinstance(each, Name | AddressOf) or (isinstance(each, Bytes) and each.base in loop.steady)
+        )
         carried = frozenset(number for number, each in enumerate(inputs) if isinstance(each, Own) and each != TRIP)
         roles = Roles(steady, carried, frozenset(self.totals))
         return Trip(loop, program, inputs, roles, self.executor.steps, self.scratch, self._in_turn())
+
+    def _stands_still(self, offset: Term) -> bool:
+        read = (each for each in walk([offset]) if each.kind == "input")
+        return all(isinstance(self.sources[each.data], Name | AddressOf) for each in read)
 
     def _is_carried(self, term: Term) -> bool:
         return term in self.rounds.carried.values()
