@@ -19,6 +19,11 @@ def kind_of(lanes: Lanes) -> str:
     return kinds.pop()[0] if len(kinds) == 1 else ""
 
 
+def are_unlike(lanes: Lanes) -> bool:
+    """Whether those that need computing need it in more than one way."""
+    return len({lane.shape for lane in present(lanes) if not scalars.wiring(lane, 1)}) > 1
+
+
 def each(packer: Packer, op: Op, *vectors: Vector | None, cost: float | None = None) -> Vector | None:
     if not all(vectors):
         return None

@@ -82,7 +82,8 @@ class _Reader:
             mask, flipped = mask_of(own), mask_of(wire & 1 for wire in own)
             first, size = (mask & -mask).bit_length() - 1, mask.bit_length()
             x = scalars.shift(self._cell(index), first + distance)
-            x = x if is_whole and size == len(wires) and not first else wrap(x, size - first, False)
+            may_spill = is_whole and size == len(wires) and (not first or x.fits(size - first, True))  # As in `2 * x`.
+            x = x if may_spill else wrap(x, size - first, False)
             if mask >> first != ones(size - first):
                 x = scalars.bitwise("andi", x, constant(mask >> first))
             if flipped == mask:

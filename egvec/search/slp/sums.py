@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from egvec.ir.types import ones
 from egvec.search.slp import scalars
-from egvec.search.slp.lanewise import kind_of
+from egvec.search.slp.lanewise import are_unlike, kind_of
 from egvec.search.slp.packer import Lanes, Packer, low_bits, mapped, present
 from egvec.search.slp.products import multiplied
 from egvec.search.slp.registers import Register, Vector
@@ -81,6 +81,8 @@ def sums(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[Vect
         or max(len(addends(lane)[0]) for lane in known) > _MOST_COLUMNS
     ):
         return
+    if are_unlike(lanes) and all(lane.kind != "sum" for lane in known):
+        return  # This would compute each kind in all lanes. They are better parted.
     yield added(packer, lanes, width, wanted)
     if all(map(_adds_to_a_rounding, known)):
         yield packer.at_width(mapped(_under_its_shift, lanes), width, wanted)

@@ -12,7 +12,7 @@ from egvec.ir.ops import op_on
 from egvec.ir.types import integer, ones
 from egvec.search.slp import scalars
 from egvec.search.slp.fields import Run
-from egvec.search.slp.lanewise import each, kind_of
+from egvec.search.slp.lanewise import are_unlike, each, kind_of
 from egvec.search.slp.moves import ZERO, Byte
 from egvec.search.slp.packer import WIDTHS, Lanes, Packer, mapped, operands, present, signedness
 from egvec.search.slp.registers import Vector
@@ -22,6 +22,7 @@ from egvec.search.slp.wiring import is_wiring
 from egvec.target.simd import CHUNK
 
 Order = list[int]  # For each narrow lane, its wide lane.
+_MOST_CHANNELS = 4
 
 
 def orders(packer: Packer, lanes: int, narrow: int, wide: int) -> list[Order]:
@@ -38,6 +39,16 @@ def orders(packer: Packer, lanes: int, narrow: int, wide: int) -> list[Order]:
         [register * count + lane for lane in range(count) for register in range(ratio)],
     ]
     return [[first + lane for first in range(0, lanes, count * ratio) for lane in order] for order in own]
+
+
+def _by_channels(lanes: Lanes, count: int) -> Order | None:
+    """Where the channels of pixels are computed in different ways, this gives each register just one of them."""
+    shapes = [lane and lane.shape for lane in lanes]
+    channels = next((each for each in range(2, _MOST_CHANNELS + 1) if shapes[each:] == shapes[:-each]), 0)
+    if not (channels and are_unlike(lanes)) or len(lanes) % (channels * count):
+        return None
+    pixels = (divmod(at, channels) for at in range(len(lanes)))
+    return [(pixel // count * channels + channel) * count + pixel % count for pixel, channel in pixels]
 
 
 def _inverse(order: Order) -> Order:
@@ -145,7 +156,9 @@ def narrowed(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[
     kind, known = kind_of(lanes), present(lanes)
     if is_wiring(lanes) or kind == "table":
         return
-    is_signed = signedness(lanes, width)
+    is_signed = signedness((lane for lane in known if lane.kind != "const"), width)
+    if is_signed is not None:  # So that a pack keeps a constant, such as a pixel's alpha.
+        lanes = mapped(lambda lane: scalars.wrap(lane, width, is_signed), lanes)
     bare = lanes if is_signed is None else mapped(lambda lane: _unclamped(lane, width, is_signed), lanes)
     if (
         bare == lanes
@@ -160,14 +173,16 @@ def narrowed(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[
             continue  # It would come to that by the same packs.
         has_any = False
         every = orders(packer, len(lanes), width, wide)
-        for order, _ in _promising(lanes, every, wide, True):
+        planar = _by_channels(lanes, packer.count(wide))
+        for order in [planar] if planar else (order for order, _ in _promising(lanes, every, wide, True)):
             if skipped and skipped + wanted.bit_length() <= wide:
                 found = packer.vector(_taken(operands(lanes, 0), _inverse(order)), wide, wanted << skipped)
                 yield _truncated(packer, found, lanes, order, skipped // 8, wide, width, wanted)
                 has_any |= bool(found)
             own = _taken(bare, _inverse(order))
-            if order in every[:2] and is_signed is not None and signedness(bare, wide, True) and wide < 64:
-                found = packer.at_width(own, wide) if bare == lanes else packer.vector(own, wide)
+            may_pack = order in (*every[:2], planar) or bare != lanes
+            if may_pack and is_signed is not None and signedness(bare, wide, True) and wide < 64:
+                found = packer.at_width(own, wide) if bare == lanes and not planar else packer.vector(own, wide)
                 yield _packed(packer, found, lanes, order, wide, width, is_signed)
                 has_any |= bool(found)
             if bare == lanes or wide == 64 or not signedness(bare, wide, True):
