@@ -46,13 +46,13 @@ class _Product(NamedTuple):
     inner: tuple[Scalar, ...]
 
 
-def _opened(x: Scalar, factor: int, outer: tuple[Scalar, ...]) -> Iterator[_Product]:
+def _opened(x: Scalar, factor: int, outer: tuple[Scalar, ...], multiplies_out: bool = True) -> Iterator[_Product]:
     terms, rest = addends(x)
     if rest and outer:
         yield _Product(factor * rest, (), outer)
     for own, term in terms:
         factors = _factors(term)
-        if long := next((each for each in factors if _is_long(each)), None):
+        if multiplies_out and (long := next((each for each in factors if _is_long(each)), None)):
             factors.remove(long)
             yield from _opened(long, factor * own, (*outer, *factors))
         else:
@@ -88,9 +88,9 @@ def _multiple(x: Scalar) -> tuple[Scalar, Scalar | None] | None:
     return (constant(terms[0][0]), terms[0][1]) if terms else (constant(0), None)
 
 
-def classes_of(lanes: Lanes) -> list[Rows]:
+def classes_of(lanes: Lanes, multiplies_out: bool = True) -> list[Rows]:
     """Like addends go together. The constants of the lanes are left out."""
-    products = [list(_opened(lane, 1, ())) if lane else [] for lane in lanes]
+    products = [list(_opened(lane, 1, (), multiplies_out)) if lane else [] for lane in lanes]
     uses = Counter(x.place for own in products for each in own for x in each.inner)
 
     def rank(x: Scalar) -> tuple[int, ...]:
