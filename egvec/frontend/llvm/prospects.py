@@ -12,7 +12,8 @@ from egvec.graphs import cycles, reachable
 
 _BLOCK = re.compile(rf"(?m)^[ \t]*({NAME}):[ \t]*(?:;.*)?\r?$")
 _TARGET = re.compile(rf"label (%{NAME})")
-_VALUE = re.compile(rf"(?m)^\s*(%{NAME}) = (?:tail )?(\w+)([^!\n]*)")
+_VALUE = re.compile(rf"(?m)^\s*(%{NAME}) = (?:tail )?(?:call [^@\n]*@llvm\.(?=fm(?:a|uladd)\.))?(\w+)([^!\n]*)")
+_ADDRESS = re.compile(rf"getelementptr [^\n!]*?, ptr (%{NAME}),([^\n!]*)")
 _CONDITION = re.compile(rf"br i1 (%{NAME})")
 _STORE = re.compile(rf"(?m)^\s*store [^\n!]*, ptr ([%@]?{NAME})")
 _BARRIER = re.compile(
@@ -23,10 +24,10 @@ _CHANNELS = 6  # Narrow accesses, from which on even a plain copy may gain. LLVM
 # What LLVM's vectorizers do less well with, where it is done to what was loaded.
 _WORK = (
     "mul", "shl", "lshr", "ashr", "udiv", "sdiv", "urem", "getelementptr", "call", "sitofp", "uitofp", "fptosi",
-    "fptoui",
+    "fptoui", "fmuladd", "fma",
 )  # fmt: skip
-# What makes a value that is carried depend on the one before by more than a sum.
-_SERIAL = ("mul", "shl", "lshr", "ashr", "xor", "udiv", "urem", "getelementptr")
+# What a total passes through from round to round. Any other chain keeps the rounds in turn.
+_SUM = {"phi", "add", "sub", "fadd", "fsub", "fmuladd", "fma", "select", "zext", "sext", "trunc", "fpext", "fptrunc"}
 
 
 def promising_loops(function: str) -> set[str]:
@@ -34,15 +35,20 @@ def promising_loops(function: str) -> set[str]:
     parts = _BLOCK.split(function)
     blocks = {"": parts[0]} | {f"%{label}": text for label, text in zip(parts[1::2], parts[2::2])}
     successors = {label: _TARGET.findall(text) for label, text in blocks.items()}
-    found = set[str]()
-    for loop, heads in _loops(set(blocks), successors):
-        own = {label: blocks[label] for label in loop}
+    found, loops = set[str](), list(_loops(set(blocks), successors))
+
+    def exits_of(loop: set[str]) -> list[str]:
         ends = {each for label in loop for each in successors[label] if each not in loop}
         ends = {each for each in ends if "unreachable" not in blocks[each][:16]}
-        exits = [label for label in loop if not ends.isdisjoint(successors[label])]
-        if len(exits) == 1 and _has_work("".join(own.values()), own[exits[0]]):
-            storing = {label for label in loop if _STORE.search(own[label])}
-            found |= set() if storing and _may_avoid(storing, heads, exits[0], successors) else loop
+        return [label for label in loop if not ends.isdisjoint(successors[label])]
+
+    for loop, heads in loops:
+        exits = [exits_of(inner) for inner, _ in loops if inner <= loop]  # Its own are the first.
+        if all(len(own) == 1 for own in exits):
+            storing = {label for label in loop if _STORE.search(blocks[label])}
+            texts = ("".join(blocks[label] for label in own) for own in (loop, heads, [own[0] for own in exits]))
+            if _has_work(*texts) and not (storing and _may_avoid(storing, heads, exits[0][0], successors)):
+                found |= loop
     return found
 
 
@@ -58,8 +64,8 @@ def _may_avoid(blocks: set[str], heads: set[str], end: str, successors: dict[str
     return end in reachable(heads - blocks, lambda label: () if label == end else set(successors[label]) - blocks)
 
 
-def _has_work(loop: str, exit: str) -> bool:
-    """Whether it computes on narrow numbers, and neither its end, its stores' addresses nor a chain depends on them."""
+def _has_work(loop: str, head: str, exits: str) -> bool:
+    """Whether it computes on narrow numbers, which decide neither its end nor an address outside a global table."""
     if _BARRIER.search(loop) or " load " not in loop:
         return False
     opcodes, users = dict[str, str](), defaultdict[str, list[str]](list)
@@ -68,10 +74,13 @@ def _has_work(loop: str, exit: str) -> bool:
         for operand in locals_in(rest):
             users[operand].append(name)
     data = reachable((name for name, opcode in opcodes.items() if opcode == "load"), users.__getitem__)
-    carried = {opcodes[name] for cycle in cycles(sorted(data), users.__getitem__) for name in cycle}
-    if data.intersection([*_CONDITION.findall(exit), *_STORE.findall(loop)]) or carried.intersection(_SERIAL):
+    chains = list(cycles(sorted(data), users.__getitem__))
+    own = {name for name, opcode, _ in _VALUE.findall(head) if opcode == "phi"}
+    carried = {opcodes[name] for chain in chains if not own.isdisjoint(chain) for name in chain}
+    indices = (index for base, rest in _ADDRESS.findall(loop) if base not in data for index in locals_in(rest))
+    if data.intersection([*_CONDITION.findall(exits), *_STORE.findall(loop), *indices]) or carried - _SUM:
         return False
     done = {opcodes[name] for name in data}
     if narrow := _NARROW.findall(loop):
-        return bool(done.intersection(_WORK) or carried or len(narrow) >= _CHANNELS)
+        return bool(done.intersection(_WORK) or chains or len(narrow) >= _CHANNELS)
     return "and" in done and bool(done & {"lshr", "ashr"})
