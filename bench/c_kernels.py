@@ -11,6 +11,17 @@ from typing import NamedTuple
 _INT = 2**31 - 1
 _NARROW = ["uint8_t"] * 4 + ["int8_t"] * 2 + ["uint16_t", "int16_t"]
 
+_CLAMPS = [
+    "x < low ? low : x > high ? high : x",
+    "x >= high ? high : x <= low ? low : x",
+    "(unsigned)x - low > (unsigned)(high - low) ? (x < low ? low : high) : x",
+    "(unsigned)x - low > (unsigned)(high - low) ? (low & x >> 31) | (high & ~x >> 31) : x",
+    # These are only nearly clamps.
+    "x < low ? low : x >= high - 1 ? high : x",
+    "x < low ? low : x > high ? high : x == high - 77 ? 0 : x",
+    "x < low ? low : x > high ? high : (unsigned)x - 50 < 3 ? 50 : x",
+]
+
 
 class Number(NamedTuple):
     """An expression of type int."""
@@ -31,6 +42,7 @@ def typed(text, type):
 class _Writer:
     def __init__(self, seed):
         self.rng, self.tables = random.Random(seed), []
+        self.details = random.Random(f"details {seed}")  # Apart, so that a seed keeps its kernel's shape.
         self.pick = lambda *options: self.rng.choice(options)
 
     def table(self, index, bits):
@@ -101,12 +113,16 @@ class _Writer:
         steps = {name: self.pick(1, 1, 1, 2, 3, 4) for name in "xyz"}
         reach = steps["x"] + self.pick(0, 0, 0, 1, 2)
         leaves = [typed(f"x[{at}]", a) for at in range(reach)] + [typed(f"y[{at}]", b) for at in range(steps["y"])]
-        leaves += [Number("(k & 255)", 255)] * self.pick(0, 0, 1)
+        steady = self.details.choice(["k", "a[0]", "b[0]", "k" if out == "float" else "out[0]"])
+        leaves += [Number(f"({steady} & 255)", 255)] * self.pick(0, 0, 1)
         leaves += [typed("z[0]", out)] * (out != "float" and self.rng.random() < 0.15)
         first, depth = self.number(leaves, self.pick(2, 3, 4)), self.pick(1, 2, 3)
         values = [first, *(self.number([*leaves, first], depth) for _ in range(steps["z"] - 1))]
         if self.rng.random() < 0.4 and steps["x"] >= steps["z"]:
             values = [Number(first.text.replace("x[0]", f"x[{at}]"), first.most) for at in range(steps["z"])]
+        if self.details.random() < 0.3:
+            values = [Number(f"clamp({value.text}, 0, 255)", 255) for value in values[:3]] + [Number("255", 255)]
+            values = values[: steps["z"]]
         lines = [f"z[{at}] = {value.text}{' * 0.3f' * (out == 'float')};" for at, value in enumerate(values)]
         lines = self.pick(lines, lines, lines, [f"total += {first.text};"], [*lines, f"total -= {values[-1].text};"])
         return (a, b, out), steps, reach - steps["x"], "\n    ".join(lines)
@@ -165,7 +181,7 @@ def random_kernel(seed):
 
 {tables}
 
-static inline int clamp(int x, int low, int high) {{ return x < low ? low : x > high ? high : x; }}
+static inline int clamp(int x, int low, int high) {{ return {writer.details.choice(_CLAMPS)}; }}
 
 // Finite, as C does not say which of two NaNs a product has.
 static inline float scale(const uint8_t *bytes) {{

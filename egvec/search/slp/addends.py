@@ -103,7 +103,7 @@ def classes_of(lanes: Lanes, multiplies_out: bool = True) -> list[Rows]:
             factors = _with_sign_joined(sorted(inner, key=lambda x: shared[x]))
             x, y = sorted([*factors, constant(1 if outer else factor)][:2], key=rank)
             scale = reduce(scalars.product, (*outer, *factors[2:]), constant(factor if outer or factors[1:] else 1))
-            kind = x.low, x.high, y.kind == "const" or (y.low, y.high), scale is constant(1)
+            kind = x.low, x.high, y.kind == "const" or (y.low, y.high), scale is constant(1), outer and factor
             classes[kind][at].append(Addend(x, y, scale))
     return list(classes.values())
 

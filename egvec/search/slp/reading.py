@@ -13,6 +13,7 @@ from egvec.ir.terms import variable
 from egvec.ir.types import ones
 from egvec.ir.wires import Wires, constant_value, mask_of
 from egvec.search.slp import scalars
+from egvec.search.slp.clamps import as_clamp
 from egvec.search.slp.division import quotient
 from egvec.search.slp.scalars import INPUT_BITS, Scalar, constant, linear, wrap
 
@@ -82,6 +83,7 @@ class _Reader:
             mask, flipped = mask_of(own), mask_of(wire & 1 for wire in own)
             first, size = (mask & -mask).bit_length() - 1, mask.bit_length()
             x = scalars.shift(self._cell(index), first + distance)
+            x = as_clamp(x, size - first) or x
             may_spill = is_whole and size == len(wires) and (not first or x.fits(size - first, True))  # As in `2 * x`.
             x = x if may_spill else wrap(x, size - first, False)
             if mask >> first != ones(size - first):

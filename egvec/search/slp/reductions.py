@@ -28,8 +28,11 @@ def reduced(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[V
     found = list(_ways(packer, used, ordered, width, False))
     if not found and max(sum(len(rows[0]) for rows in ordered[0]), len(addends(present(lanes)[0])[0])) >= _LONG:
         found = list(_ways(packer, used, ordered[:1], width, True))
-    if any(addend.scale.kind != "const" for rows in ordered[0] for row in rows for addend in row):
-        # Where a product of words is slow, it pays to add each group across before it is scaled.
+    is_scaled = any(addend.scale.kind != "const" for rows in ordered[0] for row in rows for addend in row)
+    if is_scaled and not any(
+        (dot.wide, dot.group, dot.signs) == (width, 2, "ss") for dot in packer.registers.simd.dots
+    ):
+        # No instruction scales as it widens, so it may pay to add each group across first.
         found += _ways(packer, used, [next(orderings(classes_of(used, multiplies_out=False)))], width, True)
     for vector in found:
         whole = vector + (packer.registers.constant(0),) * (len(lanes) // packer.count(width) - len(vector))

@@ -88,7 +88,7 @@ def _made(kind: Kind, data: Any, args: tuple[Scalar, ...], bounds: Range | None 
     new = Scalar()
     new.kind, new.data, new.args, new.serial = kind, data, args, next(_serials)
     new.truth = (
-        truth.of_wires(*data) if kind == "field" else truth.combined(_values, (kind, data), [arg.truth for arg in args])
+        truth.of_wires(*data) if kind == "field" else truth.combined(values, (kind, data), [arg.truth for arg in args])
     )
     new.low, new.high = new.truth.values.bounds if new.truth else bounds or _bounds_of_sum(new)
     if new.low == new.high and kind != "const":
@@ -118,7 +118,7 @@ _FUNCTIONS: dict[str, Callable[..., int]] = {
 }
 
 
-def _values(node: tuple[Kind, Any], columns: truth.Columns) -> Sequence[int] | None:
+def values(node: tuple[Kind, Any], columns: truth.Columns) -> Sequence[int] | None:
     """The meaning of each kind."""
     kind, data = node
     match kind:
@@ -348,30 +348,9 @@ def select(condition: Scalar, a: Scalar, b: Scalar) -> Scalar:
     if condition.kind == "field" and a.kind == b.kind == "const" and abs(a.data - b.data).bit_count() == 1:
         bit = condition if a.data > b.data else field(inverted(condition.data[0]))
         return linear([(abs(a.data - b.data), bit)], min(a.data, b.data))
-    if condition.kind == "less" and (found := _as_extremum(condition, a, b)):
-        return found
+    if condition.kind == "less" and {a, b} == set(condition.args):
+        return extremum("min" if a is condition.args[0] else "max", a, b)
     return _made("select", None, (condition, a, b), (min(a.low, b.low), max(a.high, b.high)))
-
-
-def _as_extremum(condition: Scalar, a: Scalar, b: Scalar) -> Scalar | None:
-    """`x < y ? a : b`, where that is a minimum or a maximum, or one side of a clamp."""
-    x, y = condition.args
-    if {a, b} == {x, y}:
-        return extremum("min" if a is x else "max", x, y)
-    readings: list[tuple[Scalar, Scalar, Scalar, Scalar, Kind]]
-    readings = [(x, y, b, a, "max"), (x, y, a, b, "min"), (y, x, b, a, "min"), (y, x, a, b, "max")]
-    for value, limit, kept, other, kind in readings:
-        # `value < 0 ? 0 : min(value, 255)` is `max(min(value, 255), 0)`.
-        is_near = limit.kind == other.kind == "const" and other.data - limit.data in (0, -1 if value is x else 1)
-        inner = kept.args if kept.kind == ("min" if kind == "max" else "max") else ()
-        is_clamped = (
-            value in inner[:1]
-            and inner[1].kind == "const"
-            and (inner[1].data >= limit.high if kind == "max" else inner[1].data <= limit.low)
-        )
-        if is_near and (kept is value or is_clamped):
-            return extremum(kind, kept, other)
-    return None
 
 
 def table(entries: Sequence[int], index: Scalar) -> Scalar:
