@@ -167,10 +167,26 @@ class _Writer:
             lines.append(self.pick(stored, stored, "total += sum;", "real += d * sum;", "real += d * sum;"))
         return ("uint8_t", b, out), steps, 0, "\n    ".join(lines)
 
+    def flat(self):
+        """One loop over the weights, whose bytes and scales are found by division. A row may start at any weight."""
+        bits, count, b = self.pick(1, 2, 4, 4), self.pick(8, 16, 32), self.pick("int8_t", "uint8_t")
+        counter, start = self.pick("int", "unsigned", "long", "size_t"), self.pick("0", "0", "k & 7", "k & 8")
+        field = Number(f"(a[at / {8 // bits}] >> at % {8 // bits} * {bits} & {(1 << bits) - 1})", 1 << bits)
+        other = self.pick("i", "i", "i & ~1", "i | 3", f"i / {count} * {count}", "i - i % 3")
+        value = self.of_two(self.number([field], self.pick(0, 1)), typed(f"b[{other}]", b))
+        value = value if value.most < _INT else field
+        loop = f"""for ({counter} i = 0; i < ({counter})({count} * n); i++) {{
+    {self.pick(counter, "int", "unsigned")} at = i + ({start});
+    {self.pick("total +=", "out[i] =")} {value.text};
+  }}"""
+        steps = {"x": count * bits // 8, "y": count, "z": count}
+        return ("uint8_t", b, self.pick("int8_t", "int16_t", "float")), steps, bits * (start != "0"), loop
+
 
 def random_kernel(seed):
     writer = _Writer(seed)
-    types, steps, beyond, body = writer.pick(writer.pixels, writer.blocks)()
+    is_flat = seed % 7 == 6
+    types, steps, beyond, body = writer.flat() if is_flat else writer.pick(writer.pixels, writer.blocks)()
     restrict, total = writer.pick("", "", "restrict"), writer.pick("uint32_t", "uint32_t", "uint64_t", "uint16_t")
     sizes = [steps[name] * size_of(type) for name, type in zip("xyz", types)]
     tables = "\n".join(writer.tables)
@@ -193,7 +209,7 @@ uint64_t kernel(const {types[0]} *a, const {types[1]} *b, {types[2]} *{restrict}
   {total} total = k;
   union {{ float real; uint32_t bits; }} result;
   float real = 0;
-  {writer.loop(body, steps)}
+  {body if is_flat else writer.loop(body, steps)}
   result.real = real;
   return total + result.bits;
 }}

@@ -51,9 +51,8 @@ def is_beyond_doubt(cycles: float, stock_cycles: float, target: Target) -> bool:
 def vector_loop_gains(new: Cost, stock: Cost, target: Target) -> bool:
     """Where only one of the two counts falls, the gain rests on which pipe is busiest, and chips differ in that."""
     is_shorter = new.instructions <= _CLEAR_ON_A_CPU * stock.instructions or 2 * new.cycles <= stock.cycles
-    return (
-        target.score(new) <= _CLEAR_FOR_A_NEW_LOOP * target.score(stock) and new.cycles <= stock.cycles and is_shorter
-    )
+    is_cheaper = target.score(new) <= _CLEAR_FOR_A_NEW_LOOP * target.score(stock)
+    return is_cheaper and is_shorter and new.cycles < stock.cycles
 
 
 def stock_cost(stock: Count, target: Target, loops: Sequence[LoopReport]) -> Cost:

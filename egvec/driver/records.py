@@ -56,7 +56,7 @@ class VectorLoopReport(Costs):
     line: int | None = None
     rounds: int = 1  # In a trip of the vector loop.
     place: str = ""  # In the source that it was compiled from.
-    is_tested: bool = False  # Whether it runs only where a test finds that its pointers do not overlap.
+    is_tested: bool = False  # Whether it runs only where its pointers do not overlap and its indices do not wrap.
 
     @property
     def gain(self) -> float:

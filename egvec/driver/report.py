@@ -77,7 +77,7 @@ def _function(path: str, function: FunctionReport, optimized: bool) -> Iterator[
             where = f"in loops of depth {depth}" if depth else "outside the loops"
             yield f"  measured {where}: {before} -> {after} instructions"
     for each in function.vectorized:
-        tested = ", where its pointers do not overlap" * each.is_tested
+        tested = ", behind a test of its addresses" * each.is_tested
         trip = f"{each.rounds} rounds at once{tested}"
         yield f"  loop at {each.place or f'line {each.line}'}: {_costs(each, True)} a round, measured; {trip}"
     predicted = ", predicted" if function.measured else ""

@@ -86,7 +86,7 @@ class VectorLoop:
     rounds: int  # In a trip.
     sources: Sources
     trips: Term  # That the old loop has rounds for.
-    is_safe: Term  # Whether what a trip writes is apart from all else that it touches.
+    is_safe: Term  # Whether its indices are linear, and what a trip writes is apart from all else that it touches.
     is_done: Term  # Whether the last trip has done the last round.
     steady: frozenset[Pointer]  # Each trip would load the same bytes from these, so they are loaded before the first.
     carried: list[Carried]

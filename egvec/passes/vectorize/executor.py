@@ -19,6 +19,7 @@ from egvec.ir.types import I8, I64, Type, ones
 from egvec.ir.vector_loop import TRIP, AddressOf, Sources
 from egvec.passes.vectorize.indices import Address, Index, applied
 from egvec.passes.vectorize.memory import Memory, Refused, looked_up
+from egvec.passes.vectorize.predicates import Predicates
 
 Symbolic = Term | Index | Address
 _ONLY_STATING = re.compile(r"[^@]*@llvm\.(lifetime\.|assume\(|experimental\.noalias\.|prefetch\.|dbg\.)")
@@ -35,6 +36,7 @@ class Executor:
         self.blocks, self.most_steps, self.steps = blocks, most_steps, 0
         self.sources = Sources()
         self.trip = Index.of_term(self.sources.term(TRIP))
+        self.predicates = Predicates()
         self.memory = Memory(self.sources, most_entries)
         self.values: dict[Name, Symbolic] = {}
         self._plain, self._joins = cache(made_by), cache(self._join_after)
@@ -189,7 +191,7 @@ class Executor:
             if plain.name == "select" and not first.varying:
                 return values[1 if first.constant else 2]
             indices = [each for each in values if isinstance(each, Index)]
-            if len(indices) == len(values) <= 2 and (index := applied(plain, *indices)):
+            if len(indices) == len(values) <= 2 and (index := self.predicates.applied(plain, *indices)):
                 return index
         term = lanewise(plain, *map(self.term, values))
         if _may_trap(term):

@@ -18,7 +18,7 @@ from egvec.ir.kernel import Name
 from egvec.ir.loops import Loop, passed_on
 from egvec.ir.ops import is_op, op_on
 from egvec.ir.program import Program, Value
-from egvec.ir.scalars import apply
+from egvec.ir.scalars import apply, both
 from egvec.ir.terms import Term, concat, const, lanewise, part, rebuild, split_bits, transform, variable, walk
 from egvec.ir.types import I8, I64, Type, flat, integer
 from egvec.ir.vector_loop import (
@@ -64,9 +64,11 @@ def trip_of(loop: Loop, addresses: Addresses, register_bits: int, most_entries: 
     least, scratch = unroller.least_rounds(one), list(_scratch(loop, one))
     count = _rounds_in_a_trip(one, scratch, least.data if least.kind == "const" else None, register_bits // 8)
     rounds = unroller.rounds(count) if count > 1 else one
-    # `least` is in the first run's inputs.
-    least = transform([least], partial(_carried_over, one, rounds))[0]
-    return _Wiring(loop, rounds, scratch, register_bits).trip(apply("divui", least, const(count, 64)), addresses)
+    # These are in the first run's inputs.
+    least, is_counted = transform([least, one.executor.predicates.hold(least)], partial(_carried_over, one, rounds))
+    trips = apply("divui", least, const(count, 64))
+    is_linear = both(is_counted, rounds.executor.predicates.hold(trips))
+    return _Wiring(loop, rounds, scratch, register_bits).trip(trips, is_linear, addresses)
 
 
 def _carried_over(old: Rounds, new: Rounds, term: Term) -> Term:
@@ -127,7 +129,9 @@ def _rounds_in_a_trip(one: Rounds, scratch: Sequence[Name], known: int | None, s
     most = MOST_STEPS // one.executor.steps
     if known is not None and known <= min(most, 2 * count):
         return known
-    return 1 << min(count, most, known or count).bit_length() - 1
+    count = 1 << min(count, most, known or count).bit_length() - 1
+    whole = math.lcm(count, one.executor.predicates.period)
+    return whole if whole <= min(most, known or most, _MOST_RESULTS) else count
 
 
 def _kinds_of(values: Sequence[Value]) -> Counter[int]:
@@ -150,7 +154,7 @@ class _Wiring:
         self.views: dict[Term, tuple[Source, int]] = {}  # An input of the rounds, as the bits of one of the program's.
         self.finals: dict[Term, Term] = {}  # What is known of a value of the last round, after the loop.
 
-    def trip(self, trips: Term, addresses: Addresses) -> Trip:
+    def trip(self, trips: Term, is_linear: Term, addresses: Addresses) -> Trip:
         memory, rounds = self.executor.memory, self.rounds
         stores = stored_values(memory, self.scratch, self.register_bits // 8)
         self.outputs += [value for _, _, value in stores]
@@ -165,7 +169,7 @@ class _Wiring:
         if any(self._is_carried(term) for place in places for term in walk([place.offset.term])):
             raise Refused("an address depends on the rounds before")
         changed = {place for place, _ in memory.written}
-        is_safe = are_apart(memory, changed, trips, addresses)
+        is_safe = both(is_linear, are_apart(memory, changed, trips, addresses))
         written = [Bytes(place.pointer, offset, value.type) for place, offset, value in stores]
         loop = VectorLoop(
             self.loop,

@@ -38,6 +38,8 @@ def lanewise(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[
 
     if is_wiring(lanes):
         return
+    if not kind and all(lane.truth and len(lane.truth.bits) == 1 for lane in present(lanes)):
+        yield _by_one_bit(packer, lanes, width)
     if kind in ("andi", "ori", "xori"):
         yield each(packer, op_on(kind, element), of(0, wanted), of(1, wanted))
     elif kind in ("min", "max"):
@@ -56,6 +58,14 @@ def lanewise(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[
         yield each(packer, Op("extui", (I1,), element), _compared(packer, lanes, width))
     elif kind == "op":
         yield _applied(packer, lanes, width)
+
+
+def _by_one_bit(packer: Packer, lanes: Lanes, width: int) -> Vector | None:
+    """LLVM spells the test of a top bit differently from those of the others."""
+    tables = [lane and lane.truth for lane in lanes]
+    tested = condition(packer, tuple(table and scalars.field(table.bits) for table in tables), width)
+    arms = (packer.constants([table and table.values.entries[bit] for table in tables], width) for bit in (1, 0))
+    return each(packer, op_on("select", integer(width)), tested, *arms)
 
 
 def difference(x: Scalar) -> tuple[Scalar, Scalar] | None:

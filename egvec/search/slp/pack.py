@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from egvec.ir.program import Program, Value
 from egvec.ir.terms import Term, concat, part
-from egvec.ir.types import flat
+from egvec.ir.types import I8, flat
 from egvec.ir.vector_loop import Roles
 from egvec.search.slp import scalars
 from egvec.search.slp.arranging import in_classes, once_each
@@ -22,7 +22,7 @@ from egvec.search.slp.rewriting import Rewriter, rewritten
 from egvec.search.slp.scalars import Scalar
 from egvec.search.slp.sums import sums
 from egvec.search.slp.tables import tabulated
-from egvec.search.slp.widths import from_halves, narrowed, widened
+from egvec.search.slp.widths import as_channels, from_halves, narrowed, widened
 from egvec.search.slp.wiring import wired
 from egvec.target.model import Target
 
@@ -50,7 +50,15 @@ def pack(program: Program, target: Target, roles: Roles, rewriter: Rewriter) -> 
 def _packed(packer: Packer, program: Program, lanes: list[list[Scalar]], roles: Roles) -> Packing | None:
     registers, outputs, used = packer.registers, dict[int, Value](), list[Register]()
     groups = defaultdict[tuple[int, bool], list[int]](list)
-    for number, (_, type) in enumerate(program.outputs):
+    types = [type for _, type in program.outputs]
+    for number, type in enumerate(types):
+        if (
+            number not in roles.totals
+            and type.element.width > 8
+            and (bytes := as_channels(lanes[number], type.element.width))
+        ):
+            lanes[number], type = bytes, flat(I8, len(bytes))
+            types[number] = type
         width = next(width for width in WIDTHS if width >= type.element.width)
         if number not in roles.totals:
             is_narrow = type.element.is_float and type.lanes.bit_count() == 1 and 2 * type.bits <= registers.bits
@@ -61,18 +69,20 @@ def _packed(packer: Packer, program: Program, lanes: list[list[Scalar]], roles: 
         else:
             return None
     for (width, is_narrow), numbers in groups.items():
-        own, types = [lanes[number] for number in numbers], [program.outputs[number].type for number in numbers]
+        own = [lanes[number] for number in numbers]
         if is_narrow and (links := chained(packer, list(map(tuple, own)), width, roles.carried)):
             terms = list(map(registers.term, links))
             used += links
         elif found := packer.vector([x for each in own for x in each], width):
             terms = _cut(
-                concat(*map(registers.term, found)), width, [(type.lanes, type.element.width) for type in types]
+                concat(*map(registers.term, found)),
+                width,
+                [(types[number].lanes, types[number].element.width) for number in numbers],
             )
             used += found
         else:
             return None
-        outputs.update(zip(numbers, map(Value, terms, types)))
+        outputs |= {number: Value(term, program.outputs[number].type) for number, term in zip(numbers, terms)}
     return Packing([outputs[number] for number in range(len(outputs))], cost_of(used))
 
 

@@ -305,10 +305,21 @@ def shift_again(x: Scalar, amount: int) -> Scalar:
 
 
 def bitwise(kind: Kind, a: Scalar, b: Scalar) -> Scalar:
+    if kind != "andi" and not _may_be_set(a) & _may_be_set(b):
+        return linear([(1, a), (1, b)])
     reach = ones(max(~a.low, a.high, ~b.low, b.high).bit_length())
     limits = [x.high for x in (a, b) if x.low >= 0]
     bounds = (0, min(limits)) if kind == "andi" and limits else (0 if len(limits) == 2 else ~reach, reach)
     return _made(kind, None, tuple(sorted((a, b), key=_constant_last)), bounds)
+
+
+def _may_be_set(x: Scalar) -> int:
+    """Those of its bits that are not sure to be 0."""
+    terms, mask = addends(x)
+    for factor, y in terms:
+        own = -1 if min(factor, y.low) < 0 else ones((factor * y.high).bit_length()) & -(factor & -factor)
+        mask = -1 if mask & own else mask | own
+    return mask
 
 
 def _constant_last(x: Scalar) -> tuple[int, ...]:

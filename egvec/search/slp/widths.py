@@ -152,6 +152,22 @@ def _halves(x: Scalar, half: int, is_tabulated: bool) -> tuple[Scalar, Scalar] |
     )
 
 
+def as_channels(words: Sequence[Scalar], width: int) -> list[Scalar] | None:
+    """Their bytes, if each is computed by itself, as in `red << 16 | green << 8 | blue`."""
+    found = []
+    for terms, rest in map(addends, words):
+        own = [[((rest >> at) & 0xFF, scalars.constant(1))] for at in range(0, width, 8)]
+        for factor, x in terms:
+            byte = min(((factor & -factor).bit_length() - 1) // 8, len(own) - 1)
+            own[byte].append((factor >> 8 * byte, x))
+        channels = list(map(scalars.linear, own))
+        is_apart = all(each.fits(8, False) for each in channels[:-1])
+        if not is_apart or sum(not scalars.wiring(each, 1) for each in channels) < 2:
+            return None
+        found += channels
+    return found
+
+
 def narrowed(packer: Packer, lanes: Lanes, width: int, wanted: int) -> Iterator[Vector | None]:
     kind, known = kind_of(lanes), present(lanes)
     if is_wiring(lanes) or kind == "table":
