@@ -33,7 +33,7 @@ def can_run(cpu):
 def run(cpu, parts, program, for_qemu=()):
     """Links them first."""
     linking = ["-fuse-ld=lld", "-static"] * (cpu in ARM)
-    subprocess.run([CLANG, *flags_for(cpu), "-O1", *linking, *parts, "-o", program], check=True)
+    subprocess.run([CLANG, *flags_for(cpu), "-O1", *linking, *parts, "-lm", "-o", program], check=True)
     emulator = ["qemu-aarch64", "-cpu", "max,sve128=on", *for_qemu] * (cpu in ARM)
     return subprocess.run([*emulator, program], capture_output=True, text=True, check=False)
 

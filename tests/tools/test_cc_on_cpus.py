@@ -42,7 +42,7 @@ def stock(*arguments):
 
 @pytest.mark.parametrize(("source", "cpu", "instructions"), expectations(""))
 def test_a_loop_gets_its_instructions_and_keeps_its_results(source, cpu, instructions):
-    flags = [*flags_for(cpu), *fuzz_c.FLAGS, "-ffreestanding"]
+    flags = [*flags_for(cpu), *fuzz_c.FLAGS, "-nostdlibinc"]
     said = through_egvec([*flags, "-O3", "-S", source, "-o", built := Path("kernel.s")], "-j0")
     assert "proved" in said and "warning" not in said
     assert [each for each in instructions.split() if f"\t{each}" not in built.read_text()] == []
@@ -76,6 +76,12 @@ def test_flags_that_rule_it_out(flags):
 @pytest.mark.parametrize("source", [DIGITS, CASES / "among_exceptions.cpp"], ids=lambda path: path.stem)
 def test_a_function_that_is_left_out_stays(source):
     assert not through_egvec([*V3, "-ffreestanding", "-c", source, "-o", "k.o"], "-j0", "--skip", "kern*")
+
+
+def test_a_function_that_may_be_the_users_own_is_called():
+    command = [*V3, "-nostdlibinc", "-c", CASES / "small_floats_by_ldexp.c", "-o", "k.o"]
+    assert not through_egvec([*command, "-fno-builtin-ldexpf"], "-j0")
+    assert not through_egvec([*command, "-ffreestanding"], "-j0")
 
 
 def test_llvm_ir_through_opt():

@@ -17,7 +17,7 @@ _ADDRESS = re.compile(rf"getelementptr [^\n!]*?, ptr (%{NAME}),([^\n!]*)")
 _CONDITION = re.compile(rf"br i1 (%{NAME})")
 _STORE = re.compile(rf"(?m)^\s*store [^\n!]*, ptr ([%@]?{NAME})")
 _BARRIER = re.compile(
-    r"\bcall\b(?![^@\n]*@llvm\.)|\b(?:invoke|volatile|atomic\w*|cmpxchg|fence)\b|\b(?:load|store) ptr\b"
+    r"\bcall\b(?![^@\n]*@(?:llvm\.|ldexpf\())|\b(?:invoke|volatile|atomic\w*|cmpxchg|fence)\b|\b(?:load|store) ptr\b"
 )
 _NARROW = re.compile(r"\b(?:load|store) (?:i8|i16|half|bfloat)\b")
 _CHANNELS = 6  # Narrow accesses, from which on even a plain copy may gain. LLVM would part the channels first.

@@ -37,13 +37,15 @@ from egvec.frontend.llvm.module import (
     split_list,
     without_comments,
 )
-from egvec.frontend.llvm.setting import chip_of
+from egvec.frontend.llvm.setting import attributes_of, chip_of
 from egvec.frontend.llvm.tables import range_of_entries, small_table
 from egvec.ir.kernel import Block, Kernel, Name, Operation, Stride
 from egvec.ir.ops import Objection
 from egvec.ir.terms import concat, const, poison
 
-_OPERAND = re.compile(rf'%{NAME}|"[^"]*"|(?<=[ (])(?P<type>{PLAIN_TYPE}) (?P<constant>{PLAIN_CONSTANT})(?=[,)]|$)')
+_OPERAND = re.compile(
+    rf'%{NAME}|"[^"]*"|(?<=[ (])(?P<type>{PLAIN_TYPE}) (?:noundef )?(?P<constant>{PLAIN_CONSTANT})(?=[,)]|$)'
+)
 _CONTROL = ("label", "phi", "br", "switch", "ret", "unreachable", "add", "sub", "icmp")
 _UNREADABLE = {"invoke": "an", "callbr": "a", "catchswitch": "a", "indirectbr": "an"}
 
@@ -278,6 +280,14 @@ class KernelReader:
             op.cases = op.cases if len(op.cases) == len(targets) - 1 else ()
         elif statement.opcode == "alloca":
             op.results[0].pointee = memory.alloca_pointee(statement)
+        elif statement.opcode == "call" and self._is_ldexp(text):
+            op.attributes["is_ldexp"] = ""
+
+    def _is_ldexp(self, call: str) -> bool:
+        """On a float. A function of that name may also be the user's own."""
+        if "@ldexpf(" in call and "@ldexpf(" in self.module.outside:
+            return "no-builtin" not in attributes_of(self.function, self.module)
+        return "@llvm.ldexp.f32.i32(" in call
 
     def with_holes(self, statement: Statement) -> tuple[str, list[Typed], list[str]]:
         """Its code with a % for each operand and each block that it may go to; and those."""

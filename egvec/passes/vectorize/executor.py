@@ -18,6 +18,7 @@ from egvec.ir.terms import Term, const, lanes_of, lanewise, substitute, transfor
 from egvec.ir.types import I8, I64, Type, ones
 from egvec.ir.vector_loop import TRIP, AddressOf, Sources
 from egvec.passes.vectorize.indices import Address, Index, applied
+from egvec.passes.vectorize.ldexp import ldexp
 from egvec.passes.vectorize.memory import Memory, Refused, looked_up
 from egvec.passes.vectorize.predicates import Predicates
 
@@ -163,6 +164,8 @@ class Executor:
             return operands[1 if first.constant else 2]
         elif op.name == "icmp" and len(operands) == 2:
             return self._compared(re.findall(r"(\w+) ptr ", text)[0], *operands)
+        elif "is_ldexp" in op.attributes and len(operands) == 2:
+            return ldexp(self.term(operands[0]), self.term(operands[1]), sets_errno="@llvm." not in text)
         elif op.name == "call" and (call := _FILLING.match(text)) and len(operands) == 4:
             self._fill(call[1] == "set", *operands)
         elif not (op.name == "call" and _ONLY_STATING.match(text)):
