@@ -165,7 +165,7 @@ class Executor:
         elif op.name == "icmp" and len(operands) == 2:
             return self._compared(re.findall(r"(\w+) ptr ", text)[0], *operands)
         elif "is_ldexp" in op.attributes and len(operands) == 2:
-            return ldexp(self.term(operands[0]), self.term(operands[1]), sets_errno="@llvm." not in text)
+            return ldexp(*map(self.term, operands))
         elif op.name == "call" and (call := _FILLING.match(text)) and len(operands) == 4:
             self._fill(call[1] == "set", *operands)
         elif not (op.name == "call" and _ONLY_STATING.match(text)):
