@@ -190,6 +190,14 @@ def random_kernel(seed):
     restrict, total = writer.pick("", "", "restrict"), writer.pick("uint32_t", "uint32_t", "uint64_t", "uint16_t")
     sizes = [steps[name] * size_of(type) for name, type in zip("xyz", types)]
     tables = "\n".join(writer.tables)
+    parameters = f"const {types[0]} *a, const {types[1]} *b, {types[2]} *{restrict} out, long n, int k"
+    head = f"uint64_t kernel({parameters})"
+    if writer.details.random() < 0.15:  # So that each round loads them anew.
+        names = "".join(f"#define {name} (given->{name})\n" for name in ("a", "b", "out", "n", "k"))
+        head = f"""typedef struct {{ {parameters.replace(",", ";")}; }} Given;
+__attribute__((noinline)) static uint64_t work(Given *given);
+{head} {{ return work(&(Given){{a, b, out, n, k}}); }}
+{names}static uint64_t work(Given *given)"""
     return f"""// bytes per block: a={sizes[0]} b={sizes[1]} out={sizes[2]}, and {beyond * size_of(types[0])} more of a
 #include <stddef.h>
 #include <stdint.h>
@@ -205,7 +213,7 @@ static inline float scale(const uint8_t *bytes) {{
   return each.half;
 }}
 
-uint64_t kernel(const {types[0]} *a, const {types[1]} *b, {types[2]} *{restrict} out, long n, int k) {{
+{head} {{
   {total} total = k;
   union {{ float real; uint32_t bits; }} result;
   float real = 0;

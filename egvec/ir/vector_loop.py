@@ -17,7 +17,7 @@ from egvec.ir.types import I64, Type
 
 
 class Pointer(NamedTuple):
-    root: Name  # From before the loop.
+    root: Name  # From before the loop, or the same in all its rounds.
     offset: Term  # In bytes.
 
 
@@ -91,5 +91,6 @@ class VectorLoop:
     steady: frozenset[Pointer]  # Each trip would load the same bytes from these, so they are loaded before the first.
     carried: list[Carried]
     stores: list[Bytes]  # Where the first results of the body go.
+    last_stores: dict[Bytes, Value]  # Each trip would overwrite these, so they are stored after the last.
     resumed: dict[Name, Value | Pointer]  # What the old loop carries into the round after a trip.
     live: dict[Name, Value | Pointer]  # What the code after the loop reads of it.

@@ -30,13 +30,16 @@ def _specified(module: Module, letter: str, number: int) -> list[int]:
 
 
 def layout_of(type: str, module: Module) -> Layout | None:
-    """None for a type with pointers or odd sizes, and where it depends on a data layout that is not given."""
+    """None for odd sizes and other address spaces, and where it depends on a data layout that is not given."""
     type = module.types.get(type, type).strip()
     if array := re.fullmatch(r"\[(\d+) x (.*)\]", type):
         inner = layout_of(array[2], module)
         return inner and Layout(int(array[1]) * inner.size, inner.alignment, element=array[2])
     if struct := re.fullmatch(r"(<?)\{(.*)\}>?", type):
         return _struct(split_list(struct[2]), bool(struct[1]), module)
+    if type == "ptr" and module.layout:
+        size, alignment, *_ = [*_specified(module, "p", 0), 64, 64]
+        return Layout(size // 8, min(size, alignment) // 8)
     if not (plain := plain_type(type)) or plain.bits.bit_count() != 1 or plain.element.width < 8:
         return None
     letter = "v" if plain.shape else "f" if plain.element.is_float else "i"

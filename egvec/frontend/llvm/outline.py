@@ -29,7 +29,7 @@ def outlined(
     trips: int,
     scratch: Collection[str],
 ) -> Function:
-    """The first label is the loop's head. Its pointers are taken to be apart."""
+    """The first label is the loop's head. Its pointers are taken to be apart, where LLVM could test for that."""
     blocks, header = blocks_of(function), labels[0]
     inside = [each for label in labels for each in blocks[label] if each.opcode]
     own = {each.name for each in inside}
@@ -87,7 +87,8 @@ def outlined(
         yield from (f"store volatile {types[value]} {names[value]}, ptr %results" for value in kept)
         yield from ("ret void", "never:", "unreachable", "")
 
-    listed = ", ".join(f"{types[each]}{' noalias' * (types[each] == 'ptr')} {names[each]}" for each in parameters)
+    pointer = "ptr" if any(each.opcode == "load" and each.type == "ptr" for each in inside) else "ptr noalias"
+    listed = ", ".join(f"{pointer if types[each] == 'ptr' else types[each]} {names[each]}" for each in parameters)
     attributes = " ".join([*_FOR_CODE.findall(attributes_of(function, module)), _SHORTEST_VECTORS])
     head = f"define void @{name}({listed}{', ' * bool(listed)}ptr noalias %results) {attributes} {{\n"
     return replace(function, name=name, head=head, body=(Statement("\n".join(lines()), function.line),))

@@ -15,7 +15,7 @@ from egvec.frontend.dialects.meanings import Meanings
 from egvec.frontend.dialects.write.writer import write_form
 from egvec.frontend.llvm.constants import spelled_constant, spelled_type
 from egvec.frontend.llvm.instructions import as_instruction
-from egvec.frontend.llvm.module import Function, Statement, renamed
+from egvec.frontend.llvm.module import Function, Statement, locals_in, renamed
 from egvec.frontend.llvm.reader import incoming
 from egvec.graphs import postorder
 from egvec.ir.dataflow import type_of
@@ -71,6 +71,8 @@ class _Writer:
         self.known: dict[Source | Pointer, str] = {}
         self.inside = {block.source for block in plan.loop.body}
         self.latch, self.old = plan.latch.source, blocks_of(function)
+        self.made = {each.name: each for label in self.inside for each in self.old[label][1:] if each.name}
+        self.copies: dict[str, str] = {}
         self.branch = next(each for each in reversed(self.old[self.latch]) if each.opcode)
         place = self.branch.attachments.get("dbg")
         self.place = f", !dbg {place}" if place else ""
@@ -92,12 +94,22 @@ class _Writer:
                 at, self.at = self.at, self.before if source.base in self.plan.steady else self.at
                 self.known[source], self.at = self._load(source, type), at
             elif isinstance(source, AddressOf):
-                address = self.emit(f"ptrtoint ptr {_spelled(source.pointer)} to i64", type, block=self.check)
+                address = self.emit(f"ptrtoint ptr {self._given(source.pointer)} to i64", type, block=self.check)
                 self.known[source] = self.emit(f"freeze i64 {address}", type, block=self.check)
             else:
                 assert isinstance(source, Name)
-                self.known[source] = self.emit(f"freeze {type} {_spelled(source)}", type, block=self.check)
+                self.known[source] = self.emit(f"freeze {type} {self._given(source)}", type, block=self.check)
         return self.known[source]
+
+    def _given(self, name: Name) -> str:
+        return self._hoisted(str(name.source or name.text))
+
+    def _hoisted(self, value: str) -> str:
+        """One that the old loop makes anew in each round is made once more, before both loops."""
+        if (statement := self.made.get(value)) and value not in self.copies:
+            code = renamed(statement.code, {each: self._hoisted(each) for each in locals_in(statement.code)})
+            self.copies[value] = self.emit(code, statement.type, block=self.check)
+        return self.copies.get(value, value)
 
     def _load(self, source: Bytes, type: str) -> str:
         if not source.has_gaps:
@@ -110,7 +122,7 @@ class _Writer:
     def _pointer(self, pointer: Pointer) -> str:
         if pointer not in self.known:
             offset = self.term(pointer.offset, Type(I64))
-            self.known[pointer] = self.emit(f"getelementptr i8, ptr {_spelled(pointer.root)}, i64 {offset}", "ptr")
+            self.known[pointer] = self.emit(f"getelementptr i8, ptr {self._given(pointer.root)}, i64 {offset}", "ptr")
         return self.known[pointer]
 
     def _address(self, at: Bytes) -> str:
@@ -183,6 +195,8 @@ class _Writer:
             self.emit(f"phi {type} [ {first}, {self.before} ], [ {then}, {self.loop} ]", type, self.known[own])
         self.blocks[self.loop] += code
         self.at = self.after
+        for at, value in plan.last_stores.items():
+            self._store(at, self.term(*value))
         resumed = {name.source: self.value(value) for name, value in plan.resumed.items()}
         live = {name: self.value(value) for name, value in plan.live.items()}
         self.emit(f"br i1 {self.term(plan.is_done, Type(I1))}, label {self.exit}, label {header}")
@@ -242,7 +256,3 @@ class _Writer:
                     yield statement if statement.opcode == "label" else _with(statement, outside | {header: self.check})
             if label == self.latch:
                 yield from self.blocks[self.exit]
-
-
-def _spelled(name: Name) -> str:
-    return str(name.source or name.text)

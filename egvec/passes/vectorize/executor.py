@@ -5,7 +5,7 @@ inner loop, and a local array is read back from what was stored into it. This is
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache, lru_cache
 
 from egvec.ir.dataflow import made_by, type_of
@@ -38,6 +38,8 @@ class Executor:
         self.sources = Sources()
         self.trip = Index.of_term(self.sources.term(TRIP))
         self.predicates = Predicates()
+        self.hoisted: Mapping[Operation, int] = {}  # These count as before the blocks. A load has its bytes.
+        self._reloads: dict[tuple[Symbolic, str], Name] = {}
         self.memory = Memory(self.sources, most_entries)
         self.values: dict[Name, Symbolic] = {}
         self._plain, self._joins = cache(made_by), cache(self._join_after)
@@ -57,9 +59,11 @@ class Executor:
         """A value from before the blocks."""
         op = name.definer
         found: Symbolic | None = None
+        if op and self.hoisted.get(op):  # Two loads from one address are one.
+            name = self._reloads.setdefault((self.value(op.operands[0]), name.spelled_type), name)
         if name.literal:
             found = _without_poison(name.literal.term)
-        elif op and depth and (op.stride or _tells_range(op)):
+        elif op and depth and (op.stride or tells_range(op)):
             found = self._computed(op, [self.value(operand, depth - 1) for operand in op.operands])
         elif name.spelled_type == "ptr":
             found = Address(name, Index.of_number(0, 64))
@@ -89,7 +93,9 @@ class Executor:
         if self.steps > self.most_steps:
             raise Refused("a round is too long")
         for op in block.ops[:-1]:
-            if op.is_literal or op.name in ("constant", "alloca"):
+            if (size := self.hoisted.get(op)) and isinstance(address := self.value(op.operands[0]), Address):
+                self.memory.watch(address, size)
+            if op.is_literal or op.name in ("constant", "alloca") or op in self.hoisted:
                 continue
             if result := self._step(op, [self.value(name) for name in op.operands]):
                 self.values[op.results[0]] = result
@@ -272,7 +278,7 @@ def _without_poison(meaning: Term) -> Term:
     )[0]
 
 
-def _tells_range(op: Operation) -> bool:
+def tells_range(op: Operation) -> bool:
     """Whether it is integer arithmetic that may be done again anywhere."""
     if not op.meaning or op.is_pinned or not all(map(is_integer, (*op.operands, *op.results))):
         return False

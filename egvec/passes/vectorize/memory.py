@@ -59,6 +59,7 @@ class Memory:
         self.sources, self.most_entries = sources, most_entries
         self.written = ChainMap[tuple[Place, int], Byte]()  # With a map for each branch that is being taken.
         self.loads: dict[Term, tuple[Place, int]] = {}
+        self.watched = set[tuple[Place, int]]()
         self._sure = [set[tuple[Place, int, bool]]()]  # The bytes that each branch loads, or else stores.
         self._places: dict[Place, None] = {}  # In the order of their first accesses.
 
@@ -73,6 +74,12 @@ class Memory:
     def _touch(self, place: Place, offsets: range, is_load: bool) -> None:
         self._places[place] = None
         self._sure[-1].update((place, offset, is_load) for offset in offsets)
+
+    def watch(self, address: Address, size: int) -> None:
+        """Those bytes are loaded before the trips, so no trip may change them."""
+        place, first = Place(address.root, address.offset.varying), address.offset.constant
+        self.watched.update((place, offset) for offset in range(first, first + size))
+        self._touch(place, range(first, first + size), True)
 
     def load(self, address: Address, type: Type) -> Term:
         place, first = Place(address.root, address.offset.varying), address.offset.constant

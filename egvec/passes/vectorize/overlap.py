@@ -14,6 +14,8 @@ _MOST_TESTS = 16
 
 def are_apart(memory: Memory, written: set[Place], trips: Term, addresses: Addresses) -> Term:
     touched = memory.bytes_touched()
+    if not memory.watched.isdisjoint(memory.written):
+        raise Refused("it changes a pointer or a size in memory")
 
     def may_overlap(a: Place, b: Place) -> bool:
         return addresses.may_overlap(*(addresses.of(place.root).base.root for place in (a, b)))

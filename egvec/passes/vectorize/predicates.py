@@ -31,6 +31,7 @@ class _Counter(NamedTuple):
 class Predicates:
     def __init__(self) -> None:
         self._greatest: dict[_Counter, int] = {}  # The constant.
+        self.tests: list[Term] = []  # Those that do not depend on the trips.
         self.period = 1  # With so many times as many rounds in a trip, more indices would be linear.
 
     def applied(self, op: Op, a: Index, b: Index | None = None) -> Index | None:
@@ -64,7 +65,7 @@ class Predicates:
         return found
 
     def hold(self, trips: Term) -> Term:
-        tests = []
+        tests = list(self.tests)
         for (start, step, group, limit), greatest in self._greatest.items():
             last = const(limit - 1 - greatest, 64)
             most = apply("addi", apply("divui", apply("subi", last, start), const(step, 64)), const(1, 64))

@@ -10,6 +10,7 @@ from egvec.ir.terms import Term, const, walk
 from egvec.ir.vector_loop import AddressOf, Sources
 from egvec.passes.vectorize.executor import Executor, Symbolic, is_integer
 from egvec.passes.vectorize.indices import Address, Index
+from egvec.passes.vectorize.invariants import invariants_of
 from egvec.passes.vectorize.memory import Refused
 
 MOST_STEPS = 17_000  # Ops that a trip may run through.
@@ -45,11 +46,19 @@ class Unroller:
             raise Refused("it does not have one way in, and one way out at its end")
         self.entry, self.back = entries[0].ops[-1], latches[0].ops[-1]
         self.repeats_if = self.back.successors[0] is loop.first
+        self.hoisted = invariants_of(loop, latches[0])
+        back = passed_on(self.back)[not self.repeats_if]
+        # What one round reloads for the next. A test shows that the first round is given the same.
+        self._reloaded = {
+            name: own for name, own in zip(loop.first.arguments, back) if own.definer and self.hoisted.get(own.definer)
+        }
         self._probe = self._new()
         self._steps = self._counters()
 
     def _new(self) -> Executor:
-        return Executor(self.loop.body, MOST_STEPS, self.most_entries)
+        executor = Executor(self.loop.body, MOST_STEPS, self.most_entries)
+        executor.hoisted = self.hoisted
+        return executor
 
     def _passed(self, branch: Operation, executor: Executor) -> dict[Name, Symbolic]:
         passed = passed_on(branch)[branch.successors.index(self.loop.first)]
@@ -69,7 +78,9 @@ class Unroller:
         """
         executor, given = self._probe, dict[Name, Symbolic]()
         for name in self.loop.first.arguments:
-            if name.spelled_type == "ptr":
+            if name in self._reloaded:
+                given[name] = executor.value(self._reloaded[name])
+            elif name.spelled_type == "ptr":
                 given[name] = Address(name, Index.of_number(0, 64))
             elif not name.type:
                 raise Refused(f"it carries a value of type {name.spelled_type}")
@@ -80,6 +91,8 @@ class Unroller:
         steps = {}
         for name, value in self._round(executor, given).items():
             step = None
+            if name in self._reloaded:
+                continue
             if isinstance(value, Address) and value.root is name:
                 step = value.offset
             elif isinstance(value, Index) and isinstance(old := given[name], Index):
@@ -95,7 +108,10 @@ class Unroller:
     def _is_invariant(self, term: Term, sources: Sources) -> bool:
         read = (sources[each.data] for each in walk([term]) if each.kind == "input")
         names = (each.pointer if isinstance(each, AddressOf) else each for each in read)
-        return all(isinstance(name, Name) and name.block not in self.loop.body for name in names)
+        return all(
+            isinstance(name, Name) and (name.block not in self.loop.body or name.definer in self.hoisted)
+            for name in names
+        )
 
     def rounds(self, count: int) -> Rounds:
         executor = self._new()
@@ -105,7 +121,10 @@ class Unroller:
         done = executor.trip.times(Index.of_number(count, 64))
         for name, first in firsts.items():
             step = self._steps.get(name)
-            if step and isinstance(first, Address):
+            if name in self._reloaded:
+                given[name] = executor.value(self._reloaded[name])
+                executor.predicates.tests.append(compare("eq", executor.term(first), executor.term(given[name])))
+            elif step and isinstance(first, Address):
                 given[name] = Address(first.root, first.offset.plus(done.times(step)))
             elif step and isinstance(first, Index):
                 readings = first.is_signed and step.is_signed, first.is_unsigned and step.is_unsigned

@@ -116,7 +116,8 @@ def _live(loop: Loop) -> list[Name]:
 def _rounds_in_a_trip(one: Rounds, scratch: Sequence[Name], known: int | None, size: int) -> int:
     """Enough for like results to fill registers: as their narrowest lanes, or as words where each is a long sum."""
     loads = [term.bits // 8 for term in one.executor.memory.loads]
-    stored = [value for _, _, value in stored_values(one.executor.memory, scratch, size)]
+    totals = set(map(one.executor.term, one.following.values()))  # One may also be kept up to date in memory.
+    stored = [value for _, _, value in stored_values(one.executor.memory, scratch, size) if value.term not in totals]
     results = sum(type.lanes for _, type in stored) or len(one.carried)
     if not (loads and results):
         raise Refused("it has no data to work on")
@@ -156,12 +157,19 @@ class _Wiring:
 
     def trip(self, trips: Term, is_linear: Term, addresses: Addresses) -> Trip:
         memory, rounds = self.executor.memory, self.rounds
-        stores = stored_values(memory, self.scratch, self.register_bits // 8)
+        stores, last = [], dict[Bytes, Value]()
+        loaded = {place for place, _ in memory.loads.values()}
+        for place, offset, value in stored_values(memory, self.scratch, self.register_bits // 8):
+            if value.type.lanes == 1 and place not in loaded and self._stands_still(place.offset.term):
+                last[Bytes(place.pointer, offset, value.type)] = value
+            else:
+                stores.append((place, offset, value))
         self.outputs += [value for _, _, value in stores]
         live = {name: self.executor.value(name) for name in _live(self.loop)}
-        self._carry([self.executor.term(value) for value in live.values()])
+        self._carry([*map(self.executor.term, live.values()), *(value.term for value in last.values())])
         resumed = {name: self._final(name, value) for name, value in rounds.following.items()}
         after = {name: self._final(name, value) for name, value in live.items()}
+        last = {at: Value(self._at_the_end(*value), value.type) for at, value in last.items()}
         for term, span in loaded_spans(memory).items():
             whole = Bytes(span.place.pointer, span.start, Type(I8, (span.stop - span.start,)), span.has_gaps)
             self.views[term] = whole, 8 * (memory.loads[term][1] - span.start)
@@ -182,6 +190,7 @@ class _Wiring:
             frozenset(place.pointer for place in places - changed if self._stands_still(place.offset.term)),
             self.carried,
             written,
+            last,
             resumed,
             after,
         )
@@ -259,17 +268,16 @@ class _Wiring:
             self.finals[following[number]] = part(result, number * one.bits, one.bits)
 
     def _final(self, name: Name, value: Symbolic) -> Value | Pointer:
+        if isinstance(value, Address):
+            return Pointer(value.root, self._at_the_end(value.offset.term, Type(I64)))
+        return Value(self._at_the_end(self.executor.term(value), type_of(name)), type_of(name))
+
+    def _at_the_end(self, term: Term, type: Type) -> Term:
         """What is made from data is a result of the body."""
-        term = value.offset.term if isinstance(value, Address) else self.executor.term(value)
         if term not in self.finals:
             is_data = any(each in self.executor.memory.loads or self._is_carried(each) for each in walk([term]))
-            type = Type(I64) if isinstance(value, Address) else type_of(name)
             self.finals[term] = self._result(Value(term, type), type) if is_data else term
-        return (
-            Pointer(value.root, self.finals[term])
-            if isinstance(value, Address)
-            else Value(self.finals[term], type_of(name))
-        )
+        return self.finals[term]
 
     def _program(self) -> tuple[Program, list[Source]]:
         inputs: dict[Source, int] = {}
