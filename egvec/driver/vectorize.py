@@ -187,11 +187,11 @@ class Vectorization:
         plan, module = trip.loop, self.function.file.input
         trips = max(1, plan.trips.data) if plan.trips.kind == "const" else _COUNTED_ROUNDS // plan.rounds
         rounds, scratch = trips * plan.rounds, [name.source for name in trip.scratch]
-        labels = [block.source for block in plan.loop.body]
+        labels, reloaded = [block.source for block in plan.loop.body], [name.source for name in trip.reloaded]
         stock = with_chip(self.function.current, self.function, self.target)
         both = [
-            outlined("egvec.before", stock, module, labels, plan.latch.source, rounds, scratch),
-            outlined("egvec.after", written.function, module, [written.label], written.label, trips, ()),
+            outlined("egvec.before", stock, module, labels, plan.latch.source, rounds, scratch, reloaded),
+            outlined("egvec.after", written.function, module, [written.label], written.label, trips),
         ]
         whole = replace(module, parts=(*module.parts, *(part for each in both for part in (each, "}\n"))))
         text = replace(whole.around(both), declarations=written.declarations).readable()

@@ -27,9 +27,13 @@ def outlined(
     labels: Sequence[str],
     latch: str,
     trips: int,
-    scratch: Collection[str],
+    scratch: Collection[str] = (),
+    reloaded: Collection[str] = (),
 ) -> Function:
-    """The first label is the loop's head. Its pointers are taken to be apart, where LLVM could test for that."""
+    """The first label is the loop's head. Its pointers are taken to be apart, as LLVM would test for that.
+
+    It could not test for the pointers and bounds that are `reloaded`, so those loads are kept in the loop.
+    """
     blocks, header = blocks_of(function), labels[0]
     inside = [each for label in labels for each in blocks[label] if each.opcode]
     own = {each.name for each in inside}
@@ -62,7 +66,8 @@ def outlined(
     exit = next(label for label in locals_in(_last(blocks[latch]).code) if label in blocks and label != header)
 
     def plain(statement: Statement, more: dict[str, str]) -> str:
-        return renamed(_without_debug_info(statement), names | more)
+        code = _without_debug_info(statement)
+        return renamed(code.replace("= load", "= load volatile") if statement.name in reloaded else code, names | more)
 
     def lines() -> Iterator[str]:
         first, last = names[header], names[latch]
@@ -87,8 +92,7 @@ def outlined(
         yield from (f"store volatile {types[value]} {names[value]}, ptr %results" for value in kept)
         yield from ("ret void", "never:", "unreachable", "")
 
-    pointer = "ptr" if any(each.opcode == "load" and each.type == "ptr" for each in inside) else "ptr noalias"
-    listed = ", ".join(f"{pointer if types[each] == 'ptr' else types[each]} {names[each]}" for each in parameters)
+    listed = ", ".join(f"{types[each]}{' noalias' * (types[each] == 'ptr')} {names[each]}" for each in parameters)
     attributes = " ".join([*_FOR_CODE.findall(attributes_of(function, module)), _SHORTEST_VECTORS])
     head = f"define void @{name}({listed}{', ' * bool(listed)}ptr noalias %results) {attributes} {{\n"
     return replace(function, name=name, head=head, body=(Statement("\n".join(lines()), function.line),))

@@ -18,9 +18,9 @@ _CONDITION = re.compile(rf"br i1 (%{NAME})")
 _STORE = re.compile(rf"(?m)^\s*store [^\n!]*, ptr ([%@]?{NAME})")
 _BARRIER = re.compile(
     r"\bcall\b(?![^@\n]*@(?:llvm\.|ldexpf\())|\b(?:invoke|volatile|atomic\w*|cmpxchg|fence|store ptr)\b"
-    r"|load ptr, ptr [^%]"
+    r"|load ptr, ptr [^%]|= [su](?:div|rem) [^,\n]*, %"
 )
-_SIZE = re.compile(rf"(%{NAME}) = load (ptr|i32|i64)\b")  # Or a pointer. It is no data if its address stands still.
+_SIZE = re.compile(rf"(%{NAME}) = load (ptr|i32|i64), ptr (%{NAME})")  # Or a pointer.
 _NARROW = re.compile(r"\b(?:load|store) (?:i8|i16|half|bfloat)\b")
 _CHANNELS = 6  # Narrow accesses, from which on even a plain copy may gain. LLVM would part the channels first.
 # What LLVM's vectorizers do less well with, where it is done to what was loaded.
@@ -75,19 +75,20 @@ def _has_work(loop: str, head: str, exits: str) -> bool:
         opcodes[name] = opcode
         for operand in locals_in(rest):
             users[operand].append(name)
-    fixed = dict(_SIZE.findall(loop))
-    pointers = [name for name, type in fixed.items() if type == "ptr"]
-    phis = [name for name, opcode in opcodes.items() if opcode == "phi"]
-    varying = reachable(phis, users.__getitem__)
-    loads = (name for name, opcode in opcodes.items() if opcode == "load" and (name in varying or name not in fixed))
+    varying = reachable((name for name, opcode in opcodes.items() if opcode == "phi"), users.__getitem__)
+    sizes, stored = _SIZE.findall(loop), _STORE.findall(loop)
+    pointers = [name for name, type, _ in sizes if type == "ptr"]
+    reloaded = {name for name, _, address in sizes if address not in varying and address not in stored}
+    loads = (name for name, opcode in opcodes.items() if opcode == "load" and name not in reloaded)
     data = reachable(loads, users.__getitem__)
     chains = list(cycles(sorted(data), users.__getitem__))
     own = {name for name, opcode, _ in _VALUE.findall(head) if opcode == "phi"}
     carried = {opcodes[name] for chain in chains if not own.isdisjoint(chain) for name in chain}
     indices = (index for base, rest in _ADDRESS.findall(loop) if base not in data for index in locals_in(rest))
-    if data.intersection([*_CONDITION.findall(exits), *_STORE.findall(loop), *indices, *pointers]) or carried - _SUM:
+    if data.intersection([*_CONDITION.findall(exits), *stored, *indices, *pointers]) or carried - _SUM:
         return False
     done = {opcodes[name] for name in data}
     if narrow := _NARROW.findall(loop):
-        return bool(done.intersection(_WORK) or chains or pointers or len(narrow) >= _CHANNELS)
+        is_left_scalar = pointers and done - {"load"}
+        return bool(done.intersection(_WORK) or chains or is_left_scalar or len(narrow) >= _CHANNELS)
     return "and" in done and bool(done & {"lshr", "ashr"})

@@ -54,6 +54,7 @@ class Trip:
     roles: Roles
     steps: int  # The ops that its rounds run through.
     scratch: list[Name]  # The local arrays that no round leaves anything in.
+    reloaded: list[Name]  # The pointers and bounds that the old loop loads in each round.
     in_turn: int  # The most float ops that it must do one after another, on what the last trip left.
 
 
@@ -202,7 +203,16 @@ class _Wiring:
         )
         carried = frozenset(number for number, each in enumerate(inputs) if isinstance(each, Own) and each != TRIP)
         roles = Roles(steady, carried, frozenset(self.totals))
-        return Trip(loop, program, inputs, roles, self.executor.steps, self.scratch, self._in_turn())
+        reloaded = self._reloaded([trips, *(self.executor.term(Address(place.root, place.offset)) for place in places)])
+        return Trip(loop, program, inputs, roles, self.executor.steps, self.scratch, reloaded, self._in_turn())
+
+    def _reloaded(self, terms: list[Term]) -> list[Name]:
+        """The loads of the old loop that those depend on."""
+        read = (self.sources[each.data] for each in walk(terms) if each.kind == "input")
+        names = (each.pointer if isinstance(each, AddressOf) else each for each in read)
+        operands = {op.results[0]: op.operands for op in self.executor.hoisted}
+        below = reachable((name for name in names if isinstance(name, Name)), lambda name: operands.get(name, ()))
+        return [op.results[0] for op, size in self.executor.hoisted.items() if size and op.results[0] in below]
 
     def _stands_still(self, offset: Term) -> bool:
         read = (each for each in walk([offset]) if each.kind == "input")
