@@ -78,15 +78,33 @@ def test_a_function_that_is_left_out_stays(source):
     assert not through_egvec([*V3, "-ffreestanding", "-c", source, "-o", "k.o"], "-j0", "--skip", "kern*")
 
 
+def test_the_other_functions_of_a_changed_file_keep_their_instructions():
+    def opcodes(assembly):
+        return sorted(re.findall(r"(?m)^\t([a-z]\w*)", assembly[assembly.index("looked_up:") :]))
+
+    command = [*V3, "-nostdlibinc", "-S", CASE_FILES / "beside_a_change.c"]
+    assert "proved" in through_egvec([*command, "-o", "k.s"], "-j0")
+    assert opcodes(Path("k.s").read_text()) == opcodes(stock(*command).decode())
+
+
 def test_a_function_that_may_be_the_users_own_is_called():
     command = [*V3, "-nostdlibinc", "-c", CASES / "small_floats_by_ldexp.c", "-o", "k.o"]
     assert not through_egvec([*command, "-fno-builtin-ldexpf"], "-j0")
     assert not through_egvec([*command, "-ffreestanding"], "-j0")
 
 
-def test_llvm_ir_through_opt():
+def through_opt(source, *flags):
     early = ["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops", "-S", "-emit-llvm"]
-    result = api.optimize(stock(*V3, "-ffreestanding", *early, DIGITS).decode(), resources=api.Resources(jobs=0))
+    return api.optimize(stock(*V3, "-nostdlibinc", *early, *flags, source).decode(), resources=api.Resources(jobs=0))
+
+
+def test_a_vector_loop_that_becomes_a_call_is_no_gain():
+    [function] = through_opt(CASES / "plain_copy.c", "-funroll-loops").functions
+    assert not function.vectorized and any("LLVM makes a call of it" in note for note in function.notes)
+
+
+def test_llvm_ir_through_opt():
+    result = through_opt(DIGITS)
     [function] = result.functions
     assert function.verdict == "proved" and function.vectorized[0].gain > 4
     Path("k.ll").write_text(result.mlir)

@@ -1,7 +1,7 @@
 """The step of clang that compiles for a CPU.
 
-It first runs as it is, and leaves the IR that its vectorizers were given. If egvec improves a loop of that, it runs
-again on the new IR. So a file with nothing to gain has the stock object, in little more than the stock time.
+It first runs as it is, and leaves the IR that its vectorizers were given. If egvec improves a loop of that, it goes
+on from there with the new IR. So a file with nothing to gain has the stock object, in little more than the stock time.
 """
 
 import re
@@ -66,15 +66,21 @@ class HostUnit:
         ]
         source = saved(text, self.steps, self.version)
         optimized, assembly = source.with_suffix(".out.ll"), source.with_suffix(".s")
-        self.steps.execute([*with_output(with_action(step, "-emit-llvm"), optimized), "-w", str(source)])
+        self.steps.execute(self._resumed(with_output(with_action(step, "-emit-llvm"), optimized), source))
         as_read = ["-disable-llvm-passes", "-mllvm", "-x86-asm-syntax=att", "-w", str(optimized)]
         self.steps.execute([*with_output(with_action(step, "-S"), assembly), *as_read])
         return optimized.read_text(encoding="utf-8"), assembly.read_text(encoding="utf-8")
+
+    def _resumed(self, step: Step, source: Path) -> Step:
+        """The step, from where the IR was left. To simplify it twice would change other functions for the worse."""
+        dry = [*with_output(with_action(step, "-emit-llvm-bc"), source.with_suffix(".bc")), "-w", str(source)]
+        options = ir_dumps.resume_options(self.version, lambda options: self.steps.execute([*dry, *options]).stderr)
+        return [*step, *options, "-w", str(source)]
 
     def finish(self, text: str) -> None:
         """`text` has the new functions, and then what they need declared."""
         if text:
             new = {found[1]: found[0] for found in _FUNCTION.finditer(text)}
             whole = _FUNCTION.sub(lambda found: new.get(found[1], found[0]), self.whole) + _FUNCTION.sub("", text)
-            self.steps.execute([*self.back, "-w", str(saved(whole, self.steps, self.version))])
+            self.steps.execute(self._resumed(self.back, saved(whole, self.steps, self.version)))
         self.steps.credit(self.output)

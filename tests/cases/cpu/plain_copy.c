@@ -1,5 +1,5 @@
-// A call has no count, and is no gain.
-// x86-64-v3 stays: LLVM makes a call of it
+// Where LLVM makes a call of the vector loop, that has no count, and is no gain.
+// x86-64-v3 stays: LLVM does about as well
 #include <stdint.h>
 
 void kernel(uint8_t *out, const uint8_t *in, int n) {
