@@ -27,7 +27,7 @@ def resume_options(version: int, run: Callable[[list[str]], bytes]) -> list[str]
     if version < _FIRST_TO_RESUME or not (
         frame := next((at for name, at in numbers(0).items() if "inliner" in name), 0)
     ):
-        return []
+        return ["-mllvm", "-unswitch-threshold=0", "-mllvm", "-inline-threshold=-100000"]  # These two copy code.
     passes = numbers(frame)
     done = passes.get(_LAST) or max(passes.values())
     return ["-mllvm", f"-opt-bisect={frame},{done + 1}-{2**31 - 1}", "-mllvm", "-opt-bisect-verbose=false"]
