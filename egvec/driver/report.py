@@ -78,8 +78,8 @@ def _function(path: str, function: FunctionReport, optimized: bool) -> Iterator[
             yield f"  measured {where}: {before} -> {after} instructions"
     for each in function.vectorized:
         tested = ", behind a test of its addresses" * each.is_tested
-        trip = f"{each.rounds} rounds at once{tested}"
-        yield f"  loop at {each.place or f'line {each.line}'}: {_costs(each, True)} a round, measured; {trip}"
+        trip = _costs(Costs(each.before * each.rounds, each.after * each.rounds), True)
+        yield f"  loop at {each.place or f'line {each.line}'}: {trip} for {each.rounds} rounds, measured{tested}"
     predicted = ", predicted" if function.measured else ""
     for loop in () if function.skipped else function.loops:
         where = f" at line {loop.line}" if loop.line else ""

@@ -103,6 +103,11 @@ def test_a_vector_loop_that_becomes_a_call_is_no_gain():
     assert not function.vectorized and any("LLVM makes a call of it" in note for note in function.notes)
 
 
+def test_a_value_that_is_named_call_is_no_call():
+    [function] = through_opt(CASES / "small_floats_by_ldexp.c", "-fno-discard-value-names").functions
+    assert function.vectorized
+
+
 def test_llvm_ir_through_opt():
     result = through_opt(DIGITS)
     [function] = result.functions

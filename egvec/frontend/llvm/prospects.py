@@ -17,7 +17,7 @@ _ADDRESS = re.compile(rf"getelementptr [^\n!]*?, ptr (%{NAME}),([^\n!]*)")
 _CONDITION = re.compile(rf"br i1 (%{NAME})")
 _STORE = re.compile(rf"(?m)^\s*store [^\n!]*, ptr ([%@]?{NAME})")
 _BARRIER = re.compile(
-    r"\bcall\b(?![^@\n]*@(?:llvm\.|ldexpf\())|\b(?:invoke|volatile|atomic\w*|cmpxchg|fence|store ptr)\b"
+    r" call (?![^@\n]*@(?:llvm\.|ldexpf\())| (?:invoke|volatile|atomic\w*|cmpxchg|fence|store ptr) "
     r"|load ptr, ptr [^%]|= [su](?:div|rem) [^,\n]*, %"
 )
 _SIZE = re.compile(rf"(%{NAME}) = load (ptr|i32|i64), ptr (%{NAME})")  # Or a pointer.
