@@ -27,7 +27,17 @@ TWINS(rows, (std::vector<Bytes> &image, int width),
 struct View { uint8_t bytes[64]; int size; uint8_t more[188]; uint8_t *data; };
 TWINS(shrinking, (View *view), for (int i = 0; i < view->size; i++) view->data[i] = view->data[i] * 3 / 4;)
 
+// The size is far too great at first, until the loop overwrites it.
+struct Sized { uint8_t bytes[256]; size_t size; };
+[[gnu::noinline]] void unbounded(uint8_t *out, const uint8_t *__restrict in, const size_t *size) {
+    for (size_t i = 0; i < *size; i++) out[i] = in[i] * 77 / 255;
+}
+
 int main() {
+    static Sized sized{{}, SIZE_MAX}, zeros;
+    unbounded((uint8_t *)&sized, (uint8_t *)&zeros, &sized.size);
+    if (sized.size) puts("unbounded");
+
     for (int n = 0; n < 200; n++) {
         Bytes in(3 * n), first(n), second(n);
         for (int i = 0; i < 3 * n; i++) in[i] = i * i * 31 + n;

@@ -36,7 +36,7 @@ def test_an_index_is_its_ops_where_its_predicates_hold(first):
     verdicts = set()
     for rng in map(random.Random, range(first, first + 100)):
         predicates, trip = Predicates(), Index.of_term(variable(TRIP, 64))._replace(width=32)
-        index = Index.of_term(variable(1, 32)).plus(trip, rng.choice([24, 32, 96]))
+        index = Index.of_term(variable(1, 32)).plus(trip, rng.choice([24, 32, 96, 2**32 + 32]))
         index = index.plus(Index.of_number(rng.randrange(24), 32))
         term = index.term
         for op, number in random_steps(rng):

@@ -103,6 +103,17 @@ def test_a_vector_loop_that_becomes_a_call_is_no_gain():
     assert not function.vectorized and any("LLVM makes a call of it" in note for note in function.notes)
 
 
+def test_only_an_index_is_tested_at_run_time():
+    """A test that fails in each call would leave the gain that is claimed unreal."""
+    source = Path("k.c")
+    source.write_text("""
+        void ramp(const unsigned char *in, unsigned *restrict out, long n, unsigned x) {
+            for (long i = 0; i < n; i++, x += 1000) out[i] = "a few odd letters"[in[i] & 15] + (x >> 4);
+        }""")
+    [function] = through_opt(source).functions
+    assert [loop.is_tested for loop in function.vectorized] == [False]
+
+
 def test_a_value_that_is_named_call_is_no_call():
     [function] = through_opt(CASES / "small_floats_by_ldexp.c", "-fno-discard-value-names").functions
     assert function.vectorized

@@ -17,6 +17,6 @@ def test_each_is_vectorized_and_keeps_its_results(cpu, tmp_path):
         pytest.skip(f"this machine can neither run nor emulate {cpu}")
     source, built = CASE_FILES / "reloaded_pointers.cpp", Path(tmp_path, "built.o")
     said = through_egvec([*flags_for(cpu), "-O3", "-c", source, "-o", built], "-j0")
-    assert [name for name in ("gray", "digits", "rows", "shrinking") if f"egvec: {name}" not in said] == []
+    assert [name for name in ("gray", "digits", "rows", "shrinking", "unbounded") if f"egvec: {name}" not in said] == []
     ran = cpu_programs.run(cpu, [built, "-lstdc++"], tmp_path / "program")
     assert (ran.returncode, ran.stdout) == (0, "")

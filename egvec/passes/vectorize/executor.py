@@ -7,6 +7,7 @@ inner loop, and a local array is read back from what was stored into it. This is
 import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from egvec.ir.dataflow import made_by, type_of
 from egvec.ir.kernel import Block, Name, Operation
@@ -30,15 +31,26 @@ _NESTED = 24  # Branches on data within one another.
 _MOST_COPIED = 2048  # Bytes.
 
 
+class Scope(NamedTuple):
+    """What is known of a loop, whose blocks are run."""
+
+    hoisted: Mapping[Operation, int] = {}  # These count as before it. A load has its bytes.
+    others: Collection[Block] = ()  # Of the loops beside it. They may be vectorized too, so only their results count.
+    indexing: Collection[Operation] = ()  # The ops that a test at run time may make linear.
+
+
+_NO_LOOP = Scope()
+
+
 class Executor:
     """`verify` has a stricter one, which overrides its steps and those of its memory."""
 
-    def __init__(self, blocks: Collection[Block], most_steps: int, most_entries: int) -> None:
+    def __init__(self, blocks: Collection[Block], most_steps: int, most_entries: int, scope: Scope = _NO_LOOP) -> None:
         self.blocks, self.most_steps, self.steps = blocks, most_steps, 0
+        self.hoisted, self._others, self._indexing = scope
         self.sources = Sources()
         self.trip = Index.of_term(self.sources.term(TRIP))
         self.predicates = Predicates()
-        self.hoisted: Mapping[Operation, int] = {}  # These count as before the blocks. A load has its bytes.
         self._reloads: dict[tuple[Symbolic, str], Name] = {}
         self.memory = Memory(self.sources, most_entries)
         self.values: dict[Name, Symbolic] = {}
@@ -63,7 +75,7 @@ class Executor:
             name = self._reloads.setdefault((self.value(op.operands[0]), name.spelled_type), name)
         if name.literal:
             found = _without_poison(name.literal.term)
-        elif op and depth and (op.stride or tells_range(op)):
+        elif op and depth and op.block not in self._others and (op.stride or tells_range(op)):
             found = self._computed(op, [self.value(operand, depth - 1) for operand in op.operands])
         elif name.spelled_type == "ptr":
             found = Address(name, Index.of_number(0, 64))
@@ -200,7 +212,8 @@ class Executor:
             if plain.name == "select" and not first.varying:
                 return values[1 if first.constant else 2]
             indices = [each for each in values if isinstance(each, Index)]
-            if len(indices) == len(values) <= 2 and (index := self.predicates.applied(plain, *indices)):
+            on_indices = self.predicates.applied if op in self._indexing else applied
+            if len(indices) == len(values) <= 2 and (index := on_indices(plain, *indices)):
                 return index
         term = lanewise(plain, *map(self.term, values))
         if _may_trap(term):

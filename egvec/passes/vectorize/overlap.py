@@ -3,7 +3,7 @@
 from itertools import combinations
 
 from egvec.analysis.addresses import Addresses
-from egvec.ir.scalars import apply, both, compare
+from egvec.ir.scalars import apply, both, compare, select
 from egvec.ir.terms import Term, const, walk
 from egvec.ir.vector_loop import AddressOf, Bytes
 from egvec.passes.vectorize.indices import Index
@@ -30,14 +30,25 @@ def _apart(pair: dict[Place, set[int]], memory: Memory, trips: Term) -> Term:
     """Two places that move alike need only be apart within one trip, as the trips stay in order."""
     linear = [_linear(place, memory) for place in pair]
     moves_alike = linear[0][1].plus(linear[1][1], -1) == Index.of_number(0, 64)
-    ranges = []
+    ranges, tests = [], []
     for (place, offsets), (first, step) in zip(pair.items(), linear):
         start = apply("addi", memory.sources.term(AddressOf(place.root)), first.term)
         last = apply("addi", start, apply("muli", step.term, apply("subi", trips, const(1, 64))))
+        if memory.watched and not moves_alike and step.term is not const(0, 64):
+            tests.append(_does_not_wrap(start, last, step.term, trips))
         low, high = (start, start) if moves_alike else (apply("minui", start, last), apply("maxui", start, last))
         ranges.append((apply("addi", low, const(min(offsets), 64)), apply("addi", high, const(max(offsets) + 1, 64))))
     (low, high), (other_low, other_high) = ranges
-    return apply("ori", compare("ule", high, other_low), compare("ule", other_high, low))
+    return both(*tests, apply("ori", compare("ule", high, other_low), compare("ule", other_high, low)))
+
+
+def _does_not_wrap(start: Term, last: Term, step: Term, trips: Term) -> Term:
+    """A bound or a stride that is loaded before the loop may be far too great, if the loop is going to overwrite it."""
+    most = const(1 << 31, 64)
+    goes_up = compare("sge", step, const(0, 64))
+    is_small = compare("ult", apply("addi", step, most), apply("addi", most, most))
+    is_in_order = select(goes_up, compare("uge", last, start), compare("ule", last, start))
+    return both(compare("ult", trips, most), is_small, is_in_order)
 
 
 def _linear(place: Place, memory: Memory) -> tuple[Index, Index]:

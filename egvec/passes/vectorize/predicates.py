@@ -6,8 +6,13 @@ The vector loop runs only if such predicates hold for all its trips. This is tru
 """
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from egvec.graphs import reachable
+from egvec.ir.kernel import Name, Operation
+from egvec.ir.loops import Loop
+from egvec.ir.ops import is_op
 from egvec.ir.scalars import apply, both, compare
 from egvec.ir.terms import Op, Term, const
 from egvec.ir.types import integer
@@ -15,8 +20,28 @@ from egvec.passes.vectorize.indices import Index, applied
 
 _UNSIGNED = {"divsi": "divui", "remsi": "remui"}
 _MAY_BEND = {"extui", "extsi", "shrui", "shrsi", "divui", "remui", "andi", "ori", "xori", *_UNSIGNED}
+_DIVIDING = ("divui", "divsi", "remui", "remsi", "shrui", "shrsi")
 _LONG = 20  # Bits, which a counter seldom outgrows. LLVM masks an `int` that it has widened.
 _LARGEST_GROUP = 256  # Of the rounds that share a byte or a scale.
+
+
+def indexing_ops(loop: Loop, exit: Operation) -> set[Operation]:
+    """Those that make addresses, the indices of tables and the bound from counters. Any other number may well be meant to wrap.
+
+    Where one of them divides, as in `w[i / 2]`, it is all ops, so that `i % 2` is constant too.
+    """
+    ops = {op for block in loop.body for op in block.ops}
+    counters = reachable(loop.first.arguments, lambda name: _results(op for op in name.users if op.name != "load"))
+    indices = [*exit.operands[:1], *(name for op in ops if op.stride or op.is_pinned for name in op.operands)]
+    names = reachable(
+        indices, lambda name: op.operands if (op := name.definer) in ops and op and op.name != "load" else ()
+    )
+    found = {name.definer for name in names & counters if name.definer}
+    return ops if any(is_op(term, *_DIVIDING) for op in found for term in op.terms) else found
+
+
+def _results(ops: Iterable[Operation]) -> list[Name]:
+    return [name for op in ops for name in op.results]
 
 
 class _Counter(NamedTuple):
@@ -47,6 +72,8 @@ class Predicates:
         if not (linear := a.by_trip()) or linear[1].varying or linear[1].constant <= 0 or a.width <= _LONG:
             return None
         start, step, bits = linear[0]._replace(constant=0, width=64), linear[1].constant, a.width - 1
+        if [factor for _, factor in a.plus(start, -1).varying] != [step] or step >= 1 << _LONG:
+            return None  # It wraps within a trip, or soon after.
         if op.name == "andi" and number and number >= 1 << _LONG:
             bits = number.bit_length()
             number |= -1 << bits

@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 
 from egvec.ir.dataflow import made_by
-from egvec.ir.kernel import Block, Name, Operation
+from egvec.ir.kernel import Block, Kernel, Name, Operation
 from egvec.ir.loops import Loop, passed_on
 from egvec.ir.scalars import apply, compare, negated, select, widened
 from egvec.ir.terms import Term, const, walk
 from egvec.ir.vector_loop import AddressOf, Sources
-from egvec.passes.vectorize.executor import Executor, Symbolic, is_integer
+from egvec.passes.vectorize.executor import Executor, Scope, Symbolic, is_integer
 from egvec.passes.vectorize.indices import Address, Index
 from egvec.passes.vectorize.invariants import invariants_of
 from egvec.passes.vectorize.memory import Refused
+from egvec.passes.vectorize.predicates import indexing_ops
 
 MOST_STEPS = 17_000  # Ops that a trip may run through.
 _NEGATED = {"lt": "ge", "ge": "lt", "le": "gt", "gt": "le", "eq": "ne", "ne": "eq"}
@@ -29,12 +30,16 @@ class Rounds:
     is_done: Term
 
 
+def _may_be_loaded(name: Name, kernel: Kernel) -> bool:
+    """By itself, or as a phi."""
+    return name.definer.name == "load" if name.definer else name.block is not kernel.body[0]
+
+
 class Unroller:
     """Of a loop with one way in, whose one way out is a branch at its end."""
 
-    def __init__(self, loop: Loop, most_entries: int) -> None:
+    def __init__(self, kernel: Kernel, loop: Loop, most_entries: int) -> None:
         self.loop, self.most_entries = loop, most_entries
-        entries = [block for block in loop.predecessors if block not in loop.body]
         latches = [block for block in loop.predecessors if block in loop.body]
         exits = [
             block
@@ -42,23 +47,25 @@ class Unroller:
             for after in block.successors
             if after not in loop.body and after.ops[0].name != "unreachable"
         ]
-        if len(entries) != 1 or len(latches) != 1 or exits != latches or latches[0].ops[-1].name != "llvm.cond_br":
+        if not (edges := loop.edges()) or exits != latches or latches[0].ops[-1].name != "llvm.cond_br":
             raise Refused("it does not have one way in, and one way out at its end")
-        self.entry, self.back = entries[0].ops[-1], latches[0].ops[-1]
+        self.entry, self.back = edges[0].op, edges[1].op
         self.repeats_if = self.back.successors[0] is loop.first
-        self.hoisted = invariants_of(loop, latches[0])
-        back = passed_on(self.back)[not self.repeats_if]
+        self.hoisted = invariants_of(loop, edges[1])
+        others = (block for block, loops in kernel.loops.items() if loops and loop.first not in loops[-1].body)
+        self._scope = Scope(self.hoisted, set(others), indexing_ops(loop, self.back))
         # What one round reloads for the next. A test shows that the first round is given the same.
         self._reloaded = {
-            name: own for name, own in zip(loop.first.arguments, back) if own.definer and self.hoisted.get(own.definer)
+            name: later
+            for number, name in enumerate(loop.first.arguments)
+            if (later := edges[1].value(number)).definer and self.hoisted.get(later.definer)
+            if name.spelled_type == "ptr" or _may_be_loaded(edges[0].value(number), kernel)
         }
         self._probe = self._new()
         self._steps = self._counters()
 
     def _new(self) -> Executor:
-        executor = Executor(self.loop.body, MOST_STEPS, self.most_entries)
-        executor.hoisted = self.hoisted
-        return executor
+        return Executor(self.loop.body, MOST_STEPS, self.most_entries, self._scope)
 
     def _passed(self, branch: Operation, executor: Executor) -> dict[Name, Symbolic]:
         passed = passed_on(branch)[branch.successors.index(self.loop.first)]

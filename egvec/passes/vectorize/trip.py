@@ -60,7 +60,7 @@ class Trip:
 
 def trip_of(loop: Loop, addresses: Addresses, register_bits: int, most_entries: int) -> Trip:
     """Raises `Refused` if the loop cannot be run on symbols."""
-    unroller = Unroller(loop, most_entries)
+    unroller = Unroller(addresses.kernel, loop, most_entries)
     one = unroller.rounds(1)
     least, scratch = unroller.least_rounds(one), list(_scratch(loop, one))
     count = _rounds_in_a_trip(one, scratch, least.data if least.kind == "const" else None, register_bits // 8)
