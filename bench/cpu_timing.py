@@ -130,7 +130,9 @@ def lines_of(rows):
 
 @click.command(help=__doc__)
 @click.option("--cpu", "cpus", multiple=True, type=click.Choice(cpu_programs.X86), default=["x86-64-v3", "znver4"])
-@click.option("--suite", "suites", multiple=True, default=["more_cpu", "cpu"], help="A folder, or seeds: 100-199.")
+@click.option(
+    "--suite", "suites", multiple=True, default=["unseen_cpu", "more_cpu", "cpu"], help="A folder, or seeds: 100-199."
+)
 @click.option("--only", "-k", default="", help="Only the cases with this in their name.")
 @click.option("--rivals/--only-clang", "has_rivals", default=True, help="With only clang, the data is only in cache.")
 def main(cpus, suites, only, has_rivals):

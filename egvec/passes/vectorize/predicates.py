@@ -26,7 +26,7 @@ _LARGEST_GROUP = 256  # Of the rounds that share a byte or a scale.
 
 
 def indexing_ops(loop: Loop, exit: Operation) -> set[Operation]:
-    """Those that make addresses, the indices of tables and the bound from counters. Any other number may well be meant to wrap.
+    """Those that make an address, a table's index or the bound from counters. Any other number may be meant to wrap.
 
     Where one of them divides, as in `w[i / 2]`, it is all ops, so that `i % 2` is constant too.
     """

@@ -63,6 +63,8 @@ def _ways(packer: Packer, lanes: Lanes, ordered: Sequence[list[Rows]], width: in
 def total_of(packer: Packer, x: Scalar, width: int) -> Vector | None:
     """One register whose lanes add up to the scalar."""
     count, options = packer.count(width), []
+    if x.kind == "const":
+        return packer.constants([x.data, *[0] * (count - 1)], width)
     for classes in orderings(classes_of((x,))):
         for most in _groups(packer, max(classes, key=lambda rows: len(rows[0])), width):
             dealt = [_dealt(rows[0], count, min(most, _group(rows, width))) for rows in classes]
