@@ -98,7 +98,10 @@ class _Writer:
         own = {"x": "a", "y": "b", "z": "out"}
         if self.rng.random() < 0.7:
             counter = self.pick("long", "int", "size_t", "unsigned")
-            up, down = f"{counter} i = 0; i < ({counter})n; i++", "long i = n - 1; i >= 0; i--"
+            up, down = (
+                f"{counter} i = 0; i < {self.details.choice([f'({counter})', ''])}n; i++",
+                "long i = n - 1; i >= 0; i--",
+            )
             starts = " ".join(f"__auto_type {name} = {own[name]} + {steps[name]} * i;" for name in own)
             return f"for ({self.pick(up, up, up, up, down)}) {{\n    {starts}\n    {body}\n  }}"
         starts = " ".join(f"__auto_type {name} = {own[name]};" for name in own)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from egvec.ir.dataflow import made_by
+from egvec.ir.dataflow import made_by, type_of
 from egvec.ir.kernel import Block, Kernel, Name, Operation
 from egvec.ir.loops import Loop, passed_on
 from egvec.ir.scalars import apply, compare, negated, select, widened
@@ -136,6 +136,9 @@ class Unroller:
             elif step and isinstance(first, Index):
                 readings = first.is_signed and step.is_signed, first.is_unsigned and step.is_unsigned
                 given[name] = first.plus(done.times(step)).exact(*readings)
+        for name in (name for name in firsts if name not in given):
+            if extended := self._extended(name, firsts, given, executor):
+                given[name] = extended
             else:
                 given[name] = carried[name] = executor.sources.term(name)
         for _ in range(count):
@@ -143,6 +146,19 @@ class Unroller:
         repeats = executor.term(executor.value(self.back.operands[0]))
         is_done = negated(repeats) if self.repeats_if else repeats
         return Rounds(executor, self.back.block, count, firsts, carried, given, is_done)
+
+    def _extended(
+        self, name: Name, firsts: dict[Name, Symbolic], counters: dict[Name, Symbolic], executor: Executor
+    ) -> Index | None:
+        """Its value, if it is a wider copy of a counter. LLVM carries one to compare an `unsigned` with a `long`."""
+        later = dict(zip(self.loop.first.arguments, passed_on(self.back)[not self.repeats_if]))
+        op, operands = made_by(later[name])
+        for narrow in (each for each in self._steps if op and op.name == "extui" and later[each] is operands[0]):
+            first, counter = firsts[narrow], counters[narrow]
+            is_copy = widened(executor.term(first), type_of(name).bits) is executor.term(firsts[name])
+            if op and is_copy and isinstance(counter, Index):
+                return executor.predicates.applied(op._replace(flags=()), counter)
+        return None
 
     def least_rounds(self, one: Rounds) -> Term:
         """How many the loop is sure to run, from a single round. With the usual tests that is all of them."""

@@ -7,10 +7,10 @@ from heapq import heappop, heappush
 from egvec.analysis.ranges import Known, transfer
 from egvec.ir.circuit import Cell, bit_of, cell_of, outputs_of, split
 from egvec.ir.lanes import LaneCircuit
-from egvec.ir.ops import expanded
+from egvec.ir.ops import expanded, op_on
 from egvec.ir.program import Program
 from egvec.ir.terms import variable
-from egvec.ir.types import ones
+from egvec.ir.types import integer, ones
 from egvec.ir.wires import Wires, constant_value, mask_of
 from egvec.search.slp import scalars
 from egvec.search.slp.clamps import as_clamp
@@ -140,6 +140,10 @@ class _Reader:
                 return scalars.bitwise(name, *loose)
             case "minsi" | "minui" | "maxsi" | "maxui":
                 return scalars.extremum("min" if name.startswith("min") else "max", *exact(name.endswith("si")))
+            case "usubsat":  # In the narrowest lanes that hold both.
+                loose = exact(False)
+                width = next(each for each in (8, 16, cell.width) if max(x.high for x in loose) <= ones(each))
+                return scalars.applied(op_on(name, integer(width)), *loose, bounds=(0, loose[0].high))
             case "absi":
                 return scalars.absolute(*exact(True))
             case "select":
