@@ -40,6 +40,7 @@ from egvec.toolchain.records import Compiled
 
 T = TypeVar("T")
 _COUNTED_ROUNDS = 1 << 13  # So many that LLVM keeps a loop, and a multiple of all that it would do at once.
+_LEAST_CYCLES = 0.001  # Of a round, where LLVM folds the whole loop away.
 _SCALAR_OP = 0.2  # About what one costs.
 _UNWANTED = re.compile(r"\b(optnone|optsize|minsize|noimplicitfloat|sanitize_\w+)\b")
 _OPTED_OUT = re.compile(r'vectorize\.(enable", i1 false|width", i32 1\b)|isvectorized|disable_nonforced')
@@ -196,7 +197,7 @@ class Vectorization:
         whole = replace(module, parts=(*module.parts, *(part for each in both for part in (each, "}\n"))))
         text = replace(whole.around(both), declarations=written.declarations).readable()
         costs = self._costs(llvm.without_debug_info(text), plan.loop.head.line)
-        least = trip.in_turn * self.target.model.ops["carried"].cycles / plan.rounds
+        least = max(_LEAST_CYCLES, trip.in_turn * self.target.model.ops["carried"].cycles / plan.rounds)
         before, after = (
             Cost(round(each.instructions / rounds, 2), round(max(least, each.cycles / rounds), 3)) for each in costs
         )

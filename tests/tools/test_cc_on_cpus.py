@@ -137,6 +137,23 @@ def test_the_fuzzer_finds_no_fault(seed):
     assert fuzz_c.fuzz(seed, cpus) == {"changed"}
 
 
+def test_a_clamp_of_a_number_that_wraps_and_a_loop_that_folds_away():
+    Path("k.c").write_text("""
+        void clamped(const unsigned short *in, unsigned short *out, long n) {
+            for (long i = 0; i < n; i++) {
+                unsigned short x = in[2 * i] | in[2 * i + 1];
+                out[i] = (x - 16u > 219 ? (x < 16 ? 16 : 235) : x) / 5;
+            }
+        }
+        unsigned folded(const unsigned char *in, long n) {
+            unsigned total = 0;
+            for (long i = 0; i < n; i++) total += "a few odd letters"[in[i] & 15] / 127;
+            return total;
+        }""")
+    said = through_egvec([*V3, "-c", "k.c"], "-j0")
+    assert "warning" not in said and said.count("proved") == 2
+
+
 @pytest.mark.parametrize(
     ("right", "planted", "fault"),
     [

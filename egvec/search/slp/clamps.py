@@ -26,7 +26,7 @@ def as_clamp(x: Scalar, width: int) -> Scalar | None:
     if x.truth or x.kind not in ("select", "shift") or chosen.kind not in ("select", "min", "max"):
         return None
     variable = _compared(chosen)
-    tree = _tree(x, variable, _DEEPEST) if variable.width <= _WIDEST else None
+    tree = _tree(x, variable, width, _DEEPEST) if variable.width <= _WIDEST else None
     if not (fit := tree and _fitted(tree, range(variable.low, variable.high + 1), width)):
         return None
     bias, amount, low, high = fit
@@ -45,15 +45,18 @@ def _is_simple(x: Scalar) -> bool:
 def _compared(x: Scalar) -> Scalar:
     """The number that decides, from under all that is done to it alone."""
     varying = [arg for arg in x.args if arg.kind != "const"]
-    if x.kind == "wrap" and not x.args[0].fits(x.data[0], True):
-        return scalars.wrap(x.args[0], x.data[0], True)
+    if x.kind == "wrap" and x.args[0].high - x.args[0].low > ones(x.data[0]):
+        [inner] = x.args
+        whole, amount = (inner.args[0], inner.data) if inner.kind == "shift" else (inner, 0)
+        return scalars.wrap(whole, x.data[0] + amount, True)
     return _compared(varying[0]) if _is_simple(x) and (x.kind == "select" or len(varying) == 1) else x
 
 
-def _tree(x: Scalar, variable: Scalar, depth: int) -> Tree | None:
-    """None if it reads anything else."""
+def _tree(x: Scalar, variable: Scalar, bits: int | None, depth: int) -> Tree | None:
+    """None if it reads anything else. Only so many of its low bits count, or else the whole number does."""
     terms, rest = addends(x)
-    for same in (variable, *variable.args[: variable.kind == "wrap"]):
+    is_wrap_idle = variable.kind == "wrap" and bits is not None and bits <= variable.data[0]
+    for same in (variable, *variable.args[:is_wrap_idle]):
         if terms == addends(same)[0]:
             return "sum", ((1,), rest - addends(same)[1]), _VARIABLE
     if x.kind == variable.kind == "field":
@@ -63,8 +66,17 @@ def _tree(x: Scalar, variable: Scalar, depth: int) -> Tree | None:
         return ("wrap", (len(wires), is_signed), ("shift", start, _VARIABLE)) if is_part else None
     if not depth or not _is_simple(x):
         return None
-    below = [_tree(arg, variable, depth - 1) for arg in x.args]
+    below = [_tree(arg, variable, _needed_by(x, bits), depth - 1) for arg in x.args]
     return (x.kind, x.data, *below) if all(below) else None
+
+
+def _needed_by(x: Scalar, bits: int | None) -> int | None:
+    """The low bits of its operands that so many of its own depend on."""
+    if x.kind == "wrap":
+        return min(x.data[0], bits or x.data[0])
+    if x.kind == "shift" and bits:
+        return bits + x.data
+    return bits if x.kind in ("sum", "select") else None
 
 
 def _run(tree: Tree, at: int) -> tuple[int, list[int]]:
