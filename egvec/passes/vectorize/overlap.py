@@ -30,6 +30,10 @@ def _apart(pair: dict[Place, set[int]], memory: Memory, trips: Term) -> Term:
     """Two places that move alike need only be apart within one trip, as the trips stay in order."""
     linear = [_linear(place, memory) for place in pair]
     moves_alike = linear[0][1].plus(linear[1][1], -1) == Index.of_number(0, 64)
+    (one, own), (other, others) = pair.items()
+    starts_alike = one.root is other.root and linear[0][0].varying == linear[1][0].varying
+    if starts_alike and min(own) <= max(others) and min(others) <= max(own):
+        raise Refused("it writes where it also reads or writes by another index")
     ranges, tests = [], []
     for (place, offsets), (first, step) in zip(pair.items(), linear):
         start = apply("addi", memory.sources.term(AddressOf(place.root)), first.term)
