@@ -22,8 +22,7 @@ from egvec.ir.dataflow import type_of
 from egvec.ir.kernel import Name, Operation
 from egvec.ir.ops import expanded, makes_poison
 from egvec.ir.program import Value
-from egvec.ir.scalars import both, compare
-from egvec.ir.terms import Term, const, transform, variable, walk
+from egvec.ir.terms import Term, transform, variable, walk
 from egvec.ir.types import I1, I8, I64, Type, flat
 from egvec.ir.vector_loop import TRIP, AddressOf, Bytes, Own, Pointer, Source, VectorLoop, type_of_source
 
@@ -65,8 +64,8 @@ def _holds(whole: Source, load: Bytes) -> bool:
 class _Writer:
     def __init__(self, function: Function, plan: VectorLoop) -> None:
         self.function, self.plan, self.fresh = function, plan, function.unused_names("vector")
-        self.blocks = {label: [self._label(label)] for label in islice(self.fresh, 5)}
-        self.check, self.before, self.loop, self.after, self.exit = self.blocks
+        self.blocks = {label: [self._label(label)] for label in islice(self.fresh, 6)}
+        self.check, self.test, self.before, self.loop, self.after, self.exit = self.blocks
         self.at, self.declarations = self.check, dict[str, None]()
         self.known: dict[Source | Pointer, str] = {}
         self.inside = {block.source for block in plan.loop.body}
@@ -179,7 +178,9 @@ class _Writer:
         plan, header = self.plan, self.plan.loop.first.source
         firsts = [self.term(*carried.first) for carried in plan.carried]
         trips = self.term(plan.trips, Type(I64))
-        runs = self.term(both(compare("ne", plan.trips, const(0, 64)), plan.is_safe), Type(I1))
+        has_trips = self.emit(f"icmp ne i64 {trips}, 0", "i1")
+        self.at = self.test  # A short run of an inner loop must not pay for this.
+        self.emit(f"br i1 {self.term(plan.is_safe, Type(I1))}, label {self.before}, label {header}")
         self.at = self.loop
         owns = [TRIP, *(Own("carried", number, each.first.type) for number, each in enumerate(plan.carried))]
         self.known |= {own: next(self.fresh) for own in owns}
@@ -200,7 +201,7 @@ class _Writer:
         resumed = {name.source: self.value(value) for name, value in plan.resumed.items()}
         live = {name: self.value(value) for name, value in plan.live.items()}
         self.emit(f"br i1 {self.term(plan.is_done, Type(I1))}, label {self.exit}, label {header}")
-        self.emit(f"br i1 {runs}, label {self.before}, label {header}", block=self.check)
+        self.emit(f"br i1 {has_trips}, label {self.test}, label {header}", block=self.check)
         self.emit(f"br label {self.loop}", block=self.before)
         self.at = self.exit
         outside = {
@@ -239,13 +240,15 @@ class _Writer:
         for label, statements in self.old.items():
             if label == header:
                 yield from (
-                    each for own in (self.check, self.before, self.loop, self.after) for each in self.blocks[own]
+                    each
+                    for own in (self.check, self.test, self.before, self.loop, self.after)
+                    for each in self.blocks[own]
                 )
             for statement in statements:
                 if label == header and statement.opcode == "phi":
-                    [entry] = (each for _, each in incoming(statement) if each != self.latch)
+                    [(first, entry)] = (each for each in incoming(statement) if each[1] != self.latch)
                     last = statement.source.rindex("]") + 1
-                    more = f", [ {resumed[statement.name]}, {self.after} ]"
+                    more = f", [ {first}, {self.test} ], [ {resumed[statement.name]}, {self.after} ]"
                     statement = replace(statement, source=statement.source[:last] + more + statement.source[last:])
                     yield _with(statement, {entry: self.check})
                 elif label in self.inside:
