@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from egvec.ir.kernel import Block, Name
 from egvec.ir.loops import Loop
 from egvec.ir.program import Value
-from egvec.ir.terms import Term, variable
+from egvec.ir.terms import Term, variable, walk
 from egvec.ir.types import I64, Type
 
 
@@ -64,6 +64,11 @@ class Sources(list[Source]):
             self._terms[source] = variable(len(self), type_of_source(source).bits)
             self.append(source)
         return self._terms[source]
+
+    def read_by(self, *terms: Term) -> list[Name | Bytes | Own]:
+        """A pointer that is read as a number is given as itself."""
+        read = (self[term.data] for term in walk(terms) if term.kind == "input")
+        return [each.pointer if isinstance(each, AddressOf) else each for each in read]
 
 
 class Roles(NamedTuple):

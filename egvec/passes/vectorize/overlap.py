@@ -4,7 +4,7 @@ from itertools import combinations
 
 from egvec.analysis.addresses import Addresses
 from egvec.ir.scalars import apply, both, compare, select
-from egvec.ir.terms import Term, const, walk
+from egvec.ir.terms import Term, const
 from egvec.ir.vector_loop import AddressOf, Bytes
 from egvec.passes.vectorize.indices import Index
 from egvec.passes.vectorize.memory import Memory, Place, Refused
@@ -57,7 +57,7 @@ def _does_not_wrap(start: Term, last: Term, step: Term, trips: Term) -> Term:
 
 def _linear(place: Place, memory: Memory) -> tuple[Index, Index]:
     linear = place.offset.by_trip()
-    read = (memory.sources[term.data] for each in linear or () for term in walk([each.term]) if term.kind == "input")
+    read = memory.sources.read_by(*(each.term for each in linear or ()))
     if not linear or any(isinstance(source, Bytes) for source in read):
         raise Refused("its pointers may overlap, at addresses that are not known before it runs")
     return linear

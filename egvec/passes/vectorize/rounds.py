@@ -6,7 +6,7 @@ from egvec.ir.dataflow import made_by, type_of
 from egvec.ir.kernel import Block, Kernel, Name, Operation
 from egvec.ir.loops import Loop, passed_on
 from egvec.ir.scalars import apply, compare, negated, select, widened
-from egvec.ir.terms import Term, const, walk
+from egvec.ir.terms import Term, const
 from egvec.ir.vector_loop import AddressOf, Sources
 from egvec.passes.vectorize.executor import Executor, Scope, Symbolic, is_integer
 from egvec.passes.vectorize.indices import Address, Index
@@ -113,11 +113,9 @@ class Unroller:
         return steps
 
     def _is_invariant(self, term: Term, sources: Sources) -> bool:
-        read = (sources[each.data] for each in walk([term]) if each.kind == "input")
-        names = (each.pointer if isinstance(each, AddressOf) else each for each in read)
         return all(
             isinstance(name, Name) and (name.block not in self.loop.body or name.definer in self.hoisted)
-            for name in names
+            for name in sources.read_by(term)
         )
 
     def rounds(self, count: int) -> Rounds:

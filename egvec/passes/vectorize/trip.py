@@ -208,15 +208,13 @@ class _Wiring:
 
     def _reloaded(self, terms: list[Term]) -> list[Name]:
         """The loads of the old loop that those depend on."""
-        read = (self.sources[each.data] for each in walk(terms) if each.kind == "input")
-        names = (each.pointer if isinstance(each, AddressOf) else each for each in read)
+        names = self.sources.read_by(*terms)
         operands = {op.results[0]: op.operands for op in self.executor.hoisted}
         below = reachable((name for name in names if isinstance(name, Name)), lambda name: operands.get(name, ()))
         return [op.results[0] for op, size in self.executor.hoisted.items() if size and op.results[0] in below]
 
     def _stands_still(self, offset: Term) -> bool:
-        read = (each for each in walk([offset]) if each.kind == "input")
-        return all(isinstance(self.sources[each.data], Name | AddressOf) for each in read)
+        return all(isinstance(each, Name) for each in self.sources.read_by(offset))
 
     def _is_carried(self, term: Term) -> bool:
         return term in self.rounds.carried.values()
